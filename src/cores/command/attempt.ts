@@ -5,7 +5,7 @@ import type { Reason } from '../../rule/judge.js';
 import { findProcess, type Host, type Process, same, sessionMembers, signal, thisHost } from './processes.js';
 import { exists, fileName, readRecord, writeOnce } from './records.js';
 
-interface Records {
+export interface Records {
   /** Whoever writes it first decides the token's fate: a supervisor, or with null a stop. */
   claim: { host: Host; supervisor: Process } | null;
   /** The start program was launched, so all earlier attempts are over. */

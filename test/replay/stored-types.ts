@@ -1,0 +1,51 @@
+// Every type whose values outlive a process. fields.ts lists their fields, and stored.test.ts pins the list.
+import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
+import type { Activities } from '../../src/activities/activities.js';
+import type { Records } from '../../src/cores/command/attempt.js';
+import type { Stored as Described } from '../../src/fleet/stored.js';
+import type { ClusterRecord } from '../../src/rule/cluster.js';
+import type { Progress } from '../../src/rule/judge.js';
+import type { Operation } from '../../src/rule/operation.js';
+import type { State } from '../../src/sandbox/simulation.js';
+import type * as messages from '../../src/temporal/messages.js';
+import type { OperationState, Outcome } from '../../src/temporal/messages.js';
+import type * as workflows from '../../src/workflows/index.js';
+
+type Calls<Functions> = {
+  [Name in keyof Functions]: Functions[Name] extends (...args: infer Args) => infer Result
+    ? { args: Args; result: Awaited<Result> }
+    : never;
+};
+type Signal<Definition> = Definition extends SignalDefinition<infer Args> ? { args: Args } : never;
+type Query<Definition> = Definition extends QueryDefinition<infer Result> ? { result: Result } : never;
+type Update<Definition> =
+  Definition extends UpdateDefinition<infer Result, infer Args> ? { args: Args; result: Result } : never;
+
+/** Types that many payloads hold. Their fields are listed once, under the key that they have here. */
+export interface Shared {
+  Operation: Operation;
+  OperationState: OperationState;
+  Outcome: Outcome;
+  ClusterRecord: ClusterRecord;
+  Progress: Progress;
+}
+
+export interface Stored {
+  workflow: Calls<typeof workflows>;
+  activity: Calls<Activities>;
+  signal: {
+    retry: Signal<typeof messages.retrySignal>;
+    cancel: Signal<typeof messages.cancelSignal>;
+    supersede: Signal<typeof messages.supersedeSignal>;
+    report: Signal<typeof messages.reportSignal>;
+  };
+  query: {
+    operationStatus: Query<typeof messages.statusQuery>;
+    clusterStatus: Query<typeof messages.clusterQuery>;
+    ping: Query<typeof messages.pingQuery>;
+  };
+  update: { submit: Update<typeof messages.submitUpdate> };
+  failure: { Refused: import('../../src/rule/admission.js').Refusal };
+  memo: Described['memo'] & { name?: string; home?: string };
+  disk: { sandbox: State; command: Records };
+}
