@@ -11,6 +11,7 @@ const WITH_SERVERS = {
   chaos: { testTimeout: 0 },
   install: { testTimeout: 600_000 },
   schema: {},
+  upgrade: { testTimeout: 600_000 },
 };
 
 const project = (name: string, settings: object) => ({

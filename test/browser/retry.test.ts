@@ -6,7 +6,7 @@ import { useBrowser } from './browser.js';
 const open = await useBrowser();
 
 test('a cluster is created, reaches error, is resynced by Retry, and is scaled and deleted', async () => {
-  const dev = await startDev(await scratchFolder(), '--speed', '600');
+  const dev = await startDev(await scratchFolder(), ['--speed', '600']);
   const page = await open(dev.api);
   const button = (name: string) => page.getByRole('button', { name, exact: true });
   const operation = page.getByRole('region', { name: 'Operation' });

@@ -27,7 +27,7 @@ async function provisionHung(api: string) {
 describe('dogwatch dev', () => {
   test('its banner names what runs, Ctrl-C leaves nothing behind, and the next start carries on', async () => {
     const dataDir = await scratchFolder();
-    const first = await startDev(dataDir, '--speed', '600');
+    const first = await startDev(dataDir, ['--speed', '600']);
 
     expect(first.stdout).toMatch(/^Sandbox .*simulates/m);
     expect((await fetch(first.ui)).status).toBe(200);
@@ -48,7 +48,7 @@ describe('dogwatch dev', () => {
     expect(await first.exit).toMatchObject({ exitCode: 0, stderr: '' });
     expect(await processesOf(dataDir)).toEqual([]);
 
-    const second = await startDev(dataDir, '--speed', '600');
+    const second = await startDev(dataDir, ['--speed', '600']);
     expect((await get(`${second.api}/v1/clusters/shop`)).status).toBe('running');
     await eventually(async () => expect(await get(second.api + hung)).toMatchObject({ status: 'error', deadlines }));
 

@@ -1,10 +1,11 @@
 // The dogwatch command as a shell runs it: in a process group of its own, which is what Ctrl-C signals.
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { eventually } from './api.js';
+import { MAIN } from './stack.js';
 
 export async function scratchFolder() {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'dogwatch dev-')));
@@ -12,8 +13,8 @@ export async function scratchFolder() {
   return folder;
 }
 
-export function dogwatch(args: string[], env: Record<string, string> = {}) {
-  const exit = execa(process.execPath, [resolve('dist/cli/main.js'), ...args], {
+export function dogwatch(args: string[], env: Record<string, string> = {}, main = MAIN) {
+  const exit = execa(process.execPath, [main, ...args], {
     env: { DOGWATCH_LOG_LEVEL: undefined, ...env },
     detached: true,
     reject: false,
@@ -30,8 +31,8 @@ export function dogwatch(args: string[], env: Record<string, string> = {}) {
 }
 
 /** Resolves once the banner is out. */
-export async function startDev(dataDir: string, ...args: string[]) {
-  const run = dogwatch(['dev', '--port', '0', '--data-dir', dataDir, ...args]);
+export async function startDev(dataDir: string, args: string[] = [], main = MAIN) {
+  const run = dogwatch(['dev', '--port', '0', '--data-dir', dataDir, ...args], {}, main);
   await Promise.race([
     eventually(() => expect(run.stdout).toContain('curl')),
     run.exit.then(({ stderr }) => expect.fail(`dev ended: ${stderr}`)),

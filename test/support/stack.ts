@@ -12,7 +12,7 @@ import { findTemporal } from '../../src/cli/find-temporal.js';
 import { Api, eventually } from './api.js';
 import { inherited, Part } from './part.js';
 
-const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 export interface StackOptions {
   /** The config file's content. */
@@ -38,8 +38,11 @@ export async function createStack({ config = {}, env = {}, temporalFlags }: Stac
     parts.push(new Part(command, { ...settings, ...env }));
     return parts.at(-1)!;
   }
-  const dogwatch = (command: string, ...args: string[]) =>
-    part(process.execPath, MAIN, command, '--config', configFile, '--data-dir', dir, ...args);
+  const build =
+    (main: string) =>
+    (command: string, ...args: string[]) =>
+      part(process.execPath, main, command, '--config', configFile, '--data-dir', dir, ...args);
+  const dogwatch = build(MAIN);
 
   const stack = {
     dir,
@@ -54,6 +57,8 @@ export async function createStack({ config = {}, env = {}, temporalFlags }: Stac
     worker: dogwatch('worker'),
     /** Another process of the dogwatch command, such as a second worker. */
     dogwatch,
+    /** The same for another build, given the path of its main.js. */
+    build,
 
     /** Runs the `temporal` CLI against this stack and returns what it printed. */
     async cli(...args: string[]) {

@@ -1,12 +1,11 @@
 // Finds the program of Temporal's time-skipping test server.
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { type EphemeralServerExecutable, TestWorkflowEnvironment } from '@temporalio/testing';
-import envPaths from 'env-paths';
 import { execa } from 'execa';
 import pRetry from 'p-retry';
 import which from 'which';
+import { cachedFolder } from './cache.js';
 
 const VERSION = '1.38.0';
 
@@ -48,28 +47,13 @@ export function startTestServer(executable: EphemeralServerExecutable): Promise<
 }
 
 async function fromMavenCentral(): Promise<string> {
-  const { cache } = envPaths('dogwatch', { suffix: '' });
-  const home = join(cache, `test-server-${VERSION}`);
-  const program = join(home, 'test-server');
-  if (existsSync(program)) return program;
-
-  console.error(`Fetching io.temporal:temporal-test-server:${VERSION} with Maven into ${home}...`);
-  await mkdir(cache, { recursive: true });
-  // Filled aside and then renamed, so that an interrupted or concurrent fetch leaves no half of it.
-  const draft = await mkdtemp(`${home}-`);
-  try {
-    await writeFile(join(draft, 'pom.xml'), POM);
-    await writeFile(join(draft, 'test-server'), WRAPPER, { mode: 0o755 });
+  const folder = await cachedFolder(`test-server-${VERSION}`, async (cwd) => {
+    console.error(`Fetching io.temporal:temporal-test-server:${VERSION} with Maven...`);
+    await writeFile(join(cwd, 'pom.xml'), POM);
+    await writeFile(join(cwd, 'test-server'), WRAPPER, { mode: 0o755 });
     const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
-    await execa('mvn', ['--batch-mode', '--quiet', goal, '-DincludeScope=runtime', '-DoutputDirectory=lib'], {
-      cwd: draft,
-      timeout: 240_000,
-    });
-    await rename(draft, home);
-  } catch (error) {
-    if (!existsSync(program)) throw error;
-  } finally {
-    await rm(draft, { recursive: true, force: true });
-  }
-  return program;
+    const args = ['--batch-mode', '--quiet', goal, '-DincludeScope=runtime', '-DoutputDirectory=lib'];
+    await execa('mvn', args, { cwd, timeout: 240_000 });
+  });
+  return join(folder, 'test-server');
 }
