@@ -3,7 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { Command, Option } from 'commander';
 import { stringify } from 'yaml';
 import { reads } from './reads.js';
-import { onSite } from './site.js';
+import { onSite } from './environment.js';
 import { plainLateness, plainWatching, stalled } from './stalled.js';
 import { throughput } from './throughput.js';
 

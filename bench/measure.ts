@@ -2,7 +2,7 @@
 import delay from 'delay';
 import pLimit from 'p-limit';
 import pidusage from 'pidusage';
-import type { Part } from '../test/support/part.js';
+import type { Part } from '../test/support/managed-process.js';
 
 export type Figures = Record<string, number>;
 

@@ -3,7 +3,7 @@ import delay from 'delay';
 import { Pool } from 'undici';
 import type { Operation } from '../src/client/index.js';
 import { inLanes, until } from './measure.js';
-import type { Site } from './site.js';
+import type { Site } from './environment.js';
 
 const [CLIENTS, OPERATIONS] = [100, 20];
 

@@ -16,7 +16,7 @@ import {
   until,
 } from './measure.js';
 import { refreshing } from './refreshing.js';
-import type { Site } from './site.js';
+import type { Site } from './environment.js';
 
 export interface Stage {
   /** How many operations are open. */

@@ -1,7 +1,7 @@
 // Scales finished a second, against workflows of one activity. The two take turns on one server.
 import { sizeOf } from './histories.js';
 import { type Figures, inLanes, mapFigures, timed, until } from './measure.js';
-import type { Site } from './site.js';
+import type { Site } from './environment.js';
 
 const LANES = 16;
 

@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
 import type { Cores } from '../cores/core.js';
-import { Meter } from '../metrics/meter.js';
-import type { Endpoint } from '../webhooks/endpoint.js';
+import { Meter } from '../metrics/metrics.js';
+import type { Endpoint } from './webhook-endpoint.js';
 import { type AttemptActivities, attemptActivities } from './attempt.js';
-import { coreCaller } from './calls.js';
+import { coreCaller } from './core-calls.js';
 import { type DeliverActivities, deliverActivities } from './deliver.js';
 import { type OutcomeActivities, outcomeActivities } from './outcome.js';
-import { type ReadActivities, readActivities } from './read.js';
+import { type ReadActivities, readActivities } from './observe.js';
 
 export type Activities = AttemptActivities & ReadActivities & OutcomeActivities & DeliverActivities;
 

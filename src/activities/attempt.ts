@@ -2,9 +2,9 @@
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import { CoreBusy, type Job, StartRefused } from '../cores/core.js';
 import { reasonOf } from '../rule/judge.js';
-import { CALL_LIMIT, type ClusterAddress, type ClusterSpec } from '../temporal/messages.js';
-import { alive, type CallCore, causeOf } from './calls.js';
-import { read, type Sighting, type Subject, unknown, WATCHING } from './read.js';
+import { CALL_LIMIT, type ClusterAddress, type ClusterSpec } from '../workflows/definitions/messages.js';
+import { alive, type CallCore, causeOf } from './core-calls.js';
+import { read, type Sighting, type Subject, unknown, WATCHING } from './observe.js';
 
 export interface AttemptActivities {
   /** Offers the attempt to the core once. If the core accepts it, the reading is a first look. */

@@ -1,7 +1,7 @@
 import { log } from '@temporalio/activity';
-import type { Meter } from '../metrics/meter.js';
-import type { Notice } from '../temporal/messages.js';
-import type { Endpoint } from '../webhooks/endpoint.js';
+import type { Meter } from '../metrics/metrics.js';
+import type { Notice } from '../workflows/definitions/messages.js';
+import type { Endpoint } from './webhook-endpoint.js';
 
 export interface Delivery {
   /** The ids of the endpoints that have taken the notice. */

@@ -1,8 +1,8 @@
 import { cancellationSignal } from '@temporalio/activity';
 import { type Client, isGrpcDeadlineError, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import { abortable } from '../temporal/abortable.js';
-import type { Outcome } from '../temporal/messages.js';
-import { alive } from './calls.js';
+import type { Outcome } from '../workflows/definitions/messages.js';
+import { alive } from './core-calls.js';
 
 /** The wait may last for months, and each round has a signal of its own. */
 const ROUND = 120_000;

@@ -3,7 +3,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Request, RequestHandler, Response } from 'express';
 import { rateLimit } from 'express-rate-limit';
 import { type Role, ROLES, type Token } from '../config/tokens.js';
-import type { Caller } from '../fleet/fleet.js';
+import type { Caller } from '../service/cluster-service.js';
 import { ownOriginOnly } from './origin.js';
 import { Rejected } from './problem.js';
 

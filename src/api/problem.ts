@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { Refused } from '../fleet/fleet.js';
+import { Refused } from '../service/cluster-service.js';
 import { clip, LIMITS } from '../rule/limits.js';
 import { type Fault, FAULTS, type Problem } from './responses.js';
 

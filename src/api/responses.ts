@@ -2,7 +2,7 @@
 // `satisfies` holds each schema to the rule's type; the route table holds the rule's type to the schema.
 import { z } from 'zod';
 import { ROLES } from '../config/tokens.js';
-import type { Known, Page } from '../fleet/fleet.js';
+import type { Known, Page } from '../service/cluster-service.js';
 import type { Cluster } from '../rule/cluster.js';
 import { LIMITS } from '../rule/limits.js';
 import type { Operation, OperationEvent } from '../rule/operation.js';

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import type { Config } from '../config/config.js';
 import type { Role } from '../config/tokens.js';
 import type { Cores } from '../cores/core.js';
-import type { Caller, Fleet } from '../fleet/fleet.js';
+import type { Caller, Fleet } from '../service/cluster-service.js';
 import type { Fault } from './responses.js';
 
 export interface Services {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Cores } from '../cores/core.js';
-import type { Keyed } from '../fleet/fleet.js';
+import type { Keyed } from '../service/cluster-service.js';
 import type { ProvisionOrder } from '../rule/admission.js';
 import { LIMITS } from '../rule/limits.js';
 import type { Operation } from '../rule/operation.js';

@@ -4,7 +4,7 @@ import type { Access } from '../api/access.js';
 import type { Config } from '../config/config.js';
 import { readTokens } from '../config/tokens.js';
 import type { ApiOptions } from './options.js';
-import { messageOf, StartError } from './start-error.js';
+import { messageOf, StartError } from '../process/start-error.js';
 
 /** Refuses to open the API to other machines with no tokens, unless told to. */
 export async function accessFor(

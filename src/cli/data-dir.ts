@@ -1,8 +1,8 @@
 import { access, constants, mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { lock } from 'proper-lockfile';
-import type { Lifetime } from './lifetime.js';
-import { messageOf, StartError } from './start-error.js';
+import type { Lifetime } from '../process/lifecycle.js';
+import { messageOf, StartError } from '../process/start-error.js';
 
 /** Makes the folder if need be, and resolves with its real path. */
 export async function openDataDir(path: string): Promise<string> {

@@ -14,7 +14,7 @@ import {
 } from './options.js';
 import type { ApiOptions, CheckOptions, DevOptions, SandboxOptions, WorkerOptions } from './options.js';
 import { addRemoteCommands } from './remote/commands.js';
-import { StartError } from './start-error.js';
+import { StartError } from '../process/start-error.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as {
   version: string;

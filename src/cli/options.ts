@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
-import { duration } from '../config/duration.js';
+import { duration } from '../config/fields/duration.js';
 
 export const LOOPBACK = '127.0.0.1';
 

@@ -5,12 +5,12 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { DEFAULT_TIMEOUTS, MINUTE } from '../rule/deadlines.js';
 import type { Policy } from '../rule/policy.js';
-import { ConfigError } from './config-error.js';
-import { type CoreConfig, coresSchema } from './cores.js';
-import { duration, timerDelay } from './duration.js';
-import { atSpeed, overridden, timeoutsSchema } from './timeouts.js';
+import { ConfigError } from './fields/config-error.js';
+import { type CoreConfig, coresSchema } from '../cores/http/config.js';
+import { duration, timerDelay } from './fields/duration.js';
+import { atSpeed, overridden, timeoutsSchema } from './fields/timeouts.js';
 import { type TokenConfig, tokensSchema } from './tokens.js';
-import { baseUrl } from './url.js';
+import { baseUrl } from './fields/url.js';
 import { type WebhookConfig, webhooksSchema } from './webhooks.js';
 
 export { ConfigError, type CoreConfig };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { DNS_LABEL } from '../rule/limits.js';
-import { ConfigError, mapAll } from './config-error.js';
-import { secretIn, variableName } from './secrets.js';
+import { ConfigError, mapAll } from './fields/config-error.js';
+import { secretIn, variableName } from './fields/secrets.js';
 
 /** Each may do all that the ones before it may. */
 export const ROLES = ['viewer', 'autoscaler', 'operator'] as const;

@@ -2,7 +2,7 @@ import { nanoid } from 'nanoid';
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { DeadlinesQuery } from '../client/index.js';
-import { phaseRows } from '../display/words.js';
+import { phaseRows } from '../client/display/format.js';
 import { LIMITS } from '../rule/limits.js';
 import type { Kind } from '../rule/status.js';
 import { useDeed, useLive, useServer } from './live.js';

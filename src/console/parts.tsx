@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Operation } from '../client/index.js';
-import { countdownOf } from '../display/words.js';
+import { countdownOf } from '../client/display/format.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
 import { useNow } from './live.js';
 

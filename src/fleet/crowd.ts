@@ -3,10 +3,10 @@ import pLimit from 'p-limit';
 import pTimeout from 'p-timeout';
 import type { ClusterRecord } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
-import { unavailable } from './calls.js';
-import type { Known } from './fleet.js';
-import { PATIENCE, type Reads } from './reads.js';
-import { operationIn, recordIn, type Stored } from './stored.js';
+import { unavailable } from '../temporal/calls.js';
+import type { Known } from '../service/cluster-service.js';
+import { PATIENCE, type Reads } from '../service/reader.js';
+import { operationIn, recordIn, type Stored } from '../service/memo.js';
 
 const QUERIES_A_SECOND = 10;
 const CALLS_AT_ONCE = 4;

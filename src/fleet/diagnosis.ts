@@ -1,8 +1,8 @@
 // What can be learned of a namespace without changing it.
 import { type Client, isGrpcServiceError } from '@temporalio/client';
-import { pingQuery } from '../temporal/messages.js';
-import { ATTRIBUTES, PROBE_WORKFLOW_ID, TASK_QUEUE } from '../temporal/names.js';
-import { unlessMissing, within } from './calls.js';
+import { pingQuery } from '../workflows/definitions/messages.js';
+import { ATTRIBUTES, PROBE_WORKFLOW_ID, TASK_QUEUE } from '../workflows/definitions/names.js';
+import { unlessMissing, within } from '../temporal/calls.js';
 
 const INVALID_ARGUMENT = 3;
 

@@ -1,7 +1,7 @@
 // Which folder holds the state of a core that keeps it in one.
 import type { Client } from '@temporalio/client';
-import { homeWorkflowId, TASK_QUEUE } from '../temporal/names.js';
-import { within } from './calls.js';
+import { homeWorkflowId, TASK_QUEUE } from '../workflows/definitions/names.js';
+import { within } from '../temporal/calls.js';
 
 /** Records `home` for this core unless one is on record, and resolves with the one on record. */
 export function claimHome(client: Client, core: string, home: string): Promise<unknown> {

@@ -1,6 +1,6 @@
 import type { InjectedSinks } from '@temporalio/worker';
-import type { MeterSinks } from '../temporal/messages.js';
-import type { Meter } from './meter.js';
+import type { MeterSinks } from '../workflows/definitions/messages.js';
+import type { Meter } from './metrics.js';
 
 /** How workflows reach the meter. Sinks are silent while a history is replayed. */
 export function sinksOf(meter: Meter): InjectedSinks<MeterSinks> {

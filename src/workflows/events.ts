@@ -8,8 +8,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Operation } from '../rule/operation.js';
-import { type MeterSinks, noticeId, reportSignal } from '../temporal/messages.js';
-import { webhookWorkflowId } from '../temporal/names.js';
+import { type MeterSinks, noticeId, reportSignal } from './definitions/messages.js';
+import { webhookWorkflowId } from './definitions/names.js';
 
 const { meter } = proxySinks<MeterSinks>();
 

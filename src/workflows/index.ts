@@ -1,9 +1,9 @@
 // Every export is a workflow type.
 import { condition, setHandler } from '@temporalio/workflow';
-import { type OperationState, type Outcome, pingQuery } from '../temporal/messages.js';
-import { supervise } from './supervise.js';
+import { type OperationState, type Outcome, pingQuery } from './definitions/messages.js';
+import { supervise } from './operation/supervise.js';
 
-export { cluster } from './cluster.js';
+export { cluster } from './cluster/workflow.js';
 export { webhook } from './webhook.js';
 
 export const provision = (state: OperationState): Promise<Outcome> => supervise(state);

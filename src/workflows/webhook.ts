@@ -2,8 +2,8 @@
 import { ApplicationFailure, proxyActivities, setCurrentDetails, sleep } from '@temporalio/workflow';
 import type { Activities } from '../activities/activities.js';
 import { MINUTE } from '../rule/deadlines.js';
-import type { Notice } from '../temporal/messages.js';
-import { WATCH_QUEUE } from '../temporal/names.js';
+import type { Notice } from './definitions/messages.js';
+import { WATCH_QUEUE } from './definitions/names.js';
 import { code } from './details.js';
 
 const FIRST_PAUSE = 1000;

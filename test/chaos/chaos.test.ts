@@ -7,10 +7,10 @@ import { createStack, type Stack } from '../support/stack.js';
 import { breaches } from './checker.js';
 import { CALL_TIMEOUT, startUnrulyCore } from './core.js';
 import { Customer } from './customer.js';
-import { Dice } from './dice.js';
+import { Dice } from './random.js';
 import { Journal, PHASES } from './journal.js';
 import { killInTurn, VICTIMS } from './killer.js';
-import { Portal } from './portal.js';
+import { Portal } from './retrying-client.js';
 import { tally } from './tally.js';
 
 const seed = process.env.DOGWATCH_CHAOS_SEED || '1';

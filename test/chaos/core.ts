@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import express from 'express';
-import type { Dice } from './dice.js';
+import type { Dice } from './random.js';
 import { type CoreEntry, PHASES } from './journal.js';
 
 /** How long Dogwatch waits for one call. A hung call is obeyed later than that, so it can overtake a stop. */

@@ -1,8 +1,8 @@
 // One impatient customer, who takes one cluster name through life after life.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Dice } from './dice.js';
+import type { Dice } from './random.js';
 import { isFinal, type Order } from './journal.js';
-import type { Portal } from './portal.js';
+import type { Portal } from './retrying-client.js';
 
 const offersRetry = ({ actions, retrying }) => actions.includes('retry') && !retrying;
 

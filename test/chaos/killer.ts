@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import type { Stack } from '../support/stack.js';
-import type { Dice } from './dice.js';
+import type { Dice } from './random.js';
 import type { Journal, Victim } from './journal.js';
 
 export const VICTIMS: Victim[] = ['worker', 'api', 'temporal'];

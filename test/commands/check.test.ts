@@ -9,7 +9,7 @@ import express from 'express';
 import getPort from 'get-port';
 import { pino } from 'pino';
 import { afterAll, describe, expect, test } from 'vitest';
-import { contractChecks } from '../../src/conformance/checks.js';
+import { contractChecks } from '../../src/cores/conformance/checks.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { eventually } from '../support/api.js';
 import { createStack } from '../support/stack.js';

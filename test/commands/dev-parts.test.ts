@@ -5,7 +5,7 @@ import { execa } from 'execa';
 import getPort from 'get-port';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { findTemporal } from '../../src/cli/find-temporal.js';
+import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from '../support/api.js';
 import { createStack } from '../support/stack.js';
 import { dogwatch, scratchFolder } from '../support/dev-process.js';

@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { objectName } from '../../src/cores/cluster-api/objects.js';
 import { accepted, type Api, eventually, expectProblem, story } from '../support/api.js';
 import type { CapiController } from '../support/capi-controller.js';
-import { createSite, type Site, startManagementCluster } from '../support/capi-site.js';
+import { createSite, type Site, startManagementCluster } from '../support/capi-environment.js';
 import type { KubeServer } from '../support/kube-server.js';
 import { createStack, type Stack } from '../support/stack.js';
 

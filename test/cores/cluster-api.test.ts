@@ -1,6 +1,6 @@
 // One file, so that all of these share an API server.
 import { afterAll, beforeAll, beforeEach, describe } from 'vitest';
-import { createSite, startManagementCluster } from '../support/capi-site.js';
+import { createSite, startManagementCluster } from '../support/capi-environment.js';
 import { describeContract } from '../support/contract.js';
 import type { KubeServer } from '../support/kube-server.js';
 import { callTests } from './cluster-api/calls.js';
@@ -8,7 +8,7 @@ import { checkTests } from './cluster-api/check.js';
 import { credentialTests } from './cluster-api/credentials.js';
 import { factTests } from './cluster-api/facts.js';
 import { restartTests } from './cluster-api/restart.js';
-import { openScene } from './cluster-api/scene.js';
+import { openScene } from './cluster-api/context.js';
 import { tokenTests } from './cluster-api/tokens.js';
 import { writeTests } from './cluster-api/writes.js';
 

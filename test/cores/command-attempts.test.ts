@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { findProcess, thisHost } from '../../src/cores/command/processes.js';
 import { eventually } from '../support/api.js';
-import { bench, useFolder } from './command-bench.js';
+import { bench, useFolder } from './command-context.js';
 
 const dir = await useFolder();
 const ended = (pid: number) => eventually(async () => expect(await findProcess(pid)).toBeUndefined());

@@ -1,12 +1,12 @@
 import { chmod, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { commandSchema } from '../../src/config/command.js';
+import { commandSchema } from '../../src/cores/command/config.js';
 import { findProcess } from '../../src/cores/command/processes.js';
 import { redact } from '../../src/cores/command/words.js';
 import { eventually } from '../support/api.js';
 import { describeContract } from '../support/contract.js';
-import { bench, call, openCore, useFolder } from './command-bench.js';
+import { bench, call, openCore, useFolder } from './command-context.js';
 
 const dir = await useFolder();
 const sh = (script: string) => ['sh', '-c', script];

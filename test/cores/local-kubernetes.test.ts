@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { accepted, eventually } from '../support/api.js';
 import { pathWith } from '../support/programs.js';
 import { createStack } from '../support/stack.js';
-import { exampleCore, processesIn, useFolder } from './command-bench.js';
+import { exampleCore, processesIn, useFolder } from './command-context.js';
 
 process.env.PATH = await pathWith('etcd', 'kube-apiserver', 'kubectl');
 const dir = await useFolder();

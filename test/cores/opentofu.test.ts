@@ -5,7 +5,7 @@ import { accepted, eventually, story } from '../support/api.js';
 import { describeContract } from '../support/contract.js';
 import { pathWith } from '../support/programs.js';
 import { createStack } from '../support/stack.js';
-import { exampleCore, openCore, processesIn, useFolder } from './command-bench.js';
+import { exampleCore, openCore, processesIn, useFolder } from './command-context.js';
 
 process.env.PATH = await pathWith('tofu');
 const dir = await useFolder();

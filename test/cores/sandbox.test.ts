@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { httpCore } from '../../src/cores/http.js';
+import { httpCore } from '../../src/cores/http/core.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { describeContract } from '../support/contract.js';
 

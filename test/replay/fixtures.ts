@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import proto from '@temporalio/proto';
 import { CAUSES, CLUSTER_STATUSES, FIRST_STATUS, KINDS, STATUSES } from '../../src/rule/status.js';
-import { ABSENT, ATTRIBUTES } from '../../src/temporal/names.js';
+import { ABSENT, ATTRIBUTES } from '../../src/workflows/definitions/names.js';
 import * as workflows from '../../src/workflows/index.js';
 
 export interface Fixture {

@@ -2,10 +2,10 @@
 import pLimit from 'p-limit';
 import { expect, inject, test } from 'vitest';
 import { FIRST_STATUS, isFinal, type Kind, KINDS, PHASES } from '../../src/rule/status.js';
-import { clusterWorkflowId, DEFAULT_TENANT } from '../../src/temporal/names.js';
+import { clusterWorkflowId, DEFAULT_TENANT } from '../../src/workflows/definitions/names.js';
 import { accepted, eventually, story } from '../support/api.js';
 import { gapsIn, leaksIn, writeFixtures } from './fixtures.js';
-import { openStudio, type Studio } from './studio.js';
+import { openStudio, type Studio } from './recorder.js';
 
 const closed = { once: (types: string[]) => types.at(-1) === 'WORKFLOW_EXECUTION_COMPLETED' };
 

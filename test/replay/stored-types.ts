@@ -2,13 +2,13 @@
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import type { Activities } from '../../src/activities/activities.js';
 import type { Records } from '../../src/cores/command/attempt.js';
-import type { Stored as Described } from '../../src/fleet/stored.js';
+import type { Stored as Described } from '../../src/service/memo.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import type { Progress } from '../../src/rule/judge.js';
 import type { Operation } from '../../src/rule/operation.js';
 import type { State } from '../../src/sandbox/simulation.js';
-import type * as messages from '../../src/temporal/messages.js';
-import type { OperationState, Outcome } from '../../src/temporal/messages.js';
+import type * as messages from '../../src/workflows/definitions/messages.js';
+import type { OperationState, Outcome } from '../../src/workflows/definitions/messages.js';
 import type * as workflows from '../../src/workflows/index.js';
 
 type Calls<Functions> = {

@@ -1,11 +1,11 @@
 // Renaming a stored name or field compiles, and breaks every deployment. Add to these lists, and never edit a line.
 import { expect, test } from 'vitest';
-import { LEASE, spending } from '../../src/cores/cluster-api/ledger.js';
+import { LEASE, spending } from '../../src/cores/cluster-api/fencing.js';
 import { CLUSTER_ID, NAME, objectName, TENANT } from '../../src/cores/cluster-api/objects.js';
 import { RESTARTING } from '../../src/cores/cluster-api/restart.js';
 import { tokenOf } from '../../src/rule/operation.js';
-import * as messages from '../../src/temporal/messages.js';
-import * as names from '../../src/temporal/names.js';
+import * as messages from '../../src/workflows/definitions/messages.js';
+import * as names from '../../src/workflows/definitions/names.js';
 import { currentFields, formatFields, incompatibilities, parseFields, releasedFields } from './fields.js';
 
 const current = currentFields();

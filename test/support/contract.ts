@@ -1,7 +1,7 @@
 // The core contract of src/conformance, as tests.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { contractChecks } from '../../src/conformance/checks.js';
-import { Trial, type TrialOptions } from '../../src/conformance/trial.js';
+import { contractChecks } from '../../src/cores/conformance/checks.js';
+import { Trial, type TrialOptions } from '../../src/cores/conformance/trial.js';
 import type { Core } from '../../src/cores/core.js';
 
 export interface Subject extends Partial<TrialOptions> {

@@ -9,7 +9,7 @@ import { Agent, request } from 'undici';
 import { stringify } from 'yaml';
 import { eventually } from './api.js';
 import { findProgram } from './programs.js';
-import { Part } from './part.js';
+import { Part } from './managed-process.js';
 
 export async function startKubeServer() {
   const [etcd, apiserver, kubectl] = [

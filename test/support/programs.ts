@@ -1,6 +1,6 @@
 // The programs that the tests of real cores run. A missing one is installed or fails the test; it is never skipped.
 import { delimiter, dirname } from 'node:path';
-import { findProgram as find, fromCondaForge, type Search } from '../../src/cli/programs.js';
+import { findProgram as find, fromCondaForge, type Search } from '../../src/cli/dev/programs.js';
 
 const PACKAGES = {
   etcd: 'etcd',

@@ -7,10 +7,10 @@ import { execa } from 'execa';
 import getPort from 'get-port';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { serverArgs } from '../../src/cli/dev-server.js';
-import { findTemporal } from '../../src/cli/find-temporal.js';
+import { serverArgs } from '../../src/cli/dev/dev-server.js';
+import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from './api.js';
-import { inherited, Part } from './part.js';
+import { inherited, Part } from './managed-process.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 

@@ -7,7 +7,7 @@ import { accessFor } from '../../src/cli/access.js';
 import { checkSecrets } from '../../src/cli/secrets.js';
 import { loadConfig } from '../../src/config/config.js';
 import { readTokens, tokensSchema } from '../../src/config/tokens.js';
-import { openEndpoints } from '../../src/webhooks/endpoint.js';
+import { openEndpoints } from '../../src/activities/webhook-endpoint.js';
 
 describe('with no tokens', () => {
   test.for<[Record<string, string>, number]>([

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, test } from 'vitest';
-import { readActivities } from '../../src/activities/read.js';
+import { readActivities } from '../../src/activities/observe.js';
 
 test('watches that fall due together begin a few at a time, and a core that hangs holds none back', async () => {
   let begun = 0;

@@ -10,7 +10,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { createApp } from '../../src/api/app.js';
 import { serverOf } from '../../src/api/server.js';
-import { Refused } from '../../src/fleet/fleet.js';
+import { Refused } from '../../src/service/cluster-service.js';
 import { newCluster, open } from '../../src/rule/admission.js';
 import { viewOf } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { bench, call, useFolder } from '../cores/command-bench.js';
+import { bench, call, useFolder } from '../cores/command-context.js';
 
 const dir = await useFolder();
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, it, vi } from 'vitest';
 import { ConfigError, loadConfig } from '../../src/config/config.js';
-import { openCores, usesSandbox } from '../../src/cores/open.js';
+import { openCores, usesSandbox } from '../../src/cores/registry.js';
 import { DEFAULT_TIMEOUTS, MINUTE } from '../../src/rule/deadlines.js';
 
 const folder = await mkdtemp(join(tmpdir(), 'dogwatch-config-'));

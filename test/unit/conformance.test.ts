@@ -1,7 +1,7 @@
 // Every check of the core contract must be able to fail, so each meets a core with the flaw that it is there to find.
 import { expect, test } from 'vitest';
-import { contractChecks } from '../../src/conformance/checks.js';
-import { Trial } from '../../src/conformance/trial.js';
+import { contractChecks } from '../../src/cores/conformance/checks.js';
+import { Trial } from '../../src/cores/conformance/trial.js';
 import { CoreBusy, type Job, StartRefused } from '../../src/cores/core.js';
 import { FakeCore } from '../support/fake-core.js';
 

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promi
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { findTemporal, installFromCondaForge } from '../../src/cli/find-temporal.js';
+import { findTemporal, installFromCondaForge } from '../../src/cli/dev/find-temporal.js';
 
 let root: string;
 beforeEach(async () => void (root = await realpath(await mkdtemp(join(tmpdir(), 'dogwatch-find-')))));

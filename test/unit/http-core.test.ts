@@ -4,7 +4,7 @@ import { createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { CoreBusy, StartRefused } from '../../src/cores/core.js';
-import { httpCore } from '../../src/cores/http.js';
+import { httpCore } from '../../src/cores/http/core.js';
 
 const cluster = { id: 'c1', tenant: 'acme', name: 'shop' };
 const job = {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { httpCore } from '../../src/cores/http.js';
+import { httpCore } from '../../src/cores/http/core.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 
 const cluster = { id: 'c1', tenant: 'acme', name: 'shop' };

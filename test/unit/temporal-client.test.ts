@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { connectClient } from '../../src/cli/parts/temporal.js';
-import { freePort } from '../../src/cli/ports.js';
+import { connectClient } from '../../src/temporal/connect.js';
+import { freePort } from '../../src/process/ports.js';
 
 test('a call to Temporal that awaits its retry does not crash a command that is stopping', async () => {
   const crashed = vi.fn();

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
-import { temporalSettings } from '../../src/cli/parts/temporal.js';
+import { temporalSettings } from '../../src/temporal/connect.js';
 
 const folder = await mkdtemp(join(tmpdir(), 'dogwatch-settings-'));
 afterAll(() => rm(folder, { recursive: true }));

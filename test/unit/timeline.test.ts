@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { attemptsOf } from '../../src/display/timeline.js';
-import { countdownOf } from '../../src/display/words.js';
+import { attemptsOf } from '../../src/client/display/timeline.js';
+import { countdownOf } from '../../src/client/display/format.js';
 import { newCluster, open } from '../../src/rule/admission.js';
 import { DEFAULT_TIMEOUTS, deadlinesFrom, MINUTE } from '../../src/rule/deadlines.js';
 import { changed, restarted } from '../../src/rule/operation.js';

@@ -1,7 +1,7 @@
 // What waiting and reading cost Temporal.
 import { EventEmitter, once } from 'node:events';
 import { expect, test, vi } from 'vitest';
-import { Operations } from '../../src/fleet/operations.js';
+import { Operations } from '../../src/service/operation-cache.js';
 
 function counted(maxAge: number) {
   const temporal = new EventEmitter();

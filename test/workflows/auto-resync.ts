@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { scaleOrder } from '../support/orders.js';
-import { eventually, type Scenario, type Scene } from './scene.js';
+import { eventually, type Scenario, type Scene } from './context.js';
 
 const DAY = 24 * 60;
 /** Enough looks to make the workflow continue as new. */

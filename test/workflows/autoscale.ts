@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { autoscaleOrder, observedOrder, scaleOrder } from '../support/orders.js';
-import { eventually, type Scenario } from './scene.js';
+import { eventually, type Scenario } from './context.js';
 
 async function refused(submission: Promise<unknown>, refusal: object) {
   await expect(submission).rejects.toMatchObject({ cause: { type: 'Refused', details: [refusal] } });

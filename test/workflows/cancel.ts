@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { scaleOrder } from '../support/orders.js';
-import { eventually, type Scenario } from './scene.js';
+import { eventually, type Scenario } from './context.js';
 
 export function cancelScenarios(scenario: Scenario) {
   for (const [status, age] of Object.entries({ provisioning: 0, slowing: 20, pending: 40, error: 74 })) {

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { eventually, type Scenario, type Scene } from './scene.js';
+import { eventually, type Scenario, type Scene } from './context.js';
 
 /** Provisions in each status that offers retry. */
 const STUCK = {

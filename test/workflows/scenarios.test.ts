@@ -3,11 +3,11 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { autoResyncScenarios } from './auto-resync.js';
 import { autoscaleScenarios } from './autoscale.js';
 import { cancelScenarios } from './cancel.js';
-import { faultScenarios } from './faults.js';
-import { renewalScenarios } from './renewal.js';
+import { faultScenarios } from './core-errors.js';
+import { renewalScenarios } from './continue-as-new.js';
 import { retryScenarios } from './retry.js';
-import { type Scenario, Scene } from './scene.js';
-import { Stage } from './stage.js';
+import { type Scenario, Scene } from './context.js';
+import { Stage } from './environment.js';
 import { timeoutScenarios } from './timeouts.js';
 
 const stage = await Stage.choose();

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { Scenario, Scene } from './scene.js';
+import type { Scenario, Scene } from './context.js';
 
 const ROWS = [
   { name: 'a scale by 10', start: (s: Scene) => s.scale(3, 13), first: 'processing', ends: [25, 60, 105] },

@@ -1,12 +1,12 @@
 // Runs the core contract against one of the config's cores, and leaves no cluster behind.
 import type { Config } from '../../config/config.js';
-import { timerDelay } from '../../config/duration.js';
-import { contractChecks, MOST_WORKERS } from '../../conformance/checks.js';
-import { Trial } from '../../conformance/trial.js';
-import { type NamedCore, openCore } from '../../cores/open.js';
+import { timerDelay } from '../../config/fields/duration.js';
+import { contractChecks, MOST_WORKERS } from '../../cores/conformance/checks.js';
+import { Trial } from '../../cores/conformance/trial.js';
+import { type NamedCore, openCore } from '../../cores/registry.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
 import type { CheckOptions } from '../options.js';
-import { StartError } from '../start-error.js';
+import { StartError } from '../../process/start-error.js';
 import { checkCore } from './cores.js';
 import { findingOf, report, say } from './report.js';
 

@@ -1,6 +1,6 @@
 import pTimeout from 'p-timeout';
 import type { Config, CoreConfig } from '../../config/config.js';
-import { type NamedCore, openCore, type OpenOptions } from '../../cores/open.js';
+import { type NamedCore, openCore, type OpenOptions } from '../../cores/registry.js';
 import { spoken } from '../../rule/deadlines.js';
 import { type Finding, findingOf } from './report.js';
 

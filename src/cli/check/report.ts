@@ -1,4 +1,4 @@
-import { messageOf } from '../start-error.js';
+import { messageOf } from '../../process/start-error.js';
 
 /** What was found of one thing. The text of a fault ends with its mend. */
 export interface Finding {

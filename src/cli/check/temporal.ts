@@ -1,9 +1,9 @@
 // Whether Temporal would serve Dogwatch. Every call only reads.
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { ATTRIBUTE_NAMES, hasAttributes, isPolled } from '../../fleet/diagnosis.js';
-import { TASK_QUEUE } from '../../temporal/names.js';
-import { temporalSettings } from '../parts/temporal.js';
-import { messageOf } from '../start-error.js';
+import { TASK_QUEUE } from '../../workflows/definitions/names.js';
+import { temporalSettings } from '../../temporal/connect.js';
+import { messageOf } from '../../process/start-error.js';
 import { type Finding, findingOf } from './report.js';
 
 const LIMIT = 4000;

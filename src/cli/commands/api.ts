@@ -1,12 +1,12 @@
 import { loadConfig } from '../../config/config.js';
 import { accessFor } from '../access.js';
-import { runUntilStopped } from '../lifetime.js';
-import { createLogger } from '../logger.js';
+import { runUntilStopped } from '../../process/lifecycle.js';
+import { createLogger } from '../../process/logger.js';
 import type { ApiOptions } from '../options.js';
-import { startApi } from '../parts/api.js';
-import { startCores } from '../parts/cores.js';
-import { connectClient, temporalSettings } from '../parts/temporal.js';
-import { checkFree } from '../ports.js';
+import { startApi } from '../../api/serve.js';
+import { startCores } from '../cores.js';
+import { connectClient, temporalSettings } from '../../temporal/connect.js';
+import { checkFree } from '../../process/ports.js';
 
 export async function api(options: ApiOptions): Promise<void> {
   const config = await loadConfig(options.config, { speed: options.speed });

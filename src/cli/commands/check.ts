@@ -4,7 +4,7 @@ import { checkCore } from '../check/cores.js';
 import { report } from '../check/report.js';
 import type { CheckOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
-import { StartError } from '../start-error.js';
+import { StartError } from '../../process/start-error.js';
 
 export async function check(options: CheckOptions): Promise<void> {
   const { conformance, core, clusterVersion, parameters, timeLimit, dataDir } = options;

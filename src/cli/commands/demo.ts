@@ -9,10 +9,10 @@ import { fileURLToPath } from 'node:url';
 import delay from 'delay';
 import { execa } from 'execa';
 import { Dogwatch, type Operation } from '../../client/index.js';
-import { phaseRows, retryWords } from '../../display/words.js';
+import { phaseRows, retryWords } from '../../client/display/format.js';
 import type { Board } from '../remote/board.js';
 import { onBoard } from '../remote/outcome.js';
-import { StartError } from '../start-error.js';
+import { StartError } from '../../process/start-error.js';
 
 const SPEED = 120;
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));

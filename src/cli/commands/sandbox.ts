@@ -1,8 +1,8 @@
-import { runUntilStopped } from '../lifetime.js';
-import { createLogger } from '../logger.js';
+import { runUntilStopped } from '../../process/lifecycle.js';
+import { createLogger } from '../../process/logger.js';
 import type { SandboxOptions } from '../options.js';
 import { serveSandbox } from '../parts/sandbox.js';
-import { checkFree } from '../ports.js';
+import { checkFree } from '../../process/ports.js';
 
 export async function sandbox(options: SandboxOptions): Promise<void> {
   await checkFree(options);

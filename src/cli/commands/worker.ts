@@ -1,13 +1,13 @@
 import { loadConfig } from '../../config/config.js';
-import { openEndpoints } from '../../webhooks/endpoint.js';
-import { runUntilStopped } from '../lifetime.js';
-import { createLogger } from '../logger.js';
+import { openEndpoints } from '../../activities/webhook-endpoint.js';
+import { runUntilStopped } from '../../process/lifecycle.js';
+import { createLogger } from '../../process/logger.js';
 import type { WorkerOptions } from '../options.js';
-import { startCores } from '../parts/cores.js';
-import { serveMetrics } from '../parts/metrics.js';
-import { installSdkRuntime } from '../parts/sdk-runtime.js';
-import { connectClient, temporalSettings } from '../parts/temporal.js';
-import { startWorkers } from '../parts/workers.js';
+import { startCores } from '../cores.js';
+import { serveMetrics } from '../../worker/metrics-server.js';
+import { installSdkRuntime } from '../../worker/sdk-runtime.js';
+import { connectClient, temporalSettings } from '../../temporal/connect.js';
+import { startWorkers } from '../../worker/worker.js';
 
 export async function worker(options: WorkerOptions): Promise<void> {
   const config = await loadConfig(options.config, { speed: options.speed });

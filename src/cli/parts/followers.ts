@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { Follower } from '../../autoscale/follower.js';
+import { Follower } from '../../worker/autoscale-poller.js';
 import type { Cores } from '../../cores/core.js';
-import { createFleet } from '../../fleet/temporal-fleet.js';
+import { createFleet } from '../../service/temporal-service.js';
 import type { Policy } from '../../rule/policy.js';
-import type { Lifetime } from '../lifetime.js';
+import type { Lifetime } from '../../process/lifecycle.js';
 
 /** Follows the autoscalers of the cores that have them, one round every `pollInterval`. */
 export function startFollowers(

@@ -1,6 +1,6 @@
 import { startSandbox } from '../../sandbox/server.js';
 import { openDataDir } from '../data-dir.js';
-import type { Lifetime } from '../lifetime.js';
+import type { Lifetime } from '../../process/lifecycle.js';
 import type { SandboxOptions } from '../options.js';
 
 /** Resolves with the sandbox's URL. */

@@ -1,8 +1,8 @@
 // An operation as text for a terminal.
 import chalk, { type ChalkInstance } from 'chalk';
 import type { Operation } from '../../client/index.js';
-import { currentAttempt, shareOf } from '../../display/timeline.js';
-import { countdownOf, deedOf, nodesOf, STALE } from '../../display/words.js';
+import { currentAttempt, shareOf } from '../../client/display/timeline.js';
+import { countdownOf, deedOf, nodesOf, STALE } from '../../client/display/format.js';
 import { clip } from '../../rule/limits.js';
 
 const SPAN_WIDTH = 14;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Dogwatch, DogwatchError } from '../../client/index.js';
-import { StartError } from '../start-error.js';
+import { StartError } from '../../process/start-error.js';
 import { type Flags, USUAL_URL } from './commands.js';
 import { printJson } from './outcome.js';
 import { plain } from './panel.js';

@@ -2,8 +2,8 @@
 import { createInterface } from 'node:readline';
 import { setProperty } from 'dot-prop';
 import type { Dogwatch, Operation } from '../../client/index.js';
-import { retryWords, workersOf } from '../../display/words.js';
-import { StartError } from '../start-error.js';
+import { retryWords, workersOf } from '../../client/display/format.js';
+import { StartError } from '../../process/start-error.js';
 import type { CreateFlags, DeleteFlags, Flags, ScaleFlags } from './commands.js';
 import { conclude, onBoard, report } from './outcome.js';
 

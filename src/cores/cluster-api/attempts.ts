@@ -1,9 +1,9 @@
 // Everything that changes the management cluster.
-import type { ClusterApiConfig } from '../../config/cluster-api.js';
+import type { ClusterApiConfig } from './config.js';
 import { clip } from '../../rule/limits.js';
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
-import { type Kube, KubeError, saysAbsent, untilUncontested } from './kube.js';
-import { EVERY_TOKEN, fence, isFenced, isSpent, spending } from './ledger.js';
+import { type Kube, KubeError, saysAbsent, untilUncontested } from '../kubernetes/client.js';
+import { EVERY_TOKEN, fence, isFenced, isSpent, spending } from './fencing.js';
 import { newCluster, resizedSpec } from './manifest.js';
 import { type Cluster, isOurs, objectName } from './objects.js';
 import { finishRestart, plannedFor, planRestart, RESTARTING } from './restart.js';

@@ -1,6 +1,6 @@
-import type { ClusterApiConfig } from '../../config/cluster-api.js';
-import { apiVersionOf, CLUSTER_API, type Kind, type Kube, KubeError } from './kube.js';
-import { LEASE } from './ledger.js';
+import type { ClusterApiConfig } from './config.js';
+import { apiVersionOf, CLUSTER_API, type Kind, type Kube, KubeError } from '../kubernetes/client.js';
+import { LEASE } from './fencing.js';
 
 /** What deploy/cluster-api-rbac.yaml grants. */
 export const RIGHTS: { resource: Kind; verbs: string[]; name?: string }[] = [

@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
-import type { ClusterApiConfig } from '../../config/cluster-api.js';
+import type { ClusterApiConfig } from './config.js';
 import type { ClusterRef, Core } from '../core.js';
 import { start, stop } from './attempts.js';
 import { check } from './check.js';
-import { connect } from './connection.js';
+import { connect } from '../kubernetes/connection.js';
 import { desiredSizesOf, factsOf, type Sighting } from './facts.js';
-import { Kube } from './kube.js';
+import { Kube } from '../kubernetes/client.js';
 import { CLUSTER_ID, CLUSTER_NAME, GROUP_NAME, isOurs, objectName } from './objects.js';
-import { inRounds } from './rounds.js';
+import { inRounds } from './batched-list.js';
 
 /** For all the pages of a round, which belongs to no one caller. */
 const ROUND_LIMIT = 60_000;

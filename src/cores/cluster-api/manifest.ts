@@ -1,8 +1,8 @@
 // What a job asks of a Cluster object.
-import type { ClusterApiConfig } from '../../config/cluster-api.js';
+import type { ClusterApiConfig } from './config.js';
 import { type Job, StartRefused } from '../core.js';
-import { CLUSTER_API } from './kube.js';
-import { spending } from './ledger.js';
+import { CLUSTER_API } from '../kubernetes/client.js';
+import { spending } from './fencing.js';
 import {
   type Cluster,
   CLUSTER_ID,

@@ -1,7 +1,7 @@
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import which from 'which';
-import type { CommandConfig } from '../../config/command.js';
+import type { CommandConfig } from './config.js';
 import { programPath } from './programs.js';
 import { unless } from './records.js';
 import { scriptFault } from './script.js';

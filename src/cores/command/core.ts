@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import pTimeout from 'p-timeout';
-import type { CommandConfig } from '../../config/command.js';
+import type { CommandConfig } from './config.js';
 import { spoken } from '../../rule/deadlines.js';
 import type { ClusterRef, Core } from '../core.js';
 import { Attempt, type Standing } from './attempt.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { eventually } from '../../support/api.js';
-import { answer, call, test } from './scene.js';
+import { answer, call, test } from './context.js';
 
 export function callTests() {
   test('1,000 watches at once cost two list calls, on connections that are kept', async ({

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, vi } from 'vitest';
 import { RIGHTS } from '../../../src/cores/cluster-api/check.js';
-import { RBAC } from '../../support/capi-site.js';
-import { call, test } from './scene.js';
+import { RBAC } from '../../support/capi-environment.js';
+import { call, test } from './context.js';
 
 export function checkTests() {
   test('names what is wrong, and the mend', async ({ tap, site }) => {

@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
-import type { Site } from '../../support/capi-site.js';
-import { call, failure, test } from './scene.js';
+import type { Site } from '../../support/capi-environment.js';
+import { call, failure, test } from './context.js';
 
 export function credentialTests() {
   const ways: Record<string, (site: Site, token: string) => Promise<void>> = {

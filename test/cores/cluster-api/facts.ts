@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../../support/api.js';
-import { call, test } from './scene.js';
+import { call, test } from './context.js';
 
 export function factTests() {
   test('Provisioned with 0 of 3 workers is not done, and a quota shows at the next read', async ({

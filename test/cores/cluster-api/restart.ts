@@ -1,7 +1,7 @@
 import { beforeEach, expect } from 'vitest';
 import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { eventually } from '../../support/api.js';
-import { answer, call, failure, type Scene, test } from './scene.js';
+import { answer, call, failure, type Scene, test } from './context.js';
 
 export function restartTests() {
   let before: string[];

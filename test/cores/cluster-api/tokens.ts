@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { call, test } from './scene.js';
+import { call, test } from './context.js';
 
 export function tokenTests() {
   test.for(['scale', 'delete'] as const)(

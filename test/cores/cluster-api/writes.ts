@@ -5,7 +5,7 @@ import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { StartRefused } from '../../../src/cores/core.js';
 import { eventually } from '../../support/api.js';
 import { API } from '../../support/capi-controller.js';
-import { answer, call, failure, refusal, test } from './scene.js';
+import { answer, call, failure, refusal, test } from './context.js';
 
 export function writeTests() {
   test('a provision becomes a topology, with the parameters as its variables', async ({

@@ -1,0 +1,102 @@
+// Where a measurement runs: a new Temporal with the settings of `dogwatch dev`, a core, and the processes under test.
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import getPort from 'get-port';
+import pRetry from 'p-retry';
+import { request } from 'undici';
+import { serverArgs } from '../src/cli/dev/dev-server.js';
+import { findTemporal } from '../src/cli/dev/find-temporal.js';
+import { Dogwatch } from '../src/client/index.js';
+import { Part } from '../test/support/managed-process.js';
+import { Core } from './core.js';
+import { until } from './measure.js';
+
+const PATIENT = { retries: 300, factor: 1, minTimeout: 200 };
+
+export type Site = Awaited<ReturnType<typeof openSite>>;
+
+export async function onSite<T>(measure: (site: Site) => Promise<T>): Promise<T> {
+  const parts: Part[] = [];
+  const dir = await mkdtemp(join(tmpdir(), 'dogwatch-bench-'));
+  const core = new Core();
+  try {
+    return await measure(await openSite(dir, core, parts));
+  } catch (cause) {
+    throw new Error(parts.map(({ output }) => output.slice(-1500)).join('\n---\n'), { cause });
+  } finally {
+    await Promise.all(parts.map((part) => part.kill()));
+    core.server.close().closeAllConnections();
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+async function openSite(dir: string, core: Core, parts: Part[]) {
+  const [program, corePort, temporalPort, apiPort] = await Promise.all([
+    findTemporal(),
+    getPort(),
+    getPort(),
+    getPort(),
+  ]);
+  await once(core.server.listen(corePort, '127.0.0.1'), 'listening');
+  const [address, url] = [`127.0.0.1:${temporalPort}`, `http://127.0.0.1:${apiPort}`];
+  const env = {
+    TEMPORAL_ADDRESS: address,
+    TEMPORAL_CONFIG_FILE: join(dir, 'temporal.toml'),
+    CORE_URL: `http://127.0.0.1:${corePort}`,
+  };
+  await writeFile(env.TEMPORAL_CONFIG_FILE, '');
+  function start(...command: string[]): Part {
+    const part = new Part(command, env);
+    parts.push(part);
+    part.start();
+    return part;
+  }
+
+  const temporal = start(
+    ...[program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(temporalPort)],
+    ...serverArgs(dir),
+  );
+  const client = new Client({ connection: await pRetry(() => Connection.connect({ address }), PATIENT) });
+  await pRetry(() => client.workflow.count(), PATIENT);
+  const isReady = async (): Promise<boolean> => {
+    const { statusCode, body } = await request(`${url}/readyz`);
+    await body.dump();
+    return statusCode === 200;
+  };
+
+  return {
+    core,
+    client,
+    temporal,
+    url,
+    isReady,
+    dogwatch: new Dogwatch({ url }),
+
+    /** Every key has its default but the timeouts: `phases` gives, by core, those of a provision that are not a day. */
+    async startDogwatch(phases: Record<string, { slowing?: string; pending?: string }> = {}) {
+      const cores = Object.entries({ main: {}, ...phases }).map(([name, short]) => [
+        name,
+        { type: 'http', url: env.CORE_URL, timeouts: { provision: { slowing: '1d', pending: '1d', ...short } } },
+      ]);
+      const config = join(dir, 'config.yaml');
+      await writeFile(config, JSON.stringify({ cores: Object.fromEntries(cores) }));
+      const run = (...args: string[]) =>
+        start(process.execPath, 'dist/cli/main.js', ...args, '--config', config, '--data-dir', dir);
+      const running = { api: run('api', '--port', String(apiPort)), worker: run('worker') };
+      await until('Dogwatch is ready', () => isReady().catch(() => false));
+      return running;
+    },
+
+    async startBaseline(): Promise<Part> {
+      const worker = start(process.execPath, '--import', 'tsx', 'bench/baseline/worker.ts');
+      await client.workflow.execute('oneActivity', { workflowId: 'warm-up', taskQueue: 'baseline' });
+      return worker;
+    },
+
+    startWorkflow: (type: string, workflowId: string, ...args: unknown[]) =>
+      client.workflow.start(type, { workflowId, taskQueue: 'baseline', args }),
+  };
+}

@@ -1,0 +1,98 @@
+// Temporal's dev server, as a child process.
+import { open, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa, type Options } from 'execa';
+import type { Lifetime } from '../../process/lifecycle.js';
+import { LOOPBACK } from '../options.js';
+import { endOrphan } from './orphan.js';
+import { freePort } from '../../process/ports.js';
+import { StartError } from '../../process/start-error.js';
+
+const START_MS = 120_000;
+
+export interface DevServer {
+  address: string;
+  uiUrl: string;
+}
+
+interface Setup {
+  program: string;
+  /** A real path, locked by the caller. */
+  dataDir: string;
+  apiPort: number;
+}
+
+export async function startDevServer(life: Lifetime, setup: Setup): Promise<DevServer> {
+  const { pidFile, logFile } = filesIn(setup.dataDir);
+  await endOrphan(pidFile, databaseArgs(setup.dataDir).join(' '));
+  // Another program may take a usual port between our look and Temporal's bind. The second try avoids them.
+  const server = (await launch(life, setup, { grpc: 7233, ui: 8233 })) ?? (await launch(life, setup, {}));
+  if (!server) throw new StartError(`Temporal did not start. Its output is in ${logFile}.`);
+  return server;
+}
+
+/** What makes a dev server behave as the one of `dogwatch dev`. */
+export function serverArgs(dataDir: string): string[] {
+  // It has one shard, which by default looks for due timers, and for tasks, 20 times a second. A few deadlines a second
+  // use that up, and each then waits up to 50 ms in both queues.
+  const settings = ['history.timerProcessorMaxPollRPS=200', 'history.transferProcessorMaxPollRPS=200'];
+  return [...databaseArgs(dataDir), ...settings.flatMap((setting) => ['--dynamic-config-value', setting])];
+}
+
+function databaseArgs(dataDir: string): string[] {
+  return ['--db-filename', join(dataDir, 'temporal.db'), '--sqlite-pragma', 'journal_mode=WAL'];
+}
+
+function filesIn(dataDir: string): { pidFile: string; logFile: string } {
+  return { pidFile: join(dataDir, 'temporal.pid'), logFile: join(dataDir, 'temporal.log') };
+}
+
+/** Resolves with nothing if Temporal ends before it serves. */
+async function launch(
+  life: Lifetime,
+  { program, dataDir, apiPort }: Setup,
+  usual: { grpc?: number; ui?: number },
+): Promise<DevServer | undefined> {
+  const { pidFile, logFile } = filesIn(dataDir);
+  const ports = {
+    port: await freePort(apiPort, usual.grpc),
+    'ui-port': await freePort(apiPort, usual.ui),
+    'http-port': await freePort(apiPort),
+    'metrics-port': await freePort(apiPort),
+  };
+  const portArgs = Object.entries(ports).map(([flag, port]) => `--${flag}=${port}`);
+
+  life.signal.throwIfAborted();
+  // It writes straight to the file, and has a process group of its own, so that Ctrl-C does not reach it first.
+  const log = await open(logFile, 'w');
+  const child = execa(program, ['server', 'start-dev', '--ip', LOOPBACK, ...portArgs, ...serverArgs(dataDir)], {
+    // execa takes any descriptor, though its types list only the first ten.
+    stdio: ['ignore', log.fd, log.fd] as Options['stdio'],
+    detached: true,
+    reject: false,
+    forceKillAfterDelay: 5000,
+  });
+  let ended = false;
+  const end = child.finally(() => (ended = true));
+  process.once('exit', () => child.kill('SIGKILL'));
+  life.onStop('Temporal', () => {
+    child.kill();
+    return end;
+  });
+  await writeFile(pidFile, String(child.pid));
+  await log.close();
+
+  // Its banner, unlike an open port, cannot come from some other Temporal.
+  const deadline = Date.now() + START_MS;
+  while (!(await readFile(logFile, 'utf8')).includes(`:${ports['metrics-port']}/metrics`)) {
+    if (ended) return undefined;
+    if (Date.now() > deadline) throw new StartError(`Temporal did not start in time. Its output is in ${logFile}.`);
+    await sleep(50, undefined, { signal: life.signal });
+  }
+  void end.then(({ signal, exitCode }) => {
+    const how = signal ?? `exit code ${exitCode}`;
+    life.fail(new StartError(`Temporal stopped unexpectedly (${how}). Its output is in ${logFile}.`));
+  });
+  return { address: `${LOOPBACK}:${ports.port}`, uiUrl: `http://${LOOPBACK}:${ports['ui-port']}` };
+}

@@ -1,0 +1,67 @@
+// What the command line and the console both say of an operation.
+import prettyMs from 'pretty-ms';
+import type { Cluster, Deadlines, Operation } from '../types.js';
+import { spoken } from '../../rule/deadlines.js';
+import { sum } from '../../rule/judge.js';
+import { type Cause, FIRST_STATUS, type Kind, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
+
+export const STALE = 'No Temporal worker answers, so this is the last stored state.';
+
+export function span(milliseconds: number): string {
+  return prettyMs(Math.max(1000, Math.ceil(milliseconds / 1000) * 1000), { unitCount: 2 });
+}
+
+/** Such as "scale of default to 13". */
+export function deedOf({ kind, trigger, target }: Operation): string {
+  if (kind !== 'scale') return kind;
+  const sizes = Object.entries(target).map(([group, size]) => `${group === 'default' ? '' : `of ${group} `}to ${size}`);
+  return `${trigger === 'autoscale' ? trigger : kind} ${sizes.join(', ')}`;
+}
+
+export function nodesOf({ kind, progress: { ready, total, wanted } }: Operation): string {
+  if (kind === 'delete') return `${total} nodes left`;
+  return total > wanted ? `${total} nodes, going down to ${wanted}` : `${ready} of ${wanted} nodes ready`;
+}
+
+export function workersOf({ groups }: Cluster): number {
+  return sum(groups.map(({ workers }) => workers));
+}
+
+/** Null when the clock has stopped. */
+export function countdownOf({ status, deadlines }: Operation, now: number): string | null {
+  const [next] = phasesAhead(status);
+  if (!next) return null;
+  const left = Date.parse(deadlines[next]) - now;
+  return left > 0 ? `${next} in ${span(left)}` : `${next} is due`;
+}
+
+const RETRY_WORDS: Partial<Record<Cause, string>> = {
+  resynced: 'Resynced: the cluster already matched, so nothing was run again.',
+  restarted: 'Restarted: the old attempt was stopped, and a new one began with fresh timers.',
+  'retry-refused': 'Retry refused: nothing was started. It can be sent again.',
+};
+
+/** What a retry did, if this is the cause of one's outcome. */
+export function retryWords(cause: Cause): string | undefined {
+  return RETRY_WORDS[cause];
+}
+
+export interface PhaseRow {
+  status: string;
+  lasts: string;
+  next: Phase;
+  /** Counted from the submission. */
+  at: string;
+  /** The same in real time, when `speed` makes a difference. */
+  real?: string;
+}
+
+/** The rule's table, in the rule's own minutes. */
+export function phaseRows(kind: Kind, { phases, speed }: Pick<Deadlines, 'phases' | 'speed'>): PhaseRow[] {
+  return PHASES.map((next, index) => {
+    const total = sum(PHASES.slice(0, index + 1).map((phase) => phases[phase]));
+    const status = PHASES[index - 1] ?? FIRST_STATUS[kind];
+    const [lasts, at] = [spoken(Math.round(phases[next] * speed)), spoken(Math.round(total * speed))];
+    return { status, lasts, next, at, ...(speed !== 1 && { real: span(Math.round(total)) }) };
+  });
+}

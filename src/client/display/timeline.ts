@@ -1,0 +1,58 @@
+// An operation's attempts, laid out in time. All times are milliseconds since the epoch.
+import type { Operation } from '../types.js';
+import { attemptBegan } from '../../rule/operation.js';
+import { clockRuns, FIRST_STATUS, PHASES, type Status } from '../../rule/status.js';
+
+export interface Span {
+  /** What the operation shows during it. */
+  status: Status;
+  from: number;
+  to: number;
+}
+
+export interface Attempt {
+  number: number;
+  began: number;
+  /** The three phases as they were planned. */
+  spans: Span[];
+  /** When its clock stopped, and in which status. */
+  end?: { at: number; status: Status };
+}
+
+/** Oldest first. An earlier attempt whose events have been dropped is left out. */
+export function attemptsOf(operation: Operation): Attempt[] {
+  const earlier = operation.events
+    .filter(({ cause, attempt }) => (cause === 'submitted' || cause === 'restarted') && attempt < operation.attempt)
+    .map(({ attempt, at }) => layOut(operation, attempt, Date.parse(at)));
+  return [...earlier.filter(({ end }) => end), currentAttempt(operation)];
+}
+
+export function currentAttempt(operation: Operation): Attempt {
+  return layOut(operation, operation.attempt, attemptBegan(operation));
+}
+
+/** How much of a stretch of time has passed at `time`, from 0 to 1. */
+export function shareOf({ from, to }: Pick<Span, 'from' | 'to'>, time: number): number {
+  return time >= to ? 1 : Math.max(0, (time - from) / (to - from));
+}
+
+/** The API gives only the current attempt's deadlines. Restarts reuse the phases, so an earlier one's are shifted. */
+function layOut(operation: Operation, number: number, began: number): Attempt {
+  const events = operation.events.filter(({ attempt }) => attempt === number);
+  const shift = began - attemptBegan(operation);
+  let from = began;
+  const spans = PHASES.map((phase, index) => {
+    const passed = events.find(({ cause, status }) => cause === 'timer' && status === phase);
+    const deadline = passed ? Date.parse(passed.at) : Date.parse(operation.deadlines[phase]) + shift;
+    // An autoscale that took over a clock may have begun after a deadline.
+    const span = { status: PHASES[index - 1] ?? FIRST_STATUS[operation.kind], from, to: Math.max(from, deadline) };
+    from = span.to;
+    return span;
+  });
+  const stop = events.find(({ status }) => !clockRuns(status));
+  return { number, began, spans, end: stop && { at: Date.parse(stop.at), status: stop.status } };
+}
+
+export function latestFirst(operations: Operation[]): Operation[] {
+  return operations.toSorted((one, other) => other.submittedAt.localeCompare(one.submittedAt));
+}

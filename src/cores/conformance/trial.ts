@@ -1,0 +1,151 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
+import { type ClusterRef, type Core, CoreBusy, type Job, StartRefused } from '../core.js';
+import { spoken } from '../../rule/deadlines.js';
+import { type Facts, judge } from '../../rule/judge.js';
+import type { Kind } from '../../rule/status.js';
+
+export interface TrialOptions {
+  version?: string | null;
+  parameters?: Record<string, unknown>;
+  /** Milliseconds for one call to be accepted, and for one attempt to reach its target. */
+  timeLimit: number;
+  pollInterval: number;
+  /** The least time for which a cluster is watched to show that nothing happens to it. */
+  quiet: number;
+  /** Told of each new reason for a wait. */
+  notify?: (message: string) => void;
+}
+
+/** The core broke the contract, so asking again would not help. */
+export class Breach extends Error {}
+
+const GROUP = 'default';
+
+/** One cluster on a core, driven as Dogwatch would drive it: a call that fails is repeated. */
+export class Trial {
+  readonly cluster: ClusterRef;
+  /** Every job whose start was sent, since the core was last seen to hold nothing. */
+  private sent: Job[] = [];
+  /** The longest that real work took to show in the facts. Work that must not happen gets twice as long to show. */
+  private reaction = 0;
+
+  constructor(
+    readonly core: Core,
+    private readonly options: TrialOptions,
+    private signal: AbortSignal = new AbortController().signal,
+  ) {
+    const id = randomUUID();
+    this.cluster = { id, tenant: 'default', name: `dogwatch-check-${id.slice(0, 8)}` };
+  }
+
+  job(kind: Kind, workers = 0, attempt = 1): Job {
+    const { version = null, parameters = {} } = this.options;
+    const groups: Job['groups'] = kind === 'delete' ? {} : { [GROUP]: workers };
+    return { cluster: this.cluster, token: `${randomUUID()}-${attempt}`, attempt, kind, version, parameters, groups };
+  }
+
+  observe({ resync = false, cluster = this.cluster } = {}): Promise<Facts | null> {
+    return this.persist('the read', (signal) => this.core.observe(cluster, { resync, signal }));
+  }
+
+  start(job: Job): Promise<void> {
+    if (!this.sent.includes(job)) this.sent.push(job);
+    return this.persist('the start', (signal) => this.core.start(job, { signal }));
+  }
+
+  stop({ token }: Job): Promise<void> {
+    return this.persist('the stop', (signal) => this.core.stop(this.cluster, token, { signal }));
+  }
+
+  /** Starts the job, and waits until Dogwatch would call it succeeded. */
+  async complete(job: Job): Promise<void> {
+    const before = countsOf(await this.observe());
+    await this.start(job);
+    const began = Date.now();
+    await this.persist(`the ${job.kind}`, async (signal) => {
+      const facts = await this.core.observe(this.cluster, { resync: false, signal });
+      if (countsOf(facts) === before) this.reaction = Math.max(this.reaction, Date.now() - began);
+      const reading = judge(facts, { kind: job.kind, target: job.groups, token: job.token }, false);
+      if (reading.verdict === 'failed') {
+        throw new Breach(`The ${job.kind} failed with ${reading.reason.code}: ${reading.reason.message}`);
+      }
+      if (reading.verdict !== 'matches') throw new Error(described(facts));
+    });
+  }
+
+  /** The cluster must have this many worker nodes, all ready, or be absent for null. */
+  async shows(workers: number | null, read: Parameters<Trial['observe']>[0] = {}): Promise<void> {
+    const facts = await this.observe(read);
+    const goal = { kind: workers === null ? 'delete' : 'scale', target: { [GROUP]: workers ?? 0 }, token: '' } as const;
+    if (judge(facts, goal, true).verdict === 'matches') return;
+    const wanted = workers === null ? 'absent' : `ready, with ${workers} of ${workers} worker nodes ready`;
+    throw new Breach(`The cluster should be ${wanted}. ${described(facts)}`);
+  }
+
+  async stays(workers: number | null): Promise<void> {
+    const end = Date.now() + Math.max(this.options.quiet, 2 * this.reaction);
+    while (Date.now() < end) {
+      await this.shows(workers);
+      await sleep(this.options.pollInterval, undefined, { signal: this.signal });
+    }
+    await this.shows(workers);
+  }
+
+  /** The cluster is proved gone, so there is nothing to clean up. */
+  forget(): void {
+    this.sent = [];
+  }
+
+  get needsCleanUp(): boolean {
+    return this.sent.length > 0;
+  }
+
+  /** Stops every attempt and deletes the cluster. It also runs after the trial's signal has aborted. */
+  async cleanUp(signal: AbortSignal = new AbortController().signal): Promise<void> {
+    if (!this.needsCleanUp) return;
+    this.signal = signal;
+    // A core that cannot stop may still be able to delete.
+    await Promise.allSettled(this.sent.map((job) => this.stop(job)));
+    signal.throwIfAborted();
+    await this.complete(this.job('delete')).catch(async (error: unknown) => {
+      if (!(error instanceof StartRefused) || (await this.observe({ resync: true }))) throw error;
+    });
+    this.forget();
+  }
+
+  /** Repeats the call until it returns, is refused, or runs out of time. */
+  async persist<T>(what: string, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { timeLimit, pollInterval, notify } = this.options;
+    const deadline = AbortSignal.timeout(timeLimit);
+    const signal = AbortSignal.any([this.signal, deadline]);
+    let last = 'The core did not answer.';
+    while (!signal.aborted) {
+      try {
+        return await pTimeout(call(signal), { milliseconds: Infinity, signal });
+      } catch (error) {
+        if (error instanceof Breach || error instanceof StartRefused) throw error;
+        if (signal.aborted) break;
+        const { message } = error as Error;
+        if (message !== last) notify?.(message);
+        last = message;
+        const pause = Math.max(pollInterval, error instanceof CoreBusy ? error.retryAfter : 0);
+        await sleep(pause, undefined, { signal }).catch(() => {});
+      }
+    }
+    // Node can collect a timeout signal that only AbortSignal.any refers to, so `deadline` must be used here.
+    if (!deadline.aborted) this.signal.throwIfAborted();
+    throw new Breach(`After ${spoken(timeLimit)}, ${what} had not succeeded. ${last}`);
+  }
+}
+
+function countsOf(facts: Facts | null): string {
+  if (!facts) return 'absent';
+  const { ready = 0, total = 0 } = facts.groups[GROUP] ?? {};
+  return `${facts.ready ? 'ready' : 'not ready'}, with ${ready} of ${total} worker nodes ready`;
+}
+
+function described(facts: Facts | null): string {
+  return `The core shows it ${countsOf(facts)}${facts?.message ? `: ${facts.message}` : '.'}`;
+}

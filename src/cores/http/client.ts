@@ -1,0 +1,93 @@
+import { addAbortListener } from 'node:events';
+import { Agent, type Dispatcher, errors } from 'undici';
+import { timerDelay } from '../../config/fields/duration.js';
+import { spoken } from '../../rule/deadlines.js';
+
+const REPLY_BYTES = 1024 * 1024;
+
+export interface Endpoint {
+  url: string;
+  /** Sent as a bearer token. */
+  token?: string;
+  /** Milliseconds for a whole call, from connecting to the last byte. */
+  timeout: number;
+}
+
+export interface Request {
+  method: 'GET' | 'PUT' | 'DELETE';
+  /** The segments below the endpoint's URL, unescaped. */
+  path: string[];
+  headers?: Record<string, string>;
+  json?: unknown;
+  signal: AbortSignal;
+}
+
+export interface Reply {
+  status: number;
+  ok: boolean;
+  retryAfter: string;
+  text: string;
+}
+
+export type Send = (request: Request) => Promise<Reply>;
+
+/** Makes calls that are bounded in time and size. It follows no redirect, so the token goes to one origin only. */
+export function httpClient({ url, token, timeout }: Endpoint): Send {
+  const { origin, pathname } = new URL(url);
+  const delay = timerDelay(timeout);
+  const agent = new Agent({ maxResponseSize: REPLY_BYTES, connectTimeout: delay, headersTimeout: 0, bodyTimeout: 0 });
+
+  return async ({ method, path, headers, json, signal: caller }) => {
+    // Not AbortSignal.timeout, which would keep every read in memory for its whole limit, and then abort it.
+    const ending = new AbortController();
+    const { signal } = ending;
+    const timer = setTimeout(() => ending.abort(), delay);
+    const listener = addAbortListener(caller, () => ending.abort());
+    try {
+      caller.throwIfAborted();
+      const response = agent.request({
+        origin,
+        method,
+        path: [pathname.replace(/\/+$/, ''), ...path.map(encodeURIComponent)].join('/'),
+        headers: {
+          'user-agent': 'dogwatch',
+          ...(token ? { authorization: `Bearer ${token}` } : {}),
+          ...(json ? { 'content-type': 'application/json' } : {}),
+          ...headers,
+        },
+        body: json ? JSON.stringify(json) : null,
+        signal,
+      });
+      return await untilAborted(response.then(replyOf), signal);
+    } catch (error) {
+      caller.throwIfAborted();
+      const fault = signal.aborted ? `did not answer within ${spoken(timeout)}` : faultOf(error);
+      throw new Error(`The core at ${origin} ${fault}.`, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      listener[Symbol.dispose]();
+    }
+  };
+}
+
+async function replyOf({ statusCode: status, headers, body }: Dispatcher.ResponseData): Promise<Reply> {
+  const ok = status >= 200 && status < 300;
+  // An error's status stands even when its body cannot be read.
+  const text = await (ok ? body.text() : body.text().catch(() => ''));
+  return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), text };
+}
+
+/** undici notices an abort only once it has connected. */
+function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const listener = addAbortListener(signal, () => reject(signal.reason as Error));
+    work.finally(() => listener[Symbol.dispose]()).then(resolve, reject);
+  });
+}
+
+function faultOf(error: unknown): string {
+  if (error instanceof errors.ResponseExceededMaxSizeError) return 'sent a reply of more than 1 MiB';
+  // When every address of a host refuses, the error has a code and no message.
+  const { message, code } = error as NodeJS.ErrnoException;
+  return `gave no usable answer: ${message.trim() || code}`;
+}

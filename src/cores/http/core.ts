@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { clip } from '../../rule/limits.js';
+import { type Core, CoreBusy, StartRefused } from '../core.js';
+import { factsFrom } from '../facts.js';
+import { type Endpoint, httpClient, type Reply } from './client.js';
+
+/** The 4xx answers that say nothing about the job. */
+const PASSING = [401, 403, 408, 429];
+const LONGEST_WAIT = 24 * 3_600_000;
+
+const words = z.string().min(1).optional().catch(undefined);
+const complaintSchema = z.object({ code: words, message: words }).catch({});
+
+/** A core that speaks the protocol of docs/http-core.md. */
+export function httpCore(endpoint: Endpoint): Core {
+  const send = httpClient(endpoint);
+  // A core, or a proxy before it, may quote the request's headers in what it says.
+  const redact = (text: string): string => (endpoint.token ? text.replaceAll(endpoint.token, '[token]') : text);
+
+  function errorFrom(reply: Reply): Error {
+    const { message } = complaintSchema.parse(jsonOf(reply.text));
+    const redirect = reply.status >= 300 && reply.status < 400 ? ', a redirect, which is not followed' : '';
+    const text = clip(redact(`The core answered HTTP ${reply.status}${redirect}${message ? `: ${message}` : '.'}`));
+    const wait = waitOf(reply.retryAfter);
+    return wait > 0 ? new CoreBusy(text, Math.min(wait, LONGEST_WAIT)) : new Error(text);
+  }
+
+  function refusalFrom({ status, text }: Reply): StartRefused {
+    const quote = clip(redact(text).replace(/\s+/g, ' ').trim(), 300);
+    const unexplained = `The core refused the start with HTTP ${status}${quote ? `: ${quote}` : '.'}`;
+    const { code = `http-${status}`, message = unexplained } = complaintSchema.parse(jsonOf(text));
+    return new StartRefused(clip(redact(code), 100), clip(redact(message)));
+  }
+
+  return {
+    async start({ cluster, token, attempt, kind, version, parameters, groups }, { signal }) {
+      const json = { kind, attempt, tenant: cluster.tenant, name: cluster.name, version, parameters, groups };
+      const reply = await send({ method: 'PUT', path: ['clusters', cluster.id, 'attempts', token], json, signal });
+      if (reply.ok) return;
+      const refused = reply.status >= 400 && reply.status < 500 && !PASSING.includes(reply.status);
+      throw refused ? refusalFrom(reply) : errorFrom(reply);
+    },
+
+    async observe(cluster, { resync, signal }) {
+      const headers = { accept: 'application/json', ...(resync ? { 'Dogwatch-Read': 'resync' } : {}) };
+      const reply = await send({ method: 'GET', path: ['clusters', cluster.id], headers, signal });
+      if (reply.status === 404) return null;
+      if (!reply.ok) throw errorFrom(reply);
+      const json = jsonOf(reply.text);
+      if (json === undefined) throw new Error(`The core answered HTTP ${reply.status} with a body that is not JSON.`);
+      const facts = factsFrom(json);
+      if (facts.message) facts.message = redact(facts.message);
+      const { failure } = facts;
+      if (failure) facts.failure = { ...failure, code: redact(failure.code), message: redact(failure.message) };
+      return facts;
+    },
+
+    async stop(cluster, token, { signal }) {
+      const reply = await send({ method: 'DELETE', path: ['clusters', cluster.id, 'attempts', token], signal });
+      if (!reply.ok && reply.status !== 404) throw errorFrom(reply);
+    },
+
+    async kubeconfig(cluster, { signal }) {
+      const reply = await send({ method: 'GET', path: ['clusters', cluster.id, 'kubeconfig'], signal });
+      if ([404, 405, 501].includes(reply.status)) return null;
+      if (!reply.ok) throw errorFrom(reply);
+      return reply.text || null;
+    },
+
+    async check({ signal }) {
+      const reply = await send({ method: 'GET', path: ['clusters', `check-${randomUUID()}`], signal });
+      if (reply.status === 404) {
+        return `${endpoint.url} answers 404 for an unknown cluster, as a wrong path would too. --conformance proves the path`;
+      }
+      const mend = [401, 403].includes(reply.status)
+        ? 'Name a variable that holds its token in tokenEnv.'
+        : 'It must answer 404 for an unknown cluster: check the url.';
+      throw new Error(`${errorFrom(reply).message} ${mend}`);
+    },
+  };
+}
+
+/** Undefined for text that is not JSON. The parser's own error would quote the text. */
+function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Retry-After is whole seconds or a date. Anything else gives NaN. */
+function waitOf(header: string): number {
+  return /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+}

@@ -1,0 +1,82 @@
+// Every label takes its values from the config or from a fixed list: never from a tenant, a cluster or a core's words.
+import { Counter, Histogram, Registry } from 'prom-client';
+import { type Cause, isFinal, KINDS } from '../rule/status.js';
+import type { MeteredEvent } from '../workflows/definitions/messages.js';
+
+export type CoreCall = 'start' | 'observe' | 'stop';
+
+const RETRY_OUTCOMES: Cause[] = ['resynced', 'restarted', 'retry-refused'];
+
+/** What one Temporal worker has done since it started. */
+export class Meter {
+  readonly registry = new Registry();
+
+  private readonly transitions = new Counter({
+    name: 'dogwatch_transitions_total',
+    help: 'Events of operations, by the status that they led to.',
+    labelNames: ['core', 'kind', 'status', 'cause'],
+    registers: [this.registry],
+  });
+
+  private readonly durations = new Histogram({
+    name: 'dogwatch_operation_duration_seconds',
+    help: 'From submission to succeeded or canceled, over all attempts.',
+    labelNames: ['core', 'kind', 'status'],
+    buckets: [10, 60, 180, 300, 600, 1200, 1800, 2400, 3600, 4800, 14_400, 86_400],
+    registers: [this.registry],
+  });
+
+  private readonly retries = new Counter({
+    name: 'dogwatch_retries_total',
+    help: 'Outcomes of retries, and of autoResync.',
+    labelNames: ['core', 'kind', 'outcome'],
+    registers: [this.registry],
+  });
+
+  private readonly lateness = new Histogram({
+    name: 'dogwatch_timer_lateness_seconds',
+    help: "From a deadline to the change of status, by this Temporal worker's clock.",
+    buckets: [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300],
+    registers: [this.registry],
+  });
+
+  private readonly coreCalls = new Counter({
+    name: 'dogwatch_core_calls_total',
+    help: 'Calls to cores. A start that is refused for good counts as an error.',
+    labelNames: ['core', 'call', 'outcome'],
+    registers: [this.registry],
+  });
+
+  private readonly webhookPosts = new Counter({
+    name: 'dogwatch_webhook_posts_total',
+    help: 'Posts to webhook endpoints.',
+    labelNames: ['origin', 'outcome'],
+    registers: [this.registry],
+  });
+
+  /** Prometheus sees no increase in a series that first appears at 1, and a single refused retry must raise an alert. */
+  constructor(cores: Iterable<string> = []) {
+    for (const core of cores) {
+      for (const kind of KINDS) for (const outcome of RETRY_OUTCOMES) this.retries.inc({ core, kind, outcome }, 0);
+    }
+  }
+
+  event({ core, kind, submittedAt, event: { at, status, cause } }: MeteredEvent): void {
+    this.transitions.inc({ core, kind, status, cause });
+    if (isFinal(status)) this.durations.observe({ core, kind, status }, secondsBetween(submittedAt, Date.parse(at)));
+    if (RETRY_OUTCOMES.includes(cause)) this.retries.inc({ core, kind, outcome: cause });
+    if (cause === 'timer') this.lateness.observe(secondsBetween(at, Date.now()));
+  }
+
+  coreCall(core: string, call: CoreCall, ok: boolean): void {
+    this.coreCalls.inc({ core, call, outcome: ok ? 'ok' : 'error' });
+  }
+
+  webhookPost(origin: string, ok: boolean): void {
+    this.webhookPosts.inc({ origin, outcome: ok ? 'ok' : 'error' });
+  }
+}
+
+function secondsBetween(start: string, end: number): number {
+  return Math.max(0, end - Date.parse(start)) / 1000;
+}

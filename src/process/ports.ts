@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { createServer, isIPv6, type AddressInfo, type Server } from 'node:net';
+import getPort from 'get-port';
+import { LOOPBACK, type Address } from '../cli/options.js';
+import { messageOf, StartError } from './start-error.js';
+
+/** Resolves with the server's URL. */
+export async function listen(server: Server, { host, port }: Address, flag = '--port'): Promise<string> {
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    throw new StartError(
+      isPortTaken(error)
+        ? `Port ${port} on ${host} is in use. Choose another with ${flag}.`
+        : `Cannot listen on ${host}, port ${port}: ${messageOf(error)}`,
+    );
+  }
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+}
+
+export function isPortTaken(error: unknown): boolean {
+  return (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
+}
+
+/** Refuses an address before anything has been started for it. */
+export async function checkFree(address: Address): Promise<void> {
+  const probe = createServer((socket) => socket.destroy());
+  await listen(probe, address);
+  await once(probe.close(), 'close');
+}
+
+/** A free loopback port: the usual one if it can be had, and never the one that is kept for the API. */
+export function freePort(apiPort: number, usual?: number): Promise<number> {
+  return getPort({ host: LOOPBACK, port: usual, exclude: apiPort === 0 ? [] : [apiPort] });
+}

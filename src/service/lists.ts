@@ -1,0 +1,117 @@
+// Lists come from Temporal's visibility store, so they need no Temporal worker and may lag a little.
+import { createHash } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { absorb, type Cluster, viewOf } from '../rule/cluster.js';
+import { LABEL_PREFIX } from '../rule/limits.js';
+import type { Operation } from '../rule/operation.js';
+import { CLUSTER_STATUSES, type ClusterStatus, KINDS, type Status } from '../rule/status.js';
+import { ABSENT, ATTRIBUTES } from '../workflows/definitions/names.js';
+import { within } from '../temporal/calls.js';
+import { type ClusterFilter, type Page, type Paging, Refused } from './cluster-service.js';
+import { operationIn, recordIn, type Stored, storedIn } from './memo.js';
+
+const LIST_LIMIT = 5000;
+const TALLIED = 50;
+const [TENANT, CLUSTER, KIND, STATUS] = (['tenant', 'cluster', 'kind', 'status'] as const).map(
+  (name) => ATTRIBUTES[name].name,
+);
+const OPEN = "ExecutionStatus = 'Running'";
+const OPERATIONS = `${KIND} IN (${KINDS.map(label).join(', ')})`;
+
+export class Lists {
+  constructor(private readonly client: Client) {}
+
+  async clusters(tenant: string, filter: Paging & ClusterFilter): Promise<Page<Cluster>> {
+    const page = await this.page(clustersOf(tenant, filter), filter);
+    const records = page.items.flatMap((stored) => recordIn(stored) ?? []);
+    // A cluster hears of its operation's status, but not of each step of its progress.
+    const latest = await this.openOperations(records.flatMap(({ operation }) => operation?.workflowId ?? []));
+    const items = records.flatMap((record) => {
+      const news = latest.find(({ id, status }) => id === record.operation?.id && status === record.operation.status);
+      return viewOf(absorb(record, news)) ?? [];
+    });
+    return { ...page, items };
+  }
+
+  async operations(tenant: string, filter: Paging & { cluster?: string; status?: Status }): Promise<Page<Operation>> {
+    const terms = [`${TENANT} = ${label(tenant)}`, OPERATIONS];
+    if (filter.cluster) terms.push(`${CLUSTER} = ${label(filter.cluster)}`);
+    terms.push("ExecutionStatus != 'ContinuedAsNew'");
+    if (filter.status) terms.push(operationsIn(filter.status));
+    const page = await this.page(terms, filter);
+    return { ...page, items: page.items.flatMap((stored) => operationIn(stored) ?? []) };
+  }
+
+  /** Temporal cannot group by our status, and allows few such calls a second. A few busy clusters are tallied here. */
+  async counts(tenant: string, { prefix }: ClusterFilter): Promise<Record<ClusterStatus, number>> {
+    const busy = await this.page([...clustersOf(tenant, { prefix }), `${STATUS} != 'running'`], { limit: TALLIED });
+    const statuses = busy.items.map((stored) => viewOf(recordIn(stored))?.status);
+    const countOf = (status: ClusterStatus): number | Promise<number> =>
+      status === 'running' || busy.nextCursor
+        ? this.count(clustersOf(tenant, { status, prefix }))
+        : statuses.filter((each) => each === status).length;
+    const counts = await Promise.all(CLUSTER_STATUSES.map(async (status) => [status, await countOf(status)]));
+    return Object.fromEntries(counts) as Record<ClusterStatus, number>;
+  }
+
+  /** Across all tenants. */
+  countUnfinished(status: Status): Promise<number> {
+    return this.count([OPERATIONS, OPEN, `${STATUS} = ${label(status)}`]);
+  }
+
+  private async count(terms: string[]): Promise<number> {
+    return (await within(this.client, LIST_LIMIT, () => this.client.workflow.count(terms.join(' AND ')))).count;
+  }
+
+  private async openOperations(workflowIds: string[]): Promise<Operation[]> {
+    if (workflowIds.length === 0) return [];
+    const terms = [OPEN, `WorkflowId IN (${workflowIds.map((id) => `'${id}'`).join(', ')})`];
+    const { items } = await this.page(terms, { limit: workflowIds.length });
+    return items.flatMap((stored) => operationIn(stored) ?? []);
+  }
+
+  private async page(terms: string[], { limit, cursor }: Paging): Promise<Page<Stored>> {
+    const { workflowService, options } = this.client;
+    const query = terms.join(' AND ');
+    const nextPageToken = cursor ? tokenIn(cursor, query) : undefined;
+    const reply = await within(this.client, LIST_LIMIT, () =>
+      workflowService.listWorkflowExecutions({ namespace: options.namespace, query, pageSize: limit, nextPageToken }),
+    );
+    const items = reply.executions.map(storedIn);
+    return { items, nextCursor: reply.nextPageToken.length > 0 ? cursorOf(reply.nextPageToken, query) : null };
+  }
+}
+
+function clustersOf(tenant: string, { status, prefix }: ClusterFilter): string[] {
+  return [
+    `${TENANT} = ${label(tenant)}`,
+    `${KIND} = 'cluster'`,
+    OPEN,
+    status ? `${STATUS} = ${label(status)}` : `${STATUS} != '${ABSENT}'`,
+    ...(prefix ? [`${CLUSTER} STARTS_WITH ${label(prefix)}`] : []),
+  ];
+}
+
+/** A terminated workflow keeps its last status attribute, but its operation is canceled. */
+function operationsIn(status: Status): string {
+  if (status === 'canceled') return `(${STATUS} = 'canceled' OR ExecutionStatus = 'Terminated')`;
+  return `${STATUS} = ${label(status)} AND ExecutionStatus != 'Terminated'`;
+}
+
+/** Only the characters of DNS labels enter a visibility query, so nothing in one needs escaping. */
+function label(value: string): string {
+  if (!LABEL_PREFIX.test(value)) throw new Refused({ code: 'invalid', message: 'A filter must be a-z, 0-9 and "-".' });
+  return `'${value}'`;
+}
+
+/** The checksum turns a mangled cursor, or one from another list, into a 400 instead of an error from Temporal. */
+function cursorOf(token: Uint8Array, query: string): string {
+  const checksum = createHash('sha256').update(query).update(token).digest('base64url').slice(0, 8);
+  return `${checksum}${Buffer.from(token).toString('base64url')}`;
+}
+
+function tokenIn(cursor: string, query: string): Uint8Array {
+  const token = Buffer.from(cursor.slice(8), 'base64url');
+  if (cursorOf(token, query) === cursor) return token;
+  throw new Refused({ code: 'invalid', message: 'cursor: not a nextCursor of this list with these filters' });
+}

@@ -1,0 +1,145 @@
+// Sending an order to its cluster's workflow.
+import { createHash, randomUUID } from 'node:crypto';
+import { setTimeout as pause } from 'node:timers/promises';
+import {
+  ApplicationFailure,
+  type Client,
+  WithStartWorkflowOperation,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+} from '@temporalio/client';
+import stringify from 'safe-stable-stringify';
+import type { Order, Refusal } from '../rule/admission.js';
+import type { Policy } from '../rule/policy.js';
+import { isFinal } from '../rule/status.js';
+import {
+  emptyCluster,
+  type Idempotency,
+  LOOK_FIRST,
+  type Receipt,
+  REFUSED,
+  type SubmitRequest,
+  submitUpdate,
+} from '../workflows/definitions/messages.js';
+import {
+  ABSENT,
+  attributes,
+  clusterWorkflowId,
+  keyWorkflowId,
+  operationWorkflowId,
+  TASK_QUEUE,
+} from '../workflows/definitions/names.js';
+import { unavailable, within } from '../temporal/calls.js';
+import { type Caller, type Keyed, Refused } from './cluster-service.js';
+import type { Reads } from './reader.js';
+
+/** A request that no Temporal worker has taken by then is never applied, so that a 503 leaves nothing behind. */
+const EXPIRY = 6000;
+export const WRITE_LIMIT = 8000;
+
+/** Temporal's failure type for an accepted update whose workflow was ended from outside. */
+const CLOSED_MEANWHILE = 'AcceptedUpdateCompletedWorkflow';
+
+interface Submitted {
+  receipt: Receipt;
+  /** It has ended an unfinished operation. */
+  superseded: boolean;
+}
+
+export class Submissions {
+  constructor(
+    private readonly client: Client,
+    private readonly reads: Reads,
+    private readonly policy: Policy,
+  ) {}
+
+  async submit({ tenant, by }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
+    const at = Date.now();
+    const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
+    if (idempotency && order.kind === 'provision') await this.tie(tenant, name, idempotency);
+    const request: SubmitRequest = {
+      id: randomUUID(),
+      order,
+      at,
+      expiresAt: at + EXPIRY,
+      by,
+      idempotency,
+      policy: this.policy,
+    };
+    while (Date.now() < request.expiresAt) {
+      try {
+        const receipt = await within(this.client, at + WRITE_LIMIT - Date.now(), () =>
+          this.send(tenant, name, request),
+        );
+        return { receipt, superseded: 'opened' in receipt && Boolean(request.seen && !isFinal(request.seen.status)) };
+      } catch (error) {
+        await this.recover(error, tenant, name, request);
+      }
+    }
+    throw unavailable('The cluster was too busy to take the request.');
+  }
+
+  /** Returns if the request is worth sending again. */
+  private async recover(error: unknown, tenant: string, name: string, request: SubmitRequest): Promise<void> {
+    const failure = error instanceof WorkflowUpdateFailedError ? error.cause : error;
+    if (failure instanceof WorkflowNotFoundError) {
+      return request.order.kind === 'provision' ? undefined : this.mustExist(tenant, name);
+    }
+    if (!(failure instanceof ApplicationFailure)) throw error;
+    const [detail] = failure.details ?? [];
+    if (failure.type === REFUSED) throw new Refused(detail as Refusal);
+    if (failure.type === LOOK_FIRST) {
+      request.seen = await this.reads.operation(operationWorkflowId(tenant, String(detail)));
+      if (!request.seen) await pause(50);
+    } else if (failure.type !== CLOSED_MEANWHILE) throw error;
+  }
+
+  private send(tenant: string, name: string, request: SubmitRequest): Promise<Receipt> {
+    const workflowId = clusterWorkflowId(tenant, name);
+    if (request.order.kind !== 'provision') {
+      return this.client.workflow.getHandle(workflowId).executeUpdate(submitUpdate, { args: [request] });
+    }
+    const startWorkflowOperation = new WithStartWorkflowOperation('cluster', {
+      workflowId,
+      taskQueue: TASK_QUEUE,
+      args: [emptyCluster(tenant, name)],
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      typedSearchAttributes: attributes({ tenant, cluster: name, kind: 'cluster', status: ABSENT }),
+      staticSummary: `Cluster ${name}`,
+    });
+    return this.client.workflow.executeUpdateWithStart(submitUpdate, { args: [request], startWorkflowOperation });
+  }
+
+  /** An update can meet a run that is just continuing as new, which looks like a missing workflow. */
+  private async mustExist(tenant: string, name: string): Promise<void> {
+    const stored = await this.reads.stored(clusterWorkflowId(tenant, name));
+    if (!stored?.open) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
+  }
+
+  /** A create's name is part of its body, so its key must hold across clusters. */
+  private tie(tenant: string, name: string, { key }: Idempotency): Promise<void> {
+    const workflowId = keyWorkflowId(tenant, key);
+    return within(this.client, EXPIRY, async () => {
+      try {
+        await this.client.workflow.start('idempotencyKey', {
+          workflowId,
+          taskQueue: TASK_QUEUE,
+          workflowIdReusePolicy: 'REJECT_DUPLICATE',
+          memo: { name },
+          staticSummary: `An idempotency key that belongs to ${name}`,
+        });
+      } catch (error) {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+        const { memo } = await this.client.workflow.getHandle(workflowId).describe();
+        if (memo?.name === name) return;
+        throw new Refused({ code: 'key-reused', message: 'This Idempotency-Key was used with another request.' });
+      }
+    });
+  }
+}
+
+function hash(value: unknown): string {
+  const digest = createHash('sha256').update(stringify(value) ?? '');
+  return digest.digest('base64url').slice(0, 22);
+}

@@ -1,0 +1,66 @@
+import { Client, Connection } from '@temporalio/client';
+import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
+import pRetry from 'p-retry';
+import { prepareNamespace } from './namespace.js';
+import type { Lifetime } from '../process/lifecycle.js';
+import { messageOf, StartError } from '../process/start-error.js';
+
+export interface TemporalSettings {
+  namespace: string;
+  connectionOptions: ClientConnectConfig['connectionOptions'];
+}
+
+/** From the standard TEMPORAL_* variables and temporal.toml. */
+export function temporalSettings(): TemporalSettings {
+  try {
+    const { namespace, connectionOptions } = readSettings();
+    const address = connectionOptions.address || 'localhost:7233';
+    return { namespace: namespace || 'default', connectionOptions: { ...connectionOptions, address } };
+  } catch (error) {
+    // After its first line, a TOML error quotes the file, which may hold an API key.
+    throw new StartError(`Cannot read the TEMPORAL_* settings: ${messageOf(error).split('\n')[0]}`);
+  }
+}
+
+function readSettings(): ClientConnectConfig {
+  // An unset shell variable is often passed on as '', and an empty TEMPORAL_API_KEY would turn TLS on.
+  const overrideEnvVars = Object.fromEntries(Object.entries(process.env).flatMap(([k, v]) => (v ? [[k, v]] : [])));
+  try {
+    return loadClientConnectConfig({ overrideEnvVars });
+  } catch (error) {
+    // The SDK trips over a file that has no profile in it, such as an empty one.
+    if (!(error instanceof TypeError)) throw error;
+    return loadClientConnectConfig({ overrideEnvVars, configSource: { data: '[profile]' } });
+  }
+}
+
+/**
+ * Resolves once the namespace is ready for Dogwatch, however long Temporal takes to come up. The connection ends with
+ * the process: on a closed one, a retry that the SDK has scheduled throws where nothing can catch it.
+ */
+export async function connectClient(life: Lifetime, settings: TemporalSettings): Promise<Client> {
+  const { namespace, connectionOptions } = settings;
+  // Left alone, gRPC waits up to two minutes before it notices that Temporal is back.
+  const connection = Connection.lazy({ ...connectionOptions, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
+  const client = new Client({ connection, namespace });
+
+  await waitForTemporal(life, settings, async () => {
+    await connection.withDeadline(Date.now() + 3000, () => connection.workflowService.describeNamespace({ namespace }));
+    await connection.withAbortSignal(life.signal, () => prepareNamespace(client));
+  });
+  return client;
+}
+
+export function waitForTemporal<T>(life: Lifetime, settings: TemporalSettings, call: () => Promise<T>): Promise<T> {
+  const { namespace, connectionOptions } = settings;
+  return pRetry(call, {
+    forever: true,
+    minTimeout: 250,
+    maxTimeout: 3000,
+    signal: life.signal,
+    onFailedAttempt: ({ message }) => {
+      if (life.signal.aborted) return;
+      life.logger.warn({ namespace, reason: message }, `Waiting for Temporal at ${connectionOptions.address}`);
+    },
+  });
+}

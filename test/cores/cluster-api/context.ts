@@ -1,0 +1,68 @@
+// What each test starts with: a namespace of its own, a core that reaches it through a tap, and one cluster's name.
+import { randomUUID } from 'node:crypto';
+import { expect, test as plainTest, type TestAPI } from 'vitest';
+import { objectName } from '../../../src/cores/cluster-api/objects.js';
+import { type Job, StartRefused } from '../../../src/cores/core.js';
+import { judge } from '../../../src/rule/judge.js';
+import { createSite } from '../../support/capi-environment.js';
+import type { KubeServer } from '../../support/kube-server.js';
+import { startTap } from '../../support/kube-tap.js';
+
+export async function openScene(server: KubeServer) {
+  const tap = await startTap(server);
+  const site = await createSite(server, tap.url);
+  const [capi, core, cluster] = [site.capi, site.open(), { id: randomUUID(), tenant: 'acme', name: 'shop' }];
+  const path = `clusters/${objectName(cluster)}`;
+
+  function jobOf(kind: Job['kind'], groups = {}, more: Partial<Job> = {}): Job {
+    return { cluster, token: randomUUID(), attempt: 1, kind, version: null, parameters: {}, groups, ...more };
+  }
+
+  async function start(...args: Parameters<typeof jobOf>) {
+    const job = jobOf(...args);
+    await core.start(job, call());
+    return job;
+  }
+
+  async function provision(groups: object, more?: Partial<Job>) {
+    const job = await start('provision', groups, more);
+    await capi.pass();
+    return job;
+  }
+
+  const observe = (ref = cluster, resync = false) => core.observe(ref, { ...call(), resync });
+
+  return {
+    ...{ server, tap, site, capi, core, cluster, path, jobOf, start, provision, observe },
+    /** What Dogwatch would make of the job now. */
+    read: async ({ kind, groups, token }: Job, resync = false) =>
+      judge(await observe(cluster, resync), { kind, target: groups, token }, resync),
+    object: () => capi.call('GET', path),
+    machines: async () => (await capi.list('machines')).map(({ metadata }) => metadata.name).sort(),
+    /** The path of the first MachineDeployment. */
+    deployment: async () => `machinedeployments/${(await capi.list('machinedeployments'))[0].metadata.name}`,
+  };
+}
+
+export type Scene = Awaited<ReturnType<typeof openScene>>;
+
+/** cluster-api.test.ts puts a scene into each test's context. */
+export const test = plainTest as TestAPI<Scene>;
+
+export const call = () => ({ signal: AbortSignal.timeout(60_000) });
+
+export const failure = (work: Promise<unknown>) =>
+  work.then(
+    () => expect.fail('It succeeded.'),
+    (error) => error,
+  );
+
+export async function refusal(work: Promise<unknown>) {
+  const error = await failure(work);
+  expect(error).toBeInstanceOf(StartRefused);
+  return `${error.code}: ${error.message}`;
+}
+
+/** Answers a tapped call as the API server would refuse it. */
+export const answer = (response, code: number, message: string, headers = {}) =>
+  response.writeHead(code, headers).end(JSON.stringify({ kind: 'Status', message }));

@@ -1,0 +1,185 @@
+// What one scenario works with: a cluster on a core of its own, and time in minutes since the scenario began.
+import { randomUUID } from 'node:crypto';
+import type { WorkflowHandle } from '@temporalio/client';
+import { expect, vi } from 'vitest';
+import { newCluster, open, type Order } from '../../src/rule/admission.js';
+import type { ClusterRecord } from '../../src/rule/cluster.js';
+import { DEFAULT_TIMEOUTS, MINUTE, type Timeouts } from '../../src/rule/deadlines.js';
+import type { Operation } from '../../src/rule/operation.js';
+import { emptyCluster, type OperationState, statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
+import { clusterWorkflowId, DEFAULT_TENANT, operationWorkflowId, TASK_QUEUE } from '../../src/workflows/definitions/names.js';
+import { FakeCore } from '../support/fake-core.js';
+import { planFor, provisionOrder, running, scaleOrder } from '../support/orders.js';
+import type { Stage } from './environment.js';
+
+export type Scenario = (name: string, play: (scene: Scene) => Promise<void>) => void;
+
+/** In minutes. No multiple of it falls on a deadline, where the test server would lose a canceled activity's lock. */
+const POLL = 3.1;
+
+interface Setup {
+  /** The minute of submission, if not now. */
+  submitted?: number;
+  poll?: number;
+  autoResync?: boolean;
+  state?: Partial<OperationState>;
+}
+
+export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 15_000, interval: 50 });
+
+export class Scene {
+  readonly core = new FakeCore();
+  readonly name = `c-${randomUUID()}`;
+  private readonly handles: WorkflowHandle[] = [];
+
+  constructor(
+    readonly stage: Stage,
+    private readonly origin: number,
+  ) {
+    stage.cores.set(this.name, this.core);
+  }
+
+  /** Rounded, since the dev server's minute is short. */
+  minuteOf = (time: string) => Math.round(((Date.parse(time) - this.origin) / this.stage.minute) * 100) / 100;
+  now = async () => ((await this.stage.now()) - this.origin) / this.stage.minute;
+  at = (minute: number) => this.stage.advanceTo(this.timeOf(minute));
+  wait = async (minutes: number) => this.at((await this.now()) + minutes);
+  nextPoll = () => this.wait(POLL + 0.1);
+
+  provision = (setup?: Setup) => this.start(newCluster(provisionOrder(3, this.name)), provisionOrder(3), setup);
+  scale = (from: number, to: number, setup?: Setup) => this.start(this.existing(from), scaleOrder(to), setup);
+  delete = (setup?: Setup) => this.start(this.existing(3), { kind: 'delete' }, setup);
+
+  /** Starts the cluster workflow of an idle cluster of this size. */
+  cluster = async (
+    workers: number,
+    { autoResync, autoscaled }: { autoResync?: boolean; autoscaled?: boolean } = {},
+  ) => {
+    const record = this.existing(workers);
+    if (autoscaled) record.groups = record.groups.map((group) => ({ ...group, autoscaled }));
+    const handle = await this.stage.client.workflow.start('cluster', {
+      workflowId: clusterWorkflowId(DEFAULT_TENANT, this.name),
+      taskQueue: TASK_QUEUE,
+      args: [{ ...emptyCluster(DEFAULT_TENANT, this.name), record }],
+    });
+    this.handles.push(handle);
+    return {
+      id: record.id,
+      handle,
+      read: () => handle.query<ClusterRecord>('status'),
+      /** `unfinished` is the operation that the cluster would ask its sender to look at first. */
+      submit: async (order: Order, unfinished?: Supervised) => {
+        const seen = await unfinished?.read();
+        const at = await this.stage.now();
+        const policy = { timeouts: { [this.name]: this.timeouts() }, pacing: this.pacing(POLL, autoResync) };
+        const request = { id: randomUUID(), order, at, expiresAt: at + MINUTE, policy, seen };
+        const receipt: any = await handle.executeUpdate(submitUpdate, { args: [request] });
+        const id = receipt.existing ?? receipt.opened.id;
+        return this.follow({ id, workflowId: operationWorkflowId(DEFAULT_TENANT, id) });
+      },
+    };
+  };
+
+  async end() {
+    await this.stage.settle();
+    // Most have closed by themselves, and then this fails.
+    await Promise.allSettled(this.handles.map((handle) => handle.terminate()));
+  }
+
+  /** Starts an operation's workflow with no cluster workflow above it. */
+  private async start(
+    record: ClusterRecord,
+    order: Order,
+    { submitted = 0, poll = POLL, autoResync, state }: Setup = {},
+  ) {
+    const id = randomUUID();
+    const workflowId = operationWorkflowId(DEFAULT_TENANT, id);
+    const submission = { id, workflowId, at: this.timeOf(submitted) };
+    const { operation, phases } = open(record, planFor(record, order), submission, this.timeouts());
+    const input: OperationState = {
+      operation,
+      phases,
+      cluster: { id: record.id, tenant: DEFAULT_TENANT, name: this.name, core: this.name },
+      spec: { version: null, parameters: {} },
+      pacing: this.pacing(poll, autoResync),
+      inherited: [],
+      ...state,
+    };
+    await this.stage.client.workflow.start(order.kind, { workflowId, taskQueue: TASK_QUEUE, args: [input] });
+    return this.follow(operation);
+  }
+
+  private follow({ id, workflowId }: Pick<Operation, 'id' | 'workflowId'>) {
+    const handle = this.stage.client.workflow.getHandle(workflowId);
+    this.handles.push(handle);
+    return new Supervised(this, id, handle);
+  }
+
+  private existing(workers: number): ClusterRecord {
+    this.core.show(workers);
+    return { ...running(workers, this.name), core: this.name };
+  }
+
+  private timeOf(minute: number) {
+    return this.origin + minute * this.stage.minute;
+  }
+
+  private pacing(poll: number, autoResync = false) {
+    const { minute } = this.stage;
+    const looks = autoResync ? { min: minute, max: 30 * minute } : undefined;
+    return { pollInterval: poll * minute, watchWindow: 0, stopTimeout: 5 * minute, autoResync: looks };
+  }
+
+  private timeouts(): Timeouts {
+    const hasten = (key, value) =>
+      typeof value === 'number' && key !== 'freeWorkers' ? (value / MINUTE) * this.stage.minute : value;
+    return JSON.parse(JSON.stringify(DEFAULT_TIMEOUTS), hasten);
+  }
+}
+
+/** An operation, seen from outside. */
+export class Supervised {
+  constructor(
+    private readonly scene: Scene,
+    readonly id: string,
+    readonly handle: WorkflowHandle,
+  ) {}
+
+  token = (attempt: number) => `${this.id}-${attempt}`;
+  read = () => this.handle.query(statusQuery);
+  retry = (...payload: unknown[]) => this.handle.signal('retry', ...payload);
+  cancel = (...payload: unknown[]) => this.handle.signal('cancel', ...payload);
+  story = async () => (await this.read()).events.map(({ status, cause }) => `${status} (${cause})`);
+  deadlines = async () => Object.values((await this.read()).deadlines).map(this.scene.minuteOf);
+
+  shows = (expected: object) =>
+    eventually(async () => {
+      const operation = await this.read();
+      expect(operation).toMatchObject(expected);
+      return operation;
+    });
+
+  started = (attempt = 1) => eventually(() => expect(this.scene.core.log).toContain(`start ${this.token(attempt)}`));
+
+  /** Has the core fail the first attempt. */
+  async failed() {
+    await this.started();
+    this.scene.core.fail();
+    await this.scene.nextPoll();
+    await this.shows({ status: 'failed' });
+  }
+
+  /** Reads the status on both sides of a deadline. */
+  async turns(minute: number, from: string, to: string) {
+    const { skipsTime } = this.scene.stage;
+    await this.scene.at(minute - (skipsTime ? 0.1 : 2));
+    const { status } = await this.read();
+    // In real time, a loaded machine may answer only after the deadline. Then either status is right.
+    const late = !skipsTime && (await this.scene.now()) >= minute;
+    expect(late ? [from, to] : [from]).toContain(status);
+    await this.scene.at(minute);
+    const { events } = await this.shows({ status: to });
+    expect(events.at(-1).cause).toBe('timer');
+    expect(this.scene.minuteOf(events.at(-1).at)).toBeCloseTo(minute, 1);
+  }
+}

@@ -1,0 +1,119 @@
+// A Temporal server with Dogwatch's workers on it, and a clock that counts in the rule's minutes.
+import { existsSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Client } from '@temporalio/client';
+import { type EphemeralServerExecutable, TestWorkflowEnvironment } from '@temporalio/testing';
+import { bundleWorkflowCode, DefaultLogger, Runtime, Worker, type WorkflowBundle } from '@temporalio/worker';
+import { createActivities } from '../../src/activities/activities.js';
+import { findTemporal } from '../../src/cli/dev/find-temporal.js';
+import type { Core } from '../../src/cores/core.js';
+import { Meter } from '../../src/metrics/metrics.js';
+import { sinksOf } from '../../src/metrics/sinks.js';
+import { MINUTE } from '../../src/rule/deadlines.js';
+import { ATTRIBUTES, TASK_QUEUE, WATCH_QUEUE } from '../../src/workflows/definitions/names.js';
+import { findTestServer, startTestServer } from '../support/test-server.js';
+
+const FALLBACK_SPEED = 120;
+const KEYWORD = 2;
+
+export class Stage {
+  /** Not the environment's own client, which lets time run away while it awaits a result. */
+  client: Client;
+  readonly cores = new Map<string, Core>();
+  /** The length of one of the rule's minutes. */
+  readonly minute: number;
+  readonly skipsTime: boolean;
+  private env: TestWorkflowEnvironment;
+  private workers: Worker[] = [];
+  private runs: Promise<void>[] = [];
+
+  static async choose({ DOGWATCH_TEST_SERVER: setting, DOGWATCH_TEST_SERVER_REQUIRED: required } = process.env) {
+    if (setting && setting !== 'none' && !existsSync(setting)) {
+      throw new Error(`DOGWATCH_TEST_SERVER: there is no file ${setting}`);
+    }
+    // Scenarios make activities fail on purpose, and each failure is a warning.
+    const logger = new DefaultLogger('ERROR');
+    Runtime.install({ logger, telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } } });
+    const testServer = await findTestServer(setting).catch((error) => {
+      const problem = `Temporal's time-skipping server cannot be had: ${error.message}`;
+      if (required === '1') throw new Error(`${problem}\nDOGWATCH_TEST_SERVER_REQUIRED=1 forbids the fallback.`);
+      console.error(
+        `NOTICE: ${problem}\nThe workflow tests run on the dev server instead, at speed ${FALLBACK_SPEED}.`,
+      );
+      return null;
+    });
+    const workflowsPath = fileURLToPath(new URL('../../src/workflows/index.ts', import.meta.url));
+    return new Stage(testServer, await bundleWorkflowCode({ workflowsPath, logger }));
+  }
+
+  private constructor(
+    private readonly testServer: EphemeralServerExecutable | null,
+    private readonly workflowBundle: WorkflowBundle,
+  ) {
+    this.skipsTime = testServer !== null;
+    this.minute = this.skipsTime ? MINUTE : MINUTE / FALLBACK_SPEED;
+  }
+
+  async open() {
+    const keys = Object.values(ATTRIBUTES);
+    if (this.testServer) {
+      this.env = await startTestServer(this.testServer);
+      const searchAttributes = Object.fromEntries(keys.map(({ name }) => [name, KEYWORD]));
+      await this.env.connection.operatorService.addSearchAttributes({ namespace: 'default', searchAttributes });
+    } else {
+      const executable = { type: 'existing-path', path: await findTemporal({ notify: console.error }) } as const;
+      this.env = await TestWorkflowEnvironment.createLocal({ server: { executable, searchAttributes: keys } });
+    }
+    const client = (this.client = new Client({ connection: this.env.connection }));
+    const connection = this.env.nativeConnection;
+    const shared = { connection, activities: createActivities({ cores: this.cores, client }) };
+    const sinks = sinksOf(new Meter());
+    this.workers = [
+      await Worker.create({ ...shared, taskQueue: TASK_QUEUE, workflowBundle: this.workflowBundle, sinks }),
+      await Worker.create({ ...shared, taskQueue: WATCH_QUEUE }),
+    ];
+    this.runs = this.workers.map((worker) => worker.run());
+  }
+
+  async close() {
+    for (const worker of this.workers.splice(0)) worker.shutdown();
+    await Promise.all(this.runs);
+    await this.env?.teardown();
+  }
+
+  now() {
+    return this.env.currentTimeMs();
+  }
+
+  async advanceTo(time: number) {
+    const duration = Math.ceil(time - (await this.now()));
+    if (duration <= 0) return;
+    if (!this.skipsTime) return delay(duration);
+    if (!(await this.skips(duration, 30_000)))
+      throw new Error('The server stopped skipping time: an activity is open.');
+  }
+
+  /** Time is skipped only once no activity is open. False if that did not come about. */
+  async settle() {
+    return !this.skipsTime || this.skips(5000, 2000);
+  }
+
+  /** The server never frees the time lock of an activity that was open when its workflow closed. Only a new one skips. */
+  async mend() {
+    if (await this.settle()) return;
+    await this.close();
+    await this.open();
+  }
+
+  private skips(duration: number, patience: number) {
+    const { connection, sleep } = this.env;
+    const signal = AbortSignal.timeout(patience);
+    return connection
+      .withAbortSignal(signal, () => sleep(duration))
+      .then(
+        () => true,
+        (error) => (signal.aborted ? false : Promise.reject(error)),
+      );
+  }
+}
