@@ -1,4 +1,4 @@
-# Dogwatch on Temporal and PostgreSQL, with the sandbox as its core. See docs/running.md.
+# Dogwatch on Temporal and PostgreSQL, with the sandbox as its core. See docs/operating/deploying.md.
 name: dogwatch
 
 x-dogwatch: &dogwatch

@@ -3,32 +3,47 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** Which folders of src/ each folder may import. Only cli/ sees them all. */
+const DEFINITIONS = 'workflows/definitions';
+
+/** Which folders of src/ each folder may import. Only cli/ may import them all. */
 const MAY_IMPORT = {
   rule: [],
-  temporal: ['rule'],
-  config: ['rule'],
-  cores: ['rule', 'config'],
-  conformance: ['rule', 'cores'],
+  workflows: ['rule'],
+  concurrency: [],
+  process: ['concurrency'],
+  temporal: ['rule', DEFINITIONS, 'concurrency', 'process'],
+  cores: ['rule', 'concurrency', 'config/fields'],
+  config: ['rule', 'cores/registry'],
   sandbox: ['rule'],
-  metrics: ['rule', 'temporal'],
-  webhooks: ['config', 'temporal'],
-  activities: ['rule', 'cores', 'temporal', 'metrics', 'webhooks'],
-  workflows: ['rule', 'temporal', 'activities'],
-  fleet: ['rule', 'temporal'],
-  autoscale: ['rule', 'fleet', 'cores'],
-  api: ['rule', 'fleet', 'cores', 'config'],
-  client: ['rule', 'api'],
-  display: ['rule', 'client'],
-  console: ['rule', 'client', 'display'],
+  metrics: ['rule', DEFINITIONS],
+  activities: ['rule', DEFINITIONS, 'concurrency', 'config', 'cores/core', 'metrics', 'temporal'],
+  service: ['rule', DEFINITIONS, 'concurrency', 'temporal'],
+  worker: [
+    ...['rule', DEFINITIONS, 'concurrency', 'process', 'config', 'cores/core'],
+    ...['activities', 'metrics', 'service', 'temporal'],
+  ],
+  api: ['rule', 'concurrency', 'process', 'config', 'cores/core', 'service'],
+  client: ['rule', 'concurrency', 'api'],
+  console: ['rule', 'client'],
 };
 
-const directions = Object.entries(MAY_IMPORT).map(([folder, allowed]) => {
-  const forbidden = [...Object.keys(MAY_IMPORT), 'cli'].filter((other) => ![folder, ...allowed].includes(other));
-  const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `Not from src/${folder}.` }];
-  if (folder === 'rule') patterns.push({ regex: '^[^.]', message: 'The rule is pure: no packages, no I/O.' });
+/** Temporal replays these folders, so they may import no other package, and nothing from Node. */
+const REPLAYED = { rule: [], workflows: ['@temporalio/workflow', '@temporalio/common'] };
+
+function importRules([folder, allowed]) {
+  const folders = [...Object.keys(MAY_IMPORT), 'cli'].join('|');
+  const patterns = [
+    {
+      regex: `^(\\.\\./)+(?!(${[folder, ...allowed].join('|')})[/.])(${folders})/`,
+      message: `src/${folder} may import only: ${allowed.join(', ') || 'itself'}.`,
+    },
+  ];
+  if (folder in REPLAYED) {
+    const packages = REPLAYED[folder].map((name) => `|${name}$`).join('');
+    patterns.push({ regex: `^(?!\\.${packages})`, message: `Temporal replays src/${folder}, so it does no I/O.` });
+  }
   return { files: [`src/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
-});
+}
 
 export default defineConfig(
   { ignores: ['dist', '.dogwatch'] },
@@ -46,19 +61,18 @@ export default defineConfig(
       complexity: ['error', 14],
       'max-depth': ['error', 3],
       'max-lines': ['error', 300],
-    },
-  },
-  directions,
-  {
-    files: ['src/activities/**'],
-    rules: {
       'no-restricted-syntax': [
         'error',
         {
           selector: 'ImportDeclaration[source.value="@temporalio/activity"] > ImportSpecifier[imported.name="sleep"]',
-          message: 'It keeps each timer in memory until the activity ends.',
+          message: "The SDK's sleep keeps each timer in memory until the activity ends.",
+        },
+        {
+          selector: 'MemberExpression[object.name="AbortSignal"][property.name="timeout"]',
+          message: 'Use withTimeout from src/concurrency/timeout.ts.',
         },
       ],
     },
   },
+  Object.entries(MAY_IMPORT).map(importRules),
 );

@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/runbook.md explains each.
+# Prometheus alert rules. docs/operating/runbook.md explains each.
 groups:
   - name: dogwatch
     rules:
@@ -8,31 +8,31 @@ groups:
         labels: { severity: info }
         annotations:
           summary: 'Operations past their first deadline: {{ $value }}'
-          runbook: docs/runbook.md#slowing
+          runbook: docs/operating/runbook.md#slowing
       - alert: DogwatchPending
         expr: max(dogwatch_operations{status="pending"}) > 0
         labels: { severity: warning }
         annotations:
           summary: 'Operations in their last phase: {{ $value }}'
-          runbook: docs/runbook.md#pending
+          runbook: docs/operating/runbook.md#pending
       - alert: DogwatchError
         expr: max(dogwatch_operations{status="error"}) > 0
         labels: { severity: critical }
         annotations:
           summary: 'Operations whose time ran out: {{ $value }}'
-          runbook: docs/runbook.md#error
+          runbook: docs/operating/runbook.md#error
       - alert: DogwatchFailed
         expr: max(dogwatch_operations{status="failed"}) > 0
         labels: { severity: critical }
         annotations:
           summary: 'Operations that their core reports as failed: {{ $value }}'
-          runbook: docs/runbook.md#failed
+          runbook: docs/operating/runbook.md#failed
       - alert: DogwatchRetryRefused
         expr: sum by (core) (increase(dogwatch_retries_total{outcome="retry-refused"}[15m])) > 0
         labels: { severity: warning }
         annotations:
           summary: 'A retry on core {{ $labels.core }} was refused'
-          runbook: docs/runbook.md#retry-refused
+          runbook: docs/operating/runbook.md#retry-refused
       - alert: DogwatchCoreErrors
         expr: |
           sum by (core) (rate(dogwatch_core_calls_total{outcome="error"}[5m]))
@@ -41,13 +41,13 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: 'Most calls to core {{ $labels.core }} fail'
-          runbook: docs/runbook.md#dogwatch-itself
+          runbook: docs/operating/runbook.md#dogwatch-itself
       - alert: DogwatchTimersLate
         expr: histogram_quantile(0.99, sum by (le) (rate(dogwatch_timer_lateness_seconds_bucket[10m]))) > 30
         labels: { severity: warning }
         annotations:
           summary: Statuses change more than 30 s after their deadlines
-          runbook: docs/runbook.md#dogwatch-itself
+          runbook: docs/operating/runbook.md#dogwatch-itself
       - alert: DogwatchWebhooksFailing
         expr: |
           sum by (origin) (rate(dogwatch_webhook_posts_total{outcome="error"}[90m]))
@@ -56,11 +56,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: '{{ $labels.origin }} takes no webhooks'
-          runbook: docs/runbook.md#dogwatch-itself
+          runbook: docs/operating/runbook.md#dogwatch-itself
       - alert: DogwatchBlind
         expr: absent(dogwatch_operations)
         for: 3m
         labels: { severity: critical }
         annotations:
           summary: No Temporal worker is up and reaches Temporal, so no status changes
-          runbook: docs/runbook.md#dogwatch-itself
+          runbook: docs/operating/runbook.md#dogwatch-itself

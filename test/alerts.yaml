@@ -12,7 +12,7 @@ tests:
         alertname: DogwatchError
         exp_alerts:
           - exp_labels: { severity: critical }
-            exp_annotations: { summary: 'Operations whose time ran out: 2', runbook: 'docs/runbook.md#error' }
+            exp_annotations: { summary: 'Operations whose time ran out: 2', runbook: 'docs/operating/runbook.md#error' }
       - { eval_time: 3m, alertname: DogwatchError }
       - { eval_time: 3m, alertname: DogwatchBlind }
   - name: one refused retry is enough
@@ -24,7 +24,8 @@ tests:
         alertname: DogwatchRetryRefused
         exp_alerts:
           - exp_labels: { severity: warning, core: main }
-            exp_annotations: { summary: A retry on core main was refused, runbook: 'docs/runbook.md#retry-refused' }
+            exp_annotations:
+              { summary: A retry on core main was refused, runbook: 'docs/operating/runbook.md#retry-refused' }
       - { eval_time: 20m, alertname: DogwatchRetryRefused }
   - name: silence is an alert
     interval: 1m
@@ -37,4 +38,4 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: No Temporal worker is up and reaches Temporal, so no status changes
-              runbook: docs/runbook.md#dogwatch-itself
+              runbook: docs/operating/runbook.md#dogwatch-itself

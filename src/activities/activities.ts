@@ -1,28 +1,28 @@
+// Implements the activities that src/workflows/definitions/activities.ts describes.
 import type { Client } from '@temporalio/client';
 import type { Cores } from '../cores/core.js';
-import { Meter } from '../metrics/metrics.js';
-import type { Endpoint } from './webhook-endpoint.js';
-import { type AttemptActivities, attemptActivities } from './attempt.js';
+import { Metrics } from '../metrics/metrics.js';
+import type { Activities } from '../workflows/definitions/activities.js';
+import { attemptActivities } from './attempt.js';
 import { coreCaller } from './core-calls.js';
-import { type DeliverActivities, deliverActivities } from './deliver.js';
-import { type OutcomeActivities, outcomeActivities } from './outcome.js';
-import { type ReadActivities, readActivities } from './observe.js';
+import { deliverActivity } from './deliver.js';
+import { observeActivities } from './observe.js';
+import { outcomeActivity } from './outcome.js';
+import type { Endpoint } from './webhook-endpoint.js';
 
-export type Activities = AttemptActivities & ReadActivities & OutcomeActivities & DeliverActivities;
-
-interface Parts {
+interface Dependencies {
   cores: Cores;
   client: Client;
   endpoints?: Endpoint[];
-  meter?: Meter;
+  metrics?: Metrics;
 }
 
-export function createActivities({ cores, client, endpoints = [], meter = new Meter() }: Parts): Activities {
-  const callCore = coreCaller(cores, meter);
+export function createActivities({ cores, client, endpoints = [], metrics = new Metrics() }: Dependencies): Activities {
+  const callCore = coreCaller(cores, metrics);
   return {
     ...attemptActivities(callCore),
-    ...readActivities(callCore),
-    ...outcomeActivities(client),
-    ...deliverActivities(endpoints, meter),
+    ...observeActivities(callCore),
+    awaitOutcome: outcomeActivity(client),
+    deliver: deliverActivity(endpoints, metrics),
   };
 }

@@ -1,14 +1,15 @@
 // One receiver of webhooks, by the Standard Webhooks specification.
 import { createHash } from 'node:crypto';
-import pTimeout from 'p-timeout';
 import { Webhook } from 'standardwebhooks';
 import { request } from 'undici';
+import { withTimeout } from '../concurrency/timeout.js';
 import { ConfigError, mapAll } from '../config/fields/config-error.js';
 import { secretIn } from '../config/fields/secrets.js';
 import type { WebhookConfig } from '../config/webhooks.js';
-import { type Notice, noticeId } from '../workflows/definitions/messages.js';
+import { webhookEventId } from '../workflows/definitions/names.js';
+import type { WebhookEvent } from '../workflows/definitions/payloads.js';
 
-const POST_LIMIT = 10_000;
+const POST_TIMEOUT_MS = 10_000;
 
 export interface Endpoint {
   /** Stands for the endpoint in Temporal's history. Its URL may hold a secret, so only the origin is ever shown. */
@@ -16,7 +17,7 @@ export interface Endpoint {
   origin: string;
   tenant?: string;
   /** Resolves with the HTTP status. */
-  post(notice: Notice): Promise<number>;
+  post(input: WebhookEvent): Promise<number>;
 }
 
 /** Throws a `ConfigError` that names each secret that is missing or malformed. */
@@ -27,7 +28,7 @@ export function openEndpoints(webhooks: WebhookConfig[]): Endpoint[] {
       id: createHash('sha256').update(`${secretEnv} ${url}`).digest('base64url').slice(0, 12),
       origin: new URL(url).origin,
       tenant,
-      post: (notice) => pTimeout(post(url, signer, notice), { milliseconds: POST_LIMIT, message: 'no answer in time' }),
+      post: (input) => post(url, signer, input),
     };
   });
 }
@@ -41,11 +42,11 @@ function signerOf(key: string, variable: string): Webhook {
   }
 }
 
-async function post(url: string, signer: Webhook, notice: Notice): Promise<number> {
-  const { tenant, event, operation } = notice;
+function post(url: string, signer: Webhook, input: WebhookEvent): Promise<number> {
+  const { tenant, event, operation } = input;
   const data = { tenant, sequence: event.sequence, cause: event.cause, operation };
   const body = JSON.stringify({ type: `operation.${event.status}`, timestamp: event.at, data });
-  const [id, now] = [noticeId(notice), new Date()];
+  const [id, now] = [webhookEventId(input), new Date()];
   const headers = {
     'content-type': 'application/json',
     'user-agent': 'dogwatch',
@@ -53,8 +54,12 @@ async function post(url: string, signer: Webhook, notice: Notice): Promise<numbe
     'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
     'webhook-signature': signer.sign(id, now, body),
   };
-  const reply = await request(url, { method: 'POST', headers, body, signal: AbortSignal.timeout(POST_LIMIT) });
-  // The status is the whole answer.
-  void reply.body.dump().catch(() => undefined);
-  return reply.statusCode;
+  // The status is the whole answer, so the caller does not wait while the body is discarded.
+  return new Promise((resolve, reject) => {
+    withTimeout({ timeoutMs: POST_TIMEOUT_MS }, async (signal) => {
+      const reply = await request(url, { method: 'POST', headers, body, signal });
+      resolve(reply.statusCode);
+      await reply.body.dump();
+    }).catch(reject);
+  });
 }

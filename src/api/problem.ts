@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import { Refused } from '../service/cluster-service.js';
-import { clip, LIMITS } from '../rule/limits.js';
+import { LIMITS, truncate } from '../rule/limits.js';
+import { Refused } from '../rule/refusal.js';
 import { type Fault, FAULTS, type Problem } from './responses.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
@@ -32,5 +32,5 @@ export function problemOf(error: unknown): Problem {
 
 function problem(code: Fault, detail: string): Problem {
   const { status } = FAULTS[code];
-  return { type: 'about:blank', title: STATUS_CODES[status] ?? code, status, code, detail: clip(detail) };
+  return { type: 'about:blank', title: STATUS_CODES[status] ?? code, status, code, detail: truncate(detail) };
 }

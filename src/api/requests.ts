@@ -1,7 +1,8 @@
 // What clients send. This file is free of Express, so that a client can use its types.
 import { z } from 'zod';
+import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LABEL_PREFIX, LIMITS } from '../rule/limits.js';
-import { CLUSTER_STATUSES, KINDS, STATUSES, TRIGGERS } from '../rule/status.js';
+import { CLUSTER_STATUSES, STATUSES, TRIGGERS } from '../rule/status.js';
 
 const name = z
   .string()

@@ -2,11 +2,12 @@
 // `satisfies` holds each schema to the rule's type; the route table holds the rule's type to the schema.
 import { z } from 'zod';
 import { ROLES } from '../config/tokens.js';
-import type { Known, Page } from '../service/cluster-service.js';
 import type { Cluster } from '../rule/cluster.js';
+import { KINDS } from '../rule/kinds.js';
 import { LIMITS } from '../rule/limits.js';
 import type { Operation, OperationEvent } from '../rule/operation.js';
-import { ACTIONS, CAUSES, CLUSTER_STATUSES, type ClusterStatus, KINDS, STATUSES, TRIGGERS } from '../rule/status.js';
+import { ACTIONS, CAUSES, CLUSTER_STATUSES, type ClusterStatus, STATUSES, TRIGGERS } from '../rule/status.js';
+import type { MaybeStale, Page } from '../service/cluster-service.js';
 
 const time = z.iso.datetime();
 const count = z.int().min(0);
@@ -43,7 +44,7 @@ export const operation = z.object({
   revision: count.describe('Grows with every change.'),
   events: z.array(event).describe(`The first and the latest, ${LIMITS.events} at most.`),
   stale,
-}) satisfies z.ZodType<Known<Operation>>;
+}) satisfies z.ZodType<MaybeStale<Operation>>;
 
 export const cluster = z.object({
   id: z.string().describe('Unique to one life of a cluster.'),
@@ -61,7 +62,7 @@ export const cluster = z.object({
   ),
   operation: operation.nullable().describe('The unfinished operation.'),
   stale,
-}) satisfies z.ZodType<Known<Cluster>>;
+}) satisfies z.ZodType<MaybeStale<Cluster>>;
 
 const nextCursor = z.string().nullable().describe('Null on the last page.');
 

@@ -3,11 +3,11 @@ import type { z } from 'zod';
 import type { Config } from '../config/config.js';
 import type { Role } from '../config/tokens.js';
 import type { Cores } from '../cores/core.js';
-import type { Caller, Fleet } from '../service/cluster-service.js';
+import type { Caller, ClusterService } from '../service/cluster-service.js';
 import type { Fault } from './responses.js';
 
 export interface Services {
-  fleet: Fleet;
+  service: ClusterService;
   cores: Cores;
   config: Pick<Config, 'speed' | 'policy' | 'cores'>;
   /** The namespace's list of workflows in the Temporal web UI. */

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Cores } from '../cores/core.js';
-import type { Keyed } from '../service/cluster-service.js';
 import type { ProvisionOrder } from '../rule/admission.js';
 import { LIMITS } from '../rule/limits.js';
 import type { Operation } from '../rule/operation.js';
+import type { Keyed } from '../service/cluster-service.js';
 import { requireRole } from './access.js';
 import { chooseCore } from './choose-core.js';
 import { kubeconfigOf } from './kubeconfig.js';
@@ -32,9 +32,9 @@ export const ROUTES: readonly Route[] = [
     body: requests.createRequest,
     answer: accepted,
     faults: ['conflict', 'key-reused', 'unavailable'],
-    handle({ headers, body }, { fleet, cores, caller }) {
+    handle({ headers, body }, { service, cores, caller }) {
       const order = provisionOrder(body, cores);
-      return fleet.submit(caller, body.name, { ...order, clusterId: randomUUID() }, keyed(headers, order));
+      return service.submit(caller, body.name, { ...order, clusterId: randomUUID() }, keyed(headers, order));
     },
   }),
   route({
@@ -46,7 +46,7 @@ export const ROUTES: readonly Route[] = [
     query: requests.clustersQuery,
     answer: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.clusterPage },
     faults: ['unavailable'],
-    handle: ({ query }, { fleet, caller }) => fleet.clusters(caller, query),
+    handle: ({ query }, { service, caller }) => service.clusters(caller, query),
   }),
   route({
     id: 'countClusters',
@@ -57,7 +57,7 @@ export const ROUTES: readonly Route[] = [
     query: requests.countsQuery,
     answer: { status: 200, description: 'The counts, which may lag by a moment.', schema: responses.counts },
     faults: ['unavailable'],
-    handle: ({ query }, { fleet, caller }) => fleet.counts(caller, query),
+    handle: ({ query }, { service, caller }) => service.counts(caller, query),
   }),
   route({
     id: 'getCluster',
@@ -68,7 +68,7 @@ export const ROUTES: readonly Route[] = [
     params: requests.clusterPath,
     answer: { status: 200, description: 'The cluster.', schema: responses.cluster },
     faults: ['unavailable'],
-    handle: ({ params }, { fleet, caller }) => fleet.cluster(caller, params.name),
+    handle: ({ params }, { service, caller }) => service.cluster(caller, params.name),
   }),
   route({
     id: 'scaleCluster',
@@ -81,10 +81,10 @@ export const ROUTES: readonly Route[] = [
     body: requests.scaleRequest,
     answer: accepted,
     faults: ['conflict', 'key-reused', 'unavailable'],
-    handle({ params: { name }, headers, body }, { fleet, caller, role }) {
+    handle({ params: { name }, headers, body }, { service, caller, role }) {
       if (body.trigger !== 'autoscale') requireRole(role, 'operator', 'A scale without "trigger": "autoscale"');
       const order = { kind: 'scale', ...body } as const;
-      return fleet.submit(caller, name, order, keyed(headers, { name, ...order }));
+      return service.submit(caller, name, order, keyed(headers, { name, ...order }));
     },
   }),
   route({
@@ -100,9 +100,9 @@ export const ROUTES: readonly Route[] = [
       description: 'The operation. The cluster can be read until that has succeeded; then its name is 404, and free.',
     },
     faults: ['conflict', 'key-reused', 'unavailable'],
-    handle({ params: { name }, headers }, { fleet, caller }) {
+    handle({ params: { name }, headers }, { service, caller }) {
       const order = { kind: 'delete' } as const;
-      return fleet.submit(caller, name, order, keyed(headers, { name, ...order }));
+      return service.submit(caller, name, order, keyed(headers, { name, ...order }));
     },
   }),
   route({
@@ -125,7 +125,7 @@ export const ROUTES: readonly Route[] = [
     query: requests.operationsQuery,
     answer: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.operationPage },
     faults: ['unavailable'],
-    handle: ({ query }, { fleet, caller }) => fleet.operations(caller, query),
+    handle: ({ query }, { service, caller }) => service.operations(caller, query),
   }),
   route({
     id: 'getOperation',
@@ -137,8 +137,8 @@ export const ROUTES: readonly Route[] = [
     query: requests.waitQuery,
     answer: { status: 200, description: 'The operation.', schema: responses.operation },
     faults: ['unavailable'],
-    handle: ({ params, query: { after, wait } }, { fleet, caller }) =>
-      fleet.operation(caller, params.id, after === undefined ? undefined : { after, limit: wait * 1000 }),
+    handle: ({ params, query: { after, wait } }, { service, caller }) =>
+      service.operation(caller, params.id, after === undefined ? undefined : { after, timeoutMs: wait * 1000 }),
   }),
   route({
     id: 'retryOperation',
@@ -150,7 +150,7 @@ export const ROUTES: readonly Route[] = [
     body: requests.retryRequest,
     answer: accepted,
     faults: ['conflict', 'unavailable'],
-    handle: ({ params, body }, { fleet, caller }) => fleet.retry(caller, params.id, body.attempt),
+    handle: ({ params, body }, { service, caller }) => service.retry(caller, params.id, body.attempt),
   }),
   route({
     id: 'cancelOperation',
@@ -162,7 +162,7 @@ export const ROUTES: readonly Route[] = [
     body: requests.nothing,
     answer: accepted,
     faults: ['conflict', 'unavailable'],
-    handle: ({ params }, { fleet, caller }) => fleet.cancel(caller, params.id),
+    handle: ({ params }, { service, caller }) => service.cancel(caller, params.id),
   }),
   ...SERVER_ROUTES,
 ];

@@ -55,8 +55,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     role: null,
     answer: { status: 200, description: 'Temporal and one of its workers answer.', schema: responses.health },
     faults: ['unavailable'],
-    async handle(_input, { fleet }) {
-      await fleet.ready();
+    async handle(_input, { service }) {
+      await service.ready();
       return { status: 'ok' as const };
     },
   }),

@@ -3,8 +3,8 @@ import { BlockList } from 'node:net';
 import type { Access } from '../api/access.js';
 import type { Config } from '../config/config.js';
 import { readTokens } from '../config/tokens.js';
-import type { ApiOptions } from './options.js';
 import { messageOf, StartError } from '../process/start-error.js';
+import type { ApiOptions } from './options.js';
 
 /** Refuses to open the API to other machines with no tokens, unless told to. */
 export async function accessFor(

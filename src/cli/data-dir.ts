@@ -1,7 +1,7 @@
 import { access, constants, mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { lock } from 'proper-lockfile';
-import type { Lifetime } from '../process/lifecycle.js';
+import type { Lifecycle } from '../process/lifecycle.js';
 import { messageOf, StartError } from '../process/start-error.js';
 
 /** Makes the folder if need be, and resolves with its real path. */
@@ -19,16 +19,16 @@ export async function openDataDir(path: string): Promise<string> {
  * A holder that was asleep keeps its lock unless someone took it meanwhile. The retries outlast `stale`, so the lock of
  * a killed holder is always won.
  */
-export async function lockDataDir(life: Lifetime, dataDir: string): Promise<void> {
+export async function lockDataDir(lifecycle: Lifecycle, dataDir: string): Promise<void> {
   try {
     const release = await lock(dataDir, {
       lockfilePath: join(dataDir, 'dev.lock'),
       stale: 4000,
       update: 1000,
       retries: { retries: 22, factor: 1, minTimeout: 250 },
-      onCompromised: () => life.fail(new StartError(`The data folder ${dataDir} was removed or taken over.`)),
+      onCompromised: () => lifecycle.fail(new StartError(`The data folder ${dataDir} was removed or taken over.`)),
     });
-    life.onStop('The lock', release);
+    lifecycle.onStop('The lock', release);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
     throw new StartError(`Another dogwatch dev is using ${dataDir}. Stop it, or choose another --data-dir.`);

@@ -2,19 +2,24 @@
 // Each command loads its own code when it runs, so that none pays for the start-up of another.
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { ConfigError } from '../config/fields/config-error.js';
+import { StartError } from '../process/start-error.js';
 import {
+  type ApiOptions,
+  type CheckOptions,
   configOption,
   conformanceOptions,
   dataDirOption,
+  type DevOptions,
   hostOption,
   metricsHostOption,
   metricsPortOption,
   portOption,
+  type SandboxOptions,
   speedOption,
+  type WorkerOptions,
 } from './options.js';
-import type { ApiOptions, CheckOptions, DevOptions, SandboxOptions, WorkerOptions } from './options.js';
 import { addRemoteCommands } from './remote/commands.js';
-import { StartError } from '../process/start-error.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as {
   version: string;
@@ -85,7 +90,6 @@ for (const option of conformanceOptions()) check.addOption(option);
 try {
   await program.parseAsync();
 } catch (error) {
-  const { ConfigError } = await import('../config/config.js');
   if (!(error instanceof StartError || error instanceof ConfigError)) throw error;
   program.error(`error: ${error.message}`);
 }

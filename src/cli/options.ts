@@ -1,13 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { duration } from '../config/fields/duration.js';
-
-export const LOOPBACK = '127.0.0.1';
-
-export interface Address {
-  host: string;
-  port: number;
-}
+import { type Address, LOOPBACK } from '../process/ports.js';
 
 interface CommonOptions {
   dataDir: string;

@@ -1,5 +1,6 @@
 // Sends requests, and sends them again. It uses only what both Node and browsers have.
 import delay from 'delay';
+import { withTimeout } from '../concurrency/timeout.js';
 import { DogwatchError } from './error.js';
 import type { Problem } from './types.js';
 
@@ -34,7 +35,7 @@ export interface Call extends CallOptions {
 /** Outlasts the minute of a rate limit. */
 const PATIENCE = 75_000;
 /** Beyond the 25 s for which the API holds a wait. */
-const TIMEOUT = 40_000;
+const REQUEST_TIMEOUT_MS = 40_000;
 const LONGEST_BACKOFF = 5000;
 
 export class Transport {
@@ -105,17 +106,17 @@ export class Transport {
   }
 
   private async exchange(request: Request, signal?: AbortSignal): Promise<{ response: Response; content: string }> {
-    const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(new Error(`no answer in ${TIMEOUT / 1000} s`)), TIMEOUT);
+    // Many requests may share the caller's signal, and Node warns of more than ten listeners, so each gets a copy.
+    const options = { timeoutMs: REQUEST_TIMEOUT_MS, signal: signal && AbortSignal.any([signal]) };
     try {
-      const response = await fetch(request, { signal: AbortSignal.any([timeout.signal, ...(signal ? [signal] : [])]) });
-      return { response, content: await response.text() };
+      return await withTimeout(options, async (own) => {
+        const response = await fetch(request, { signal: own });
+        return { response, content: await response.text() };
+      });
     } catch (cause) {
       signal?.throwIfAborted();
       const { message, code } = ((cause as Error).cause ?? cause) as { message: string; code?: string };
       throw new DogwatchError(`Cannot reach Dogwatch at ${this.base.href} (${message || code}).`, { cause });
-    } finally {
-      clearTimeout(timer);
     }
   }
 }

@@ -1,24 +1,30 @@
+interface Flight<T> {
+  /** Resolves when the next call may begin. */
+  free: Promise<unknown>;
+  /** The call that has not begun yet. */
+  next?: Promise<T>;
+}
+
 /**
- * Runs one call at a time per key. Those who ask while it runs share the next call, never the running one, so no answer
- * is older than its question.
+ * Runs one call at a time for each key. Callers who arrive during a call share the next call, never the running one,
+ * so no caller gets an answer from before its own write.
  */
-export class Turns<T> {
-  private readonly lanes = new Map<string, { running: Promise<T>; next?: Promise<T> }>();
+export class SingleFlight<T> {
+  private readonly flights = new Map<string, Flight<T>>();
 
-  take(key: string, call: () => Promise<T>): Promise<T> {
-    const lane = this.lanes.get(key);
-    if (!lane) return this.begin(key, call);
-    const begin = (): Promise<T> => this.begin(key, call);
-    return (lane.next ??= lane.running.then(begin, begin));
-  }
+  /** `untilNext` is given a promise of the running call's end, and says when the next call may begin. */
+  constructor(private readonly untilNext = (ended: Promise<unknown>): Promise<unknown> => ended) {}
 
-  private begin(key: string, call: () => Promise<T>): Promise<T> {
-    const lane: { running: Promise<T>; next?: Promise<T> } = {
-      running: call().finally(() => {
-        if (!lane.next) this.lanes.delete(key);
-      }),
-    };
-    this.lanes.set(key, lane);
-    return lane.running;
+  run(key: string, call: () => Promise<T>): Promise<T> {
+    const flight = this.flights.get(key) ?? { free: Promise.resolve() };
+    this.flights.set(key, flight);
+    return (flight.next ??= flight.free.then(() => {
+      flight.next = undefined;
+      const result = call();
+      flight.free = this.untilNext(Promise.allSettled([result])).then(() => {
+        if (!flight.next) this.flights.delete(key);
+      });
+      return result;
+    }));
   }
 }

@@ -3,17 +3,17 @@ import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { DEFAULT_TIMEOUTS, MINUTE } from '../rule/deadlines.js';
+import { type CoreConfig, coreSchema } from '../cores/registry.js';
+import { DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
+import { DNS_LABEL } from '../rule/limits.js';
 import type { Policy } from '../rule/policy.js';
+import { MINUTE } from '../rule/time.js';
 import { ConfigError } from './fields/config-error.js';
-import { type CoreConfig, coresSchema } from '../cores/http/config.js';
 import { duration, timerDelay } from './fields/duration.js';
 import { atSpeed, overridden, timeoutsSchema } from './fields/timeouts.js';
-import { type TokenConfig, tokensSchema } from './tokens.js';
 import { baseUrl } from './fields/url.js';
+import { type TokenConfig, tokensSchema } from './tokens.js';
 import { type WebhookConfig, webhooksSchema } from './webhooks.js';
-
-export { ConfigError, type CoreConfig };
 
 export interface Config {
   /** The config file's folder, from which its relative paths start. */
@@ -22,6 +22,8 @@ export interface Config {
   policy: Policy;
   /** How many operations one Temporal worker watches at once. */
   maxWatches: number;
+  /** How many workflows one Temporal worker keeps in memory. It replays any other workflow that has work to do. */
+  maxCachedWorkflows: number;
   /** The first is the default. Never empty. */
   cores: Record<string, CoreConfig>;
   tokens: TokenConfig[];
@@ -33,17 +35,29 @@ export interface Config {
 const SPEED = 'must be a number, 0.1 or more';
 const speedSchema = z.number(SPEED).min(0.1, SPEED);
 
-const WATCHES = 'must be a whole number from 1 to 1000000';
+function wholeNumber(min: number, max: number): z.ZodInt {
+  const message = `must be a whole number from ${min} to ${max}`;
+  return z.int(message).min(min, message).max(max, message);
+}
+
+/** The first core is the default, and JavaScript would move a name made of digits to the front. */
+const coreName = z
+  .string()
+  .refine(
+    (name) => DNS_LABEL.test(name) && /^[a-z]/.test(name),
+    "a core's name must begin with a letter and be a DNS label: at most 63 of a-z, 0-9 and inner hyphens",
+  );
 
 const fileSchema = z.strictObject({
   speed: speedSchema.default(1),
   pollInterval: duration.default(5000),
   watchWindow: duration.default(30 * MINUTE),
-  maxWatches: z.int(WATCHES).min(1, WATCHES).max(1_000_000, WATCHES).default(20_000),
+  maxWatches: wholeNumber(1, 1_000_000).default(20_000),
+  maxCachedWorkflows: wholeNumber(10, 1_000_000).default(400),
   stopTimeout: duration.default(MINUTE),
   autoResync: z.boolean('must be true or false').default(false),
   timeouts: timeoutsSchema,
-  cores: coresSchema,
+  cores: z.record(coreName, coreSchema).nullish(),
   tokens: tokensSchema,
   webhooks: webhooksSchema,
   temporalUi: baseUrl('it is shown to every token').optional(),
@@ -74,6 +88,7 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     speed,
     policy,
     maxWatches: file.maxWatches,
+    maxCachedWorkflows: file.maxCachedWorkflows,
     tokens: file.tokens ?? [],
     webhooks,
     cores,

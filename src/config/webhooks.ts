@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { variableName } from './fields/secrets.js';
-import { tenantName } from './tokens.js';
 import { httpUrl } from './fields/url.js';
+import { tenantName } from './tokens.js';
 
 const webhook = z.strictObject({
   url: httpUrl('the signature proves who sends'),

@@ -1,8 +1,8 @@
 // What can be done to a cluster that exists.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Cluster, Operation } from '../client/index.js';
 import { deedOf, workersOf } from '../client/display/format.js';
+import type { Cluster, Operation } from '../client/index.js';
 import { LIMITS } from '../rule/limits.js';
 import { clockRuns } from '../rule/status.js';
 import { Choice, DeadlinesPreview, Dialog, SizeField } from './dialog.js';

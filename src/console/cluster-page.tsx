@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
-import { latestFirst } from '../client/display/timeline.js';
 import { deedOf, STALE } from '../client/display/format.js';
+import { latestFirst } from '../client/display/timeline.js';
+import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
 import { DeleteDialog, ScaleDialog } from './cluster-dialogs.js';
 import { useLive, useServer } from './live.js';
 import { OperationCard } from './operation-card.js';

@@ -1,10 +1,10 @@
 import { nanoid } from 'nanoid';
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { DeadlinesQuery } from '../client/index.js';
 import { phaseRows } from '../client/display/format.js';
+import type { DeadlinesQuery } from '../client/index.js';
+import type { Kind } from '../rule/kinds.js';
 import { LIMITS } from '../rule/limits.js';
-import type { Kind } from '../rule/status.js';
 import { useDeed, useLive, useServer } from './live.js';
 import { Badge, Table, Trouble } from './parts.js';
 

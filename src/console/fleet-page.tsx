@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Cluster, Counts } from '../client/index.js';
 import { deedOf, nodesOf, workersOf } from '../client/display/format.js';
+import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/judge.js';
 import type { ClusterStatus } from '../rule/status.js';
 import { CreateDialog } from './create-dialog.js';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Operation } from '../client/index.js';
 import { deedOf, nodesOf, retryWords } from '../client/display/format.js';
+import type { Operation } from '../client/index.js';
 import { CancelDialog } from './cluster-dialogs.js';
 import { useDeed, useOperation, useServer } from './live.js';
 import { Badge, Table, Time, Trouble } from './parts.js';

@@ -1,8 +1,8 @@
 // Small parts that several pages use.
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Operation } from '../client/index.js';
 import { countdownOf } from '../client/display/format.js';
+import type { Operation } from '../client/index.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
 import { useNow } from './live.js';
 

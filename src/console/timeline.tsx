@@ -1,8 +1,8 @@
 // Each attempt as a bar of its three phases, filled as far as its clock has run.
 import type { JSX } from 'preact';
-import type { Operation } from '../client/index.js';
-import { type Attempt, attemptsOf, shareOf } from '../client/display/timeline.js';
 import { countdownOf, span } from '../client/display/format.js';
+import { type Attempt, attemptsOf, shareOf } from '../client/display/timeline.js';
+import type { Operation } from '../client/index.js';
 import { useNow } from './live.js';
 import { Badge, Time } from './parts.js';
 

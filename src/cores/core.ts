@@ -1,6 +1,6 @@
 // The contract between Dogwatch and whatever does the work. A core reports facts and obeys; it never decides a status.
 import type { Facts, Sizes } from '../rule/judge.js';
-import type { Kind } from '../rule/status.js';
+import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
   /** Unique to one life of a cluster, and URL-safe. */
@@ -70,10 +70,22 @@ export interface Core {
    * For a core whose state lies in a folder: a random id that is made once and kept there. Temporal workers whose cores
    * of one name give different ids do not share that state, so only those with the first id may run.
    */
-  home?(): Promise<string>;
+  stateFolderId?(): Promise<string>;
 
   /** For `dogwatch check`. Changes nothing. Says what it reached, or throws what is wrong and how to mend it. */
   check(call: Call): Promise<string>;
+}
+
+/** What a core is given when it is opened, besides its own config. */
+export interface CoreContext {
+  /** The core's name in the config. */
+  name: string;
+  /** The config file's folder, from which relative paths start. */
+  baseDir: string;
+  dataDir: string;
+  pollInterval: number;
+  /** Where this process serves the sandbox, if it does. */
+  sandboxUrl?: string;
 }
 
 /** By name. The first is the default. */

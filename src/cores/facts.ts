@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Facts } from '../rule/judge.js';
-import { clip } from '../rule/limits.js';
+import { truncate } from '../rule/limits.js';
 
 const count = z.int().min(0);
 
@@ -17,5 +17,5 @@ export function factsFrom(value: unknown): Facts {
   const result = factsSchema.safeParse(value);
   if (result.success) return result.data;
   const [fault] = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
-  throw new Error(clip(`The core's facts are malformed: ${fault}`, 300));
+  throw new Error(truncate(`The core's facts are malformed: ${fault}`, 300));
 }

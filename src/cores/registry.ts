@@ -1,43 +1,60 @@
-import { type Config, ConfigError, type CoreConfig } from '../config/config.js';
+// Every type of core. To add one, add its schema and its row here, as docs/developing/cores.md describes.
+import { z } from 'zod';
 import { mapAll } from '../config/fields/config-error.js';
-import { CALL_TIMEOUT } from './http/config.js';
-import { secretIn } from '../config/fields/secrets.js';
+import type { Policy } from '../rule/policy.js';
+import { clusterApiSchema } from './cluster-api/config.js';
 import { clusterApiCore } from './cluster-api/core.js';
+import { commandSchema } from './command/config.js';
 import { commandCore } from './command/core.js';
-import type { Core, Cores } from './core.js';
-import { httpCore } from './http/core.js';
+import type { Core, CoreContext, Cores } from './core.js';
+import { httpSchema } from './http/config.js';
+import { openHttpCore } from './http/core.js';
+import { sandboxSchema } from './sandbox/config.js';
+import { sandboxCore } from './sandbox/core.js';
 
-export type NamedCore = [name: string, config: CoreConfig];
+export const coreSchema = z.discriminatedUnion('type', [httpSchema, sandboxSchema, clusterApiSchema, commandSchema]);
 
-export interface OpenOptions {
-  dataDir: string;
-  /** Where the sandbox listens. Needed when `usesSandbox`. */
-  sandboxUrl?: string;
+/** Its `timeouts` are as the config file has them. The timeouts in force are in the policy. */
+export type CoreConfig = z.output<typeof coreSchema>;
+
+interface CoreType<Config> {
+  /** Does not call the core. Throws a `ConfigError` when the environment lacks something that the config names. */
+  open(config: Config, context: CoreContext): Core;
+  /** What `dogwatch check` advises when the core cannot be reached. */
+  unreachableHint?: string;
 }
 
-/** Calls no core. Throws a `ConfigError` when the environment lacks what the config names. */
-export function openCores(config: Config, options: OpenOptions): Cores {
+export const CORE_TYPES: { [Config in CoreConfig as Config['type']]: CoreType<Config> } = {
+  http: { open: openHttpCore, unreachableHint: 'Start it, or check the url.' },
+  sandbox: { open: (_config, context) => sandboxCore(context) },
+  'cluster-api': {
+    open: clusterApiCore,
+    unreachableHint: 'Check that it runs, and the server and certificate in the kubeconfig.',
+  },
+  command: { open: commandCore },
+};
+
+export type NamedCore = [name: string, config: CoreConfig];
+export type OpenOptions = Pick<CoreContext, 'dataDir' | 'sandboxUrl'>;
+
+/** The part of Dogwatch's config that concerns cores. */
+interface CoresConfig {
+  cores: Record<string, CoreConfig>;
+  baseDir: string;
+  policy: Policy;
+}
+
+/** Throws one `ConfigError` for all the cores that cannot be opened. */
+export function openCores(config: CoresConfig, options: OpenOptions): Cores {
   return new Map(mapAll(Object.entries(config.cores), (core) => [core[0], openCore(config, core, options)]));
 }
 
-export function usesSandbox(config: Config): boolean {
-  return Object.values(config.cores).some(({ type }) => type === 'sandbox');
+export function openCore({ baseDir, policy }: CoresConfig, [name, config]: NamedCore, options: OpenOptions): Core {
+  const { dataDir, sandboxUrl } = options;
+  const type: CoreType<CoreConfig> = CORE_TYPES[config.type];
+  return type.open(config, { name, baseDir, dataDir, sandboxUrl, pollInterval: policy.pacing.pollInterval });
 }
 
-export function openCore({ baseDir, policy }: Config, [name, core]: NamedCore, options: OpenOptions): Core {
-  const { dataDir, sandboxUrl } = options;
-  const key = `cores.${name}`;
-  switch (core.type) {
-    case 'http': {
-      const token = core.tokenEnv && secretIn(`${key}.tokenEnv`, core.tokenEnv);
-      return httpCore({ url: core.url, token, timeout: core.timeout });
-    }
-    case 'cluster-api':
-      return clusterApiCore(core, { baseDir, pollInterval: policy.pacing.pollInterval });
-    case 'command':
-      return commandCore(core, { name, baseDir, dataDir });
-    case 'sandbox':
-      if (!sandboxUrl) throw new ConfigError(`${key}: this core is the sandbox, and no sandbox is running`);
-      return httpCore({ url: sandboxUrl, timeout: CALL_TIMEOUT });
-  }
+export function usesSandbox({ cores }: CoresConfig): boolean {
+  return Object.values(cores).some(({ type }) => type === 'sandbox');
 }

@@ -1,14 +1,15 @@
-// Every label takes its values from the config or from a fixed list: never from a tenant, a cluster or a core's words.
+// Every label takes its values from the config or from a fixed list: never from a tenant, a cluster or a core's messages.
 import { Counter, Histogram, Registry } from 'prom-client';
-import { type Cause, isFinal, KINDS } from '../rule/status.js';
-import type { MeteredEvent } from '../workflows/definitions/messages.js';
+import { KINDS } from '../rule/kinds.js';
+import { type Cause, isFinal } from '../rule/status.js';
+import type { CountedEvent } from '../workflows/definitions/sinks.js';
 
 export type CoreCall = 'start' | 'observe' | 'stop';
 
 const RETRY_OUTCOMES: Cause[] = ['resynced', 'restarted', 'retry-refused'];
 
 /** What one Temporal worker has done since it started. */
-export class Meter {
+export class Metrics {
   readonly registry = new Registry();
 
   private readonly transitions = new Counter({
@@ -61,18 +62,18 @@ export class Meter {
     }
   }
 
-  event({ core, kind, submittedAt, event: { at, status, cause } }: MeteredEvent): void {
+  countEvent({ core, kind, submittedAt, event: { at, status, cause } }: CountedEvent): void {
     this.transitions.inc({ core, kind, status, cause });
     if (isFinal(status)) this.durations.observe({ core, kind, status }, secondsBetween(submittedAt, Date.parse(at)));
     if (RETRY_OUTCOMES.includes(cause)) this.retries.inc({ core, kind, outcome: cause });
     if (cause === 'timer') this.lateness.observe(secondsBetween(at, Date.now()));
   }
 
-  coreCall(core: string, call: CoreCall, ok: boolean): void {
+  countCoreCall(core: string, call: CoreCall, ok: boolean): void {
     this.coreCalls.inc({ core, call, outcome: ok ? 'ok' : 'error' });
   }
 
-  webhookPost(origin: string, ok: boolean): void {
+  countWebhookPost(origin: string, ok: boolean): void {
     this.webhookPosts.inc({ origin, outcome: ok ? 'ok' : 'error' });
   }
 }

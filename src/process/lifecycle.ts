@@ -1,12 +1,13 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { withTimeout } from '../concurrency/timeout.js';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-const STOP_PART_MS = 10_000;
+/** How long each part may take to stop. */
+const STOP_TIMEOUT_MS = 10_000;
 
 /** What the parts of a long-running command share. */
-export interface Lifetime {
+export interface Lifecycle {
   logger: Logger;
   /** Aborts when the command begins to stop. Every long wait of the start-up heeds it. */
   signal: AbortSignal;
@@ -17,7 +18,7 @@ export interface Lifetime {
 }
 
 /** Starts the parts, waits for a stop signal or a failure, and stops whatever has started. */
-export async function runUntilStopped(logger: Logger, start: (life: Lifetime) => Promise<void>): Promise<void> {
+export async function runUntilStopped(logger: Logger, start: (lifecycle: Lifecycle) => Promise<void>): Promise<void> {
   const stopping = new AbortController();
   const stopped = once(stopping.signal, 'abort');
   const parts: { part: string; stop: () => unknown }[] = [];
@@ -34,15 +35,11 @@ export async function runUntilStopped(logger: Logger, start: (life: Lifetime) =>
 
   for (const { part, stop } of parts) {
     try {
-      await Promise.race([stop(), overdue()]);
+      const message = `Still running after ${STOP_TIMEOUT_MS / 1000} s`;
+      await withTimeout({ timeoutMs: STOP_TIMEOUT_MS, message }, () => Promise.resolve(stop()));
     } catch (err) {
       logger.warn({ err }, `${part} did not stop cleanly`);
     }
   }
   if (stopping.signal.reason !== asked) throw stopping.signal.reason;
-}
-
-async function overdue(): Promise<never> {
-  await sleep(STOP_PART_MS);
-  throw new Error(`Still running after ${STOP_PART_MS / 1000} s`);
 }

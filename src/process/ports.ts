@@ -1,8 +1,14 @@
 import { once } from 'node:events';
 import { createServer, isIPv6, type AddressInfo, type Server } from 'node:net';
 import getPort from 'get-port';
-import { LOOPBACK, type Address } from '../cli/options.js';
 import { messageOf, StartError } from './start-error.js';
+
+export const LOOPBACK = '127.0.0.1';
+
+export interface Address {
+  host: string;
+  port: number;
+}
 
 /** Resolves with the server's URL. */
 export async function listen(server: Server, { host, port }: Address, flag = '--port'): Promise<string> {

@@ -1,8 +1,12 @@
+// Which orders a cluster accepts, and the operation that an accepted order opens.
 import { type ClusterRecord, type Group, viewOf } from './cluster.js';
-import { type Deadlines, deadlinesFrom, iso, type Phases, phasesFor, type Timeouts } from './deadlines.js';
+import { type Deadlines, deadlinesFrom, type Phases, phasesFor, type Timeouts } from './deadlines.js';
 import { type Sizes, sum } from './judge.js';
+import { KIND_RULES, removesCluster } from './kinds.js';
 import { changed, type Operation } from './operation.js';
-import { clockRuns, FIRST_STATUS, type Status, type Trigger } from './status.js';
+import type { Refusal } from './refusal.js';
+import { clockRuns, type Status, type Trigger } from './status.js';
+import { iso } from './time.js';
 
 export interface ProvisionOrder {
   kind: 'provision';
@@ -20,32 +24,25 @@ export interface ScaleOrder {
   workers: number;
   trigger: Trigger;
   supersede: boolean;
-  /** Set when nobody asked: the core's own autoscaler has changed the size. `sequence` grows with each change. */
+  /** Set when the core's own autoscaler has already changed the size. `sequence` grows with each change. */
   observed?: { clusterId: string; sequence: number };
 }
 
 export type Order = ProvisionOrder | ScaleOrder | { kind: 'delete' };
-
-export interface Refusal {
-  code: 'invalid' | 'not-found' | 'conflict' | 'key-reused' | 'unavailable';
-  message: string;
-  /** The operation that is in the way. */
-  operation?: string;
-}
 
 /** What a new operation is to do. */
 export interface Plan {
   kind: Order['kind'];
   trigger: Trigger;
   target: Sizes;
-  /** The running clock that it takes over from the operation that it replaces. */
+  /** The running clock that the new operation takes over. `of` is the id of the operation that it replaces. */
   clock?: { of: string; status: Status; deadlines: Deadlines };
 }
 
 /** `existing` is the id of an operation that is doing this already. */
 export type Admission = { refusal: Refusal } | { plan: Plan } | { existing: string };
 
-/** Decides whether a cluster takes an order. An admitted order supersedes the unfinished operation, if any. */
+/** Decides whether a cluster accepts an order. An admitted order supersedes the unfinished operation, if any. */
 export function admit(record: ClusterRecord | null, order: Order): Admission {
   const exists = record !== null && viewOf(record) !== null;
   if (order.kind === 'provision') {
@@ -62,38 +59,38 @@ function admitScale(record: ClusterRecord, order: ScaleOrder): Admission {
   const { groups, operation, stage } = record;
   const group = groups.find(({ name }) => (order.group ? name === order.group : groups.length === 1));
   if (!group) return refuse('invalid', `group: must be one of ${groups.map(({ name }) => name).join(', ')}`);
-  const misfit = order.observed ? observedMisfit(record, group, order) : requestedMisfit(group, order);
-  if (misfit) return misfit;
+  const refusal = order.observed ? validateObservedScale(record, group, order) : validateScale(group, order);
+  if (refusal) return refusal;
   if (operation && operation.kind !== 'scale') {
     return refuse('conflict', `The cluster cannot scale while its ${operation.kind} is unfinished.`, operation);
   }
   if (stage !== 'running') return refuse('conflict', 'The cluster was canceled and can only be deleted.');
   const plan: Plan = { kind: 'scale', trigger: order.trigger, target: { [group.name]: order.workers } };
-  return operation ? overtake(operation, group, order, plan) : { plan };
+  return operation ? resolveScaleConflict(operation, group, order, plan) : { plan };
 }
 
-function requestedMisfit({ min, max, autoscaled }: Group, { workers }: ScaleOrder): Admission | null {
+function validateScale({ min, max, autoscaled }: Group, { workers }: ScaleOrder): Admission | null {
   if (workers < min || workers > max) {
     return refuse('invalid', `workers: ${workers} is outside the group's min ${min} and max ${max}`);
   }
   return autoscaled ? refuse('conflict', "This group's size belongs to the autoscaler at its core.") : null;
 }
 
-/** A size that the core has taken already is a fact, so min and max do not apply. */
-function observedMisfit({ id, operation }: ClusterRecord, group: Group, order: ScaleOrder): Admission | null {
+/** A size that the core has already applied is a fact, so min and max do not apply. */
+function validateObservedScale({ id, operation }: ClusterRecord, group: Group, order: ScaleOrder): Admission | null {
   if (order.observed?.clusterId !== id) return refuse('not-found', 'That was an earlier cluster of this name.');
   const underWay = operation !== null && Object.hasOwn(operation.target, group.name);
   return !underWay && order.workers === group.workers ? refuse('invalid', 'The group has that size already.') : null;
 }
 
-/** A scale that meets an unfinished one. */
-function overtake(old: Operation, group: Group, order: ScaleOrder, plan: Plan): Admission {
+/** Decides what happens to a scale that arrives while another scale is unfinished. */
+function resolveScaleConflict(old: Operation, group: Group, order: ScaleOrder, plan: Plan): Admission {
   const follows = order.trigger === 'autoscale' && old.trigger === 'autoscale' && Object.hasOwn(old.target, group.name);
   const repeats = follows && old.target[group.name] === order.workers;
-  // Seeing a size again is no new request, so it does not clear an error.
+  // Observing the same size again is not a new request, so it does not clear an error.
   if (!clockRuns(old.status)) return repeats && order.observed ? { existing: old.id } : { plan };
   if (repeats) return { existing: old.id };
-  // A restless autoscaler must not hide a stall.
+  // An autoscaler that keeps changing the size must not hide a stall, so the new operation keeps the old clock.
   if (follows) return { plan: { ...plan, clock: { of: old.id, status: old.status, deadlines: old.deadlines } } };
   if (order.trigger === 'autoscale' && old.trigger === 'manual') {
     return refuse('conflict', 'A manual scale is running, and an autoscaler may not replace it.', old);
@@ -102,8 +99,8 @@ function overtake(old: Operation, group: Group, order: ScaleOrder, plan: Plan): 
   return refuse('conflict', 'Another scale is running. Wait for it, or send "supersede": true.', old);
 }
 
-function refuse(code: Refusal['code'], message: string, obstacle?: Operation): Admission {
-  return { refusal: { code, message, operation: obstacle?.id } };
+function refuse(code: Refusal['code'], message: string, blocker?: Operation): Admission {
+  return { refusal: { code, message, operation: blocker?.id } };
 }
 
 /** A cluster before its provision has confirmed any node. */
@@ -120,19 +117,18 @@ export interface Submission {
 }
 
 /** Opens the planned operation. Its phases are fixed here, from the confirmed sizes, and restarts reuse them. */
-export function open(
+export function openOperation(
   record: ClusterRecord,
   { kind, trigger, target, clock }: Plan,
   { id, workflowId, at, by }: Submission,
   timeouts: Timeouts,
 ): { operation: Operation; phases: Phases } {
-  const groups = record.groups.filter(({ name }) => kind === 'delete' || Object.hasOwn(target, name));
-  const addedWorkers = sum(
-    groups.map(({ name, workers }) => (kind === 'delete' ? 0 : Math.max(0, (target[name] ?? 0) - workers))),
-  );
+  const targeted = record.groups.filter(({ name }) => Object.hasOwn(target, name));
+  const addedWorkers = sum(targeted.map(({ name, workers }) => Math.max(0, (target[name] ?? 0) - workers)));
+  const groups = removesCluster(kind) ? record.groups : targeted;
   const confirmed = sum(groups.map(({ workers }) => workers));
   const phases = phasesFor(kind, addedWorkers, timeouts);
-  const status = clock?.status ?? FIRST_STATUS[kind];
+  const status = clock?.status ?? KIND_RULES[kind].firstStatus;
   const blank: Operation = {
     id,
     workflowId,

@@ -1,3 +1,4 @@
+import { KIND_RULES, type Stage } from './kinds.js';
 import type { Operation } from './operation.js';
 import { type ClusterStatus, isFinal } from './status.js';
 
@@ -6,17 +7,16 @@ export interface Group {
   workers: number;
   min: number;
   max: number;
-  /** Handed to an autoscaler at the core, which alone sets its size. */
+  /** An autoscaler at the core sets this group's size, and Dogwatch never does. */
   autoscaled?: boolean;
 }
 
-/** What is known of one life of a cluster. A group's `workers` is its last confirmed size. */
+/** What is known of one cluster, from its create to its delete. A group's `workers` is its last confirmed size. */
 export interface ClusterRecord {
   id: string;
   name: string;
   core: string;
-  /** Where its finished operations have left it. */
-  stage: 'unprovisioned' | 'running' | 'canceled' | 'deleted';
+  stage: Stage;
   groups: Group[];
   /** The unfinished operation. */
   operation: Operation | null;
@@ -27,25 +27,21 @@ export interface Cluster extends Omit<ClusterRecord, 'stage'> {
   status: ClusterStatus;
 }
 
-/** Takes in news of the unfinished operation. News of another one, or older than what is known, changes nothing. */
-export function absorb(cluster: ClusterRecord, news: Operation | null | undefined): ClusterRecord {
-  if (!news || news.id !== cluster.operation?.id) return cluster;
-  if (!isFinal(news.status)) {
-    return news.revision > cluster.operation.revision ? { ...cluster, operation: news } : cluster;
-  }
-  if (news.status === 'canceled') {
-    return { ...cluster, operation: null, stage: news.kind === 'scale' ? cluster.stage : 'canceled' };
-  }
-  const confirmed = new Map(Object.entries(news.target));
+/** Applies a newer state of the unfinished operation. Another operation, or an older state, changes nothing. */
+export function applyOperation(cluster: ClusterRecord, operation: Operation | null | undefined): ClusterRecord {
+  if (!operation || operation.id !== cluster.operation?.id) return cluster;
+  const { kind, status, revision, target } = operation;
+  if (!isFinal(status)) return revision > cluster.operation.revision ? { ...cluster, operation } : cluster;
+  const confirmed = new Map(status === 'succeeded' ? Object.entries(target) : []);
   return {
     ...cluster,
     operation: null,
-    stage: news.kind === 'delete' ? 'deleted' : 'running',
+    stage: KIND_RULES[kind].stageAfter[status] ?? cluster.stage,
     groups: cluster.groups.map((group) => ({ ...group, workers: confirmed.get(group.name) ?? group.workers })),
   };
 }
 
-/** Null when there is no such cluster, or not any more. */
+/** Returns null when the cluster never existed or has been deleted. */
 export function viewOf(record: ClusterRecord | null): Cluster | null {
   if (!record || (record.stage === 'deleted' && !record.operation)) return null;
   const { id, name, core, groups, operation } = record;

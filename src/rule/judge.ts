@@ -1,5 +1,6 @@
-import { clip } from './limits.js';
-import type { Kind } from './status.js';
+// Turns a core's facts into a verdict on an attempt.
+import { type Kind, KIND_RULES, removesCluster } from './kinds.js';
+import { truncate } from './limits.js';
 
 /** Worker nodes by group name. */
 export type Sizes = Record<string, number>;
@@ -11,7 +12,7 @@ export interface GroupFacts {
   desired?: number;
 }
 
-/** What a core sees of a cluster that exists. */
+/** What a core reports about a cluster that exists. */
 export interface Facts {
   ready: boolean;
   groups: Record<string, GroupFacts>;
@@ -31,24 +32,25 @@ export interface Progress {
   message: string | null;
 }
 
-/** What one attempt is after. */
+/** What one attempt has to achieve. */
 export interface Goal {
   kind: Kind;
   target: Sizes;
   token: string;
 }
 
-export type Reading =
+/** A core's facts, judged against a goal. */
+export type Observation =
   | { verdict: 'matches' | 'unfinished'; progress: Progress }
   | { verdict: 'failed'; progress: Progress; reason: Reason }
-  /** The read failed, which proves nothing. `retryAfter` is the pause that the core asked for, or 0. */
+  /** The call to the core failed, which proves nothing. `retryAfter` is the pause that the core asked for, or 0. */
   | { verdict: 'unknown'; progress: Progress; retryAfter: number };
 
 /**
- * Judges a core's facts, null for an absent cluster. A watched attempt that reports a failure has failed, whatever
- * the counts say. A resync asks only whether there is anything left to do, so there a match goes first.
+ * Judges a core's facts, which are null for an absent cluster. A watched attempt that reports a failure has failed, whatever
+ * the counts say. A resync asks only whether there is anything left to do, so for a resync a match wins.
  */
-export function judge(facts: Facts | null, goal: Goal, resync: boolean): Reading {
+export function judge(facts: Facts | null, goal: Goal, resync: boolean): Observation {
   const progress = progressOf(facts, goal);
   const matched = matches(facts, goal);
   if (facts?.failure?.token === goal.token && !(resync && matched)) {
@@ -57,12 +59,18 @@ export function judge(facts: Facts | null, goal: Goal, resync: boolean): Reading
   return { verdict: matched ? 'matches' : 'unfinished', progress };
 }
 
-export function decides(reading: Reading): boolean {
-  return reading.verdict === 'matches' || reading.verdict === 'failed';
+/** Whether the observation ends the attempt. */
+export function isDecisive({ verdict }: Observation): boolean {
+  return verdict === 'matches' || verdict === 'failed';
+}
+
+/** The pause that the core asked for, in milliseconds, or 0. */
+export function retryAfterOf(observation: Observation): number {
+  return observation.verdict === 'unknown' ? observation.retryAfter : 0;
 }
 
 export function reasonOf({ code, message }: Reason): Reason {
-  return { code: clip(code, 100), message: clip(message) };
+  return { code: truncate(code, 100), message: truncate(message) };
 }
 
 export function sameProgress(a: Progress, b: Progress): boolean {
@@ -74,24 +82,23 @@ export function sum(numbers: number[]): number {
 }
 
 function matches(facts: Facts | null, { kind, target }: Goal): boolean {
-  if (kind === 'delete') return facts === null;
+  if (removesCluster(kind)) return facts === null;
   if (!facts?.ready) return false;
   return Object.entries(target).every(([name, size]) => {
     const { ready, total, desired = size } = groupIn(facts, name);
-    // An autoscaler need not wait for the provision to end, and then the first size never comes.
-    const wanted = kind === 'provision' ? desired : size;
+    const wanted = KIND_RULES[kind].followsAutoscaler ? desired : size;
     return ready === wanted && total === wanted;
   });
 }
 
 function progressOf(facts: Facts | null, { kind, target }: Goal): Progress {
-  const names = Object.keys(kind === 'delete' ? (facts?.groups ?? {}) : target);
+  const names = Object.keys(removesCluster(kind) ? (facts?.groups ?? {}) : target);
   const groups = names.map((name) => groupIn(facts, name));
   return {
     ready: sum(groups.map((group) => group.ready)),
     total: sum(groups.map((group) => group.total)),
     wanted: sum(Object.values(target)),
-    message: facts?.message ? clip(facts.message) : null,
+    message: facts?.message ? truncate(facts.message) : null,
   };
 }
 

@@ -17,6 +17,6 @@ export const LIMITS = {
 export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
 export const LABEL_PREFIX = /^[a-z0-9-]{0,63}$/;
 
-export function clip(text: string, length: number = LIMITS.message): string {
+export function truncate(text: string, length: number = LIMITS.message): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }

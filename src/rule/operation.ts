@@ -1,16 +1,9 @@
-import { type Deadlines, deadlinesFrom, iso, type Phases } from './deadlines.js';
+import { type Deadlines, deadlinesFrom, type Phases } from './deadlines.js';
 import type { Goal, Progress, Reason, Sizes } from './judge.js';
+import { type Kind, KIND_RULES } from './kinds.js';
 import { LIMITS } from './limits.js';
-import {
-  type Action,
-  actionsIn,
-  type Cause,
-  FIRST_STATUS,
-  isFinal,
-  type Kind,
-  type Status,
-  type Trigger,
-} from './status.js';
+import { type Action, actionsIn, type Cause, isFinal, type Status, type Trigger } from './status.js';
+import { iso } from './time.js';
 
 export interface OperationEvent {
   /** Counts an operation's events from 1. A gap shows where old ones were dropped. */
@@ -39,7 +32,7 @@ export interface Operation {
   progress: Progress;
   reason: Reason | null;
   actions: Action[];
-  /** A retry has been taken and its outcome is not known yet. */
+  /** A retry has been accepted and its outcome is not known yet. */
   retrying: boolean;
   /** Grows with every change. */
   revision: number;
@@ -75,17 +68,17 @@ export function restarted(operation: Operation, phases: Phases, retry: { at: num
     deadlines: deadlinesFrom(retry.at, phases),
     progress: { ...operation.progress, message: null },
   };
-  return changed(next, { ...retry, status: FIRST_STATUS[operation.kind], cause: 'restarted' });
+  return changed(next, { ...retry, status: KIND_RULES[operation.kind].firstStatus, cause: 'restarted' });
 }
 
-/** What an operation amounts to when its workflow was ended from outside and could record nothing. */
+/** The final state of an operation whose workflow was terminated in Temporal, and so could record nothing. */
 export function terminated(operation: Operation, at: number): Operation {
   if (isFinal(operation.status)) return operation;
   const message = 'Its workflow was ended in Temporal. The next operation on this cluster stops its attempt.';
   return changed(operation, { status: 'canceled', cause: 'canceled', at, reason: { code: 'terminated', message } });
 }
 
-/** When the current attempt was asked for. */
+/** When the current attempt was requested, by the submission or by a retry. */
 export function attemptBegan({ events, submittedAt }: Operation): number {
   return Date.parse(events.findLast(({ cause }) => cause === 'restarted')?.at ?? submittedAt);
 }

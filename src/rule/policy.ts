@@ -3,11 +3,11 @@ import type { Timeouts } from './deadlines.js';
 /** How an operation deals with its core. Durations are in milliseconds, after `speed`. */
 export interface Pacing {
   pollInterval: number;
-  /** How long one watch activity stays open while nothing changes. With 0 it reads once. */
+  /** How long one watch activity stays open while nothing changes. With 0 it observes once. */
   watchWindow: number;
   /** How long a retry waits for the old attempt to stop. */
   stopTimeout: number;
-  /** With `autoResync`, the shortest and the longest pause between looks in `failed` and `error`. */
+  /** With `autoResync`, the shortest and the longest pause between observations in `failed` and `error`. */
   autoResync?: { min: number; max: number };
 }
 
@@ -16,6 +16,6 @@ export interface Policy {
   /** By core name. */
   timeouts: Record<string, Timeouts>;
   pacing: Pacing;
-  /** There are webhook endpoints. Which ones is decided at each delivery. */
+  /** Whether there are webhook endpoints. Each delivery takes the list of endpoints from its Temporal worker. */
   webhooks?: boolean;
 }

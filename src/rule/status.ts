@@ -1,10 +1,7 @@
-export const KINDS = ['provision', 'scale', 'delete'] as const;
-export type Kind = (typeof KINDS)[number];
-
 export const TRIGGERS = ['manual', 'autoscale'] as const;
 export type Trigger = (typeof TRIGGERS)[number];
 
-/** The three phases in order, each named for the status in which it ends. */
+/** The three phases in order. Each is named for the status that an operation enters when the phase ends. */
 export const PHASES = ['slowing', 'pending', 'error'] as const;
 export type Phase = (typeof PHASES)[number];
 
@@ -36,8 +33,6 @@ export type Cause = (typeof CAUSES)[number];
 
 export const ACTIONS = ['retry', 'cancel'] as const;
 export type Action = (typeof ACTIONS)[number];
-
-export const FIRST_STATUS = { provision: 'provisioning', scale: 'processing', delete: 'deleting' } as const;
 
 export function isFinal(status: Status): status is 'succeeded' | 'canceled' {
   return status === 'succeeded' || status === 'canceled';

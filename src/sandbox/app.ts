@@ -2,7 +2,7 @@ import express, { type ErrorRequestHandler, type Express } from 'express';
 import type { Logger } from 'pino';
 import { LIMITS } from '../rule/limits.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
-import { attemptIn, clusterIn, Refusal, workIn } from './requests.js';
+import { attemptIn, clusterIn, HttpError, workIn } from './requests.js';
 import { attemptsOf, exists, factsOf, knows, resynced, started, stopped } from './simulation.js';
 import type { Store } from './store.js';
 
@@ -32,14 +32,14 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
     const state = await (request.get('Dogwatch-Read') === 'resync' ? store.update(id, resynced) : store.read(id));
     const now = Date.now();
     const facts = factsOf(state, now);
-    if (!facts) throw new Refusal(404, 'not-found', 'The sandbox has no such cluster.');
+    if (!facts) throw new HttpError(404, 'not-found', 'The sandbox has no such cluster.');
     response.json({ ...facts, attempts: attemptsOf(state, now) });
   });
 
   app.get('/clusters/:id/kubeconfig', async (request, response) => {
     const id = clusterIn(request.params);
     const facts = factsOf(await store.read(id), Date.now());
-    if (!facts?.ready) throw new Refusal(404, 'not-found', 'The sandbox has no such cluster that is ready.');
+    if (!facts?.ready) throw new HttpError(404, 'not-found', 'The sandbox has no such cluster that is ready.');
     response.type('application/yaml').send(simulatedKubeconfig(id));
   });
 
@@ -66,7 +66,7 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
   });
 
   app.use(() => {
-    throw new Refusal(404, 'no-such-route', 'The sandbox has no such route. Try GET /clusters.');
+    throw new HttpError(404, 'no-such-route', 'The sandbox has no such route. Try GET /clusters.');
   });
   return app.use(answerErrors(logger));
 }
@@ -77,6 +77,6 @@ function answerErrors(logger: Logger): ErrorRequestHandler {
     const { status = 500, message } = error;
     if (status >= 500) logger.error({ err: error }, 'the sandbox failed a request');
     const otherwise = status >= 500 ? 'internal' : 'invalid-request';
-    response.status(status).json({ code: error instanceof Refusal ? error.code : otherwise, message });
+    response.status(status).json({ code: error instanceof HttpError ? error.code : otherwise, message });
   };
 }

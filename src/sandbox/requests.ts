@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LIMITS } from '../rule/limits.js';
-import { KINDS } from '../rule/status.js';
 import { FATES, type Work } from './simulation.js';
 
 /** An answer of `{code, message}`. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     readonly code: string,
@@ -50,7 +50,7 @@ export function workIn(body: unknown, token: string, exists: boolean): Work {
   if (kind === 'delete' && !exists) return work;
   const chosen = checked(withFates, body, 'invalid-fate').parameters?.sandbox?.[kind];
   if (kind === 'scale' && !exists)
-    throw new Refusal(409, 'no-such-cluster', 'The sandbox has no such cluster to scale.');
+    throw new HttpError(409, 'no-such-cluster', 'The sandbox has no such cluster to scale.');
   return attempt === 1 && chosen ? { ...work, fate: chosen } : work;
 }
 
@@ -58,5 +58,5 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, code: string): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const faults = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
-  throw new Refusal(400, code, faults.slice(0, 5).join('; '));
+  throw new HttpError(400, code, faults.slice(0, 5).join('; '));
 }

@@ -1,7 +1,8 @@
 // What a cluster looks like at a given time. Pure: nothing runs between calls, so a restart loses nothing.
-import { DEFAULT_TIMEOUTS, MINUTE, phasesFor } from '../rule/deadlines.js';
+import { DEFAULT_TIMEOUTS, phasesFor } from '../rule/deadlines.js';
 import { type Facts, type GroupFacts, type Reason, type Sizes, sum } from '../rule/judge.js';
-import type { Kind } from '../rule/status.js';
+import type { Kind } from '../rule/kinds.js';
+import { MINUTE } from '../rule/time.js';
 
 export const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'] as const;
 export type Fate = (typeof FATES)[number];

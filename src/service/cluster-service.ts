@@ -1,5 +1,5 @@
-// What the API needs from Temporal, in the API's own words.
-import type { Order, Refusal } from '../rule/admission.js';
+// What the API needs from Temporal, in the API's own terms.
+import type { Order } from '../rule/admission.js';
 import type { Cluster } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
@@ -11,7 +11,7 @@ export interface Caller {
 }
 
 /** `stale` is set when no Temporal worker answered and this is the last stored state. */
-export type Known<T> = T & { stale?: true };
+export type MaybeStale<T> = T & { stale?: true };
 
 export interface Page<T> {
   items: T[];
@@ -29,11 +29,10 @@ export interface ClusterFilter {
   prefix?: string;
 }
 
-export interface Waiting {
+export interface WaitOptions {
   /** The revision that the caller has. */
   after: number;
-  /** In milliseconds. */
-  limit: number;
+  timeoutMs: number;
 }
 
 /** An idempotency key, and the request that it came with: any JSON value that is equal for equal requests. */
@@ -43,26 +42,20 @@ export interface Keyed {
 }
 
 /** Every method throws `Refused` for what is not found or not allowed, and when Temporal does not answer in time. */
-export interface Fleet {
+export interface ClusterService {
   /** Resolves once the operation is stored and can be read. */
-  submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<Known<Operation>>;
-  cluster(caller: Caller, name: string): Promise<Known<Cluster>>;
+  submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<MaybeStale<Operation>>;
+  cluster(caller: Caller, name: string): Promise<MaybeStale<Cluster>>;
   clusters(caller: Caller, filter: Paging & ClusterFilter): Promise<Page<Cluster>>;
   counts(caller: Caller, filter: Pick<ClusterFilter, 'prefix'>): Promise<Record<ClusterStatus, number>>;
-  /** With `waiting`, it resolves when the operation is past that revision or final, or else at the limit. */
-  operation(caller: Caller, id: string, waiting?: Waiting): Promise<Known<Operation>>;
+  /** With `wait`, it resolves when the operation is past that revision or final, or else at the timeout. */
+  operation(caller: Caller, id: string, wait?: WaitOptions): Promise<MaybeStale<Operation>>;
   operations(caller: Caller, filter: Paging & { cluster?: string; status?: Status }): Promise<Page<Operation>>;
   /** With `attempt`, it is refused unless that attempt is the current one. */
-  retry(caller: Caller, id: string, attempt?: number): Promise<Known<Operation>>;
-  cancel(caller: Caller, id: string): Promise<Known<Operation>>;
+  retry(caller: Caller, id: string, attempt?: number): Promise<MaybeStale<Operation>>;
+  cancel(caller: Caller, id: string): Promise<MaybeStale<Operation>>;
   /** Resolves when a write would be served. */
   ready(): Promise<void>;
-  /** Answers those who wait for a change, so that the process can stop. */
-  release(): void;
-}
-
-export class Refused extends Error {
-  constructor(readonly refusal: Refusal) {
-    super(refusal.message);
-  }
+  /** Answers every request that is waiting for a change, so that the process can stop. */
+  endWaits(): void;
 }

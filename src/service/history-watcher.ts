@@ -1,26 +1,22 @@
-// Hears of a workflow's changes through one long poll of its history, however many wait for them.
-import { setTimeout as pause } from 'node:timers/promises';
+// Learns of a workflow's changes through one long poll of its history, however many requests are waiting for them.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type proto from '@temporalio/proto';
-import { abortable } from '../temporal/abortable.js';
+import { longPoll } from '../temporal/calls.js';
 
-/** A client is away for a moment between two waits, and following afresh would read the history from its start. */
-const LINGER = 10_000;
-const PAUSE_AFTER_FAULT = 1000;
-
+/** A client is away for a moment between two waits, and a new watch would read the history from its start. */
+const LINGER_MS = 10_000;
+const PAUSE_AFTER_ERROR_MS = 1000;
 /** Temporal answers a long poll within 20 s, so after this the connection is dead. */
-const POLL_LIMIT = 45_000;
+const POLL_TIMEOUT_MS = 45_000;
 
-type HistoryPage = proto.temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
-
-interface Following {
+interface Watch {
   listeners: Set<() => void>;
-  leave: AbortController;
-  lingering?: NodeJS.Timeout;
+  controller: AbortController;
+  lingerTimer?: NodeJS.Timeout;
 }
 
-export class Changes {
-  private readonly followed = new Map<string, Following>();
+export class HistoryWatcher {
+  private readonly watches = new Map<string, Watch>();
 
   /** `onChange` is called before the listeners. */
   constructor(
@@ -28,46 +24,45 @@ export class Changes {
     private readonly onChange: (workflowId: string) => void,
   ) {}
 
-  /** The listener is called whenever the workflow's memo may have changed. Gives the function that ends that. */
-  listen(workflowId: string, listener: () => void): () => void {
-    const following = this.followed.get(workflowId) ?? { listeners: new Set(), leave: new AbortController() };
-    if (!this.followed.has(workflowId)) void this.follow(workflowId, following);
-    clearTimeout(following.lingering);
-    following.listeners.add(listener);
+  /** Calls the listener whenever the workflow's memo may have changed. Returns the function that unsubscribes it. */
+  subscribe(workflowId: string, listener: () => void): () => void {
+    const watch = this.watches.get(workflowId) ?? { listeners: new Set(), controller: new AbortController() };
+    if (!this.watches.has(workflowId)) void this.watchWorkflow(workflowId, watch);
+    clearTimeout(watch.lingerTimer);
+    watch.listeners.add(listener);
     return () => {
-      following.listeners.delete(listener);
-      if (following.listeners.size === 0)
-        following.lingering = setTimeout(() => following.leave.abort(), LINGER).unref();
+      watch.listeners.delete(listener);
+      if (watch.listeners.size === 0) watch.lingerTimer = setTimeout(() => watch.controller.abort(), LINGER_MS).unref();
     };
   }
 
-  private async follow(workflowId: string, following: Following): Promise<void> {
-    const { listeners, leave } = following;
-    const tell = (): void => {
+  private async watchWorkflow(workflowId: string, watch: Watch): Promise<void> {
+    const { listeners, controller } = watch;
+    const notify = (): void => {
       this.onChange(workflowId);
       for (const listener of listeners) listener();
     };
-    this.followed.set(workflowId, following);
-    leave.signal.addEventListener('abort', () => this.followed.delete(workflowId));
-    while (!leave.signal.aborted) {
-      if (await this.followRun(workflowId, leave.signal, tell).catch(() => false)) continue;
-      // The listeners' own read finds out whether the workflow has closed, or Temporal is down.
-      tell();
-      await pause(PAUSE_AFTER_FAULT, undefined, { ref: false });
-      if (listeners.size === 0) leave.abort();
+    this.watches.set(workflowId, watch);
+    controller.signal.addEventListener('abort', () => this.watches.delete(workflowId));
+    while (!controller.signal.aborted) {
+      if (await this.watchRun(workflowId, controller.signal, notify).catch(() => false)) continue;
+      // Either the workflow has closed or Temporal is down. The listeners' own reads find out which.
+      notify();
+      await sleep(PAUSE_AFTER_ERROR_MS, undefined, { ref: false });
+      if (listeners.size === 0) controller.abort();
     }
   }
 
-  /** Returns when the current run closes: true if it has continued as new. */
-  private async followRun(workflowId: string, signal: AbortSignal, tell: () => void): Promise<boolean> {
+  /** Returns when the current run closes. The result is true if the workflow has continued as new. */
+  private async watchRun(workflowId: string, signal: AbortSignal, notify: () => void): Promise<boolean> {
     const { workflowService, options } = this.client;
     const request = { namespace: options.namespace, execution: { workflowId }, waitNewEvent: true, skipArchival: true };
     for (let nextPageToken: Uint8Array | undefined; ;) {
-      const poll = (): Promise<HistoryPage> =>
-        workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
-      const page = await abortable(this.client, signal, () => this.client.withDeadline(Date.now() + POLL_LIMIT, poll));
+      const page = await longPoll(this.client, { timeoutMs: POLL_TIMEOUT_MS, signal }, () =>
+        workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken }),
+      );
       const events = page.history?.events ?? [];
-      if (!nextPageToken || events.some((event) => event.workflowPropertiesModifiedEventAttributes)) tell();
+      if (!nextPageToken || events.some((event) => event.workflowPropertiesModifiedEventAttributes)) notify();
       ({ nextPageToken } = page);
       if (nextPageToken.length === 0) return Boolean(events.at(-1)?.workflowExecutionContinuedAsNewEventAttributes);
     }

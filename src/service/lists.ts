@@ -1,17 +1,19 @@
 // Lists come from Temporal's visibility store, so they need no Temporal worker and may lag a little.
 import { createHash } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { absorb, type Cluster, viewOf } from '../rule/cluster.js';
+import { applyOperation, type Cluster, viewOf } from '../rule/cluster.js';
+import { KINDS } from '../rule/kinds.js';
 import { LABEL_PREFIX } from '../rule/limits.js';
 import type { Operation } from '../rule/operation.js';
-import { CLUSTER_STATUSES, type ClusterStatus, KINDS, type Status } from '../rule/status.js';
+import { Refused } from '../rule/refusal.js';
+import { CLUSTER_STATUSES, type ClusterStatus, type Status } from '../rule/status.js';
+import { withDeadline } from '../temporal/calls.js';
 import { ABSENT, ATTRIBUTES } from '../workflows/definitions/names.js';
-import { within } from '../temporal/calls.js';
-import { type ClusterFilter, type Page, type Paging, Refused } from './cluster-service.js';
-import { operationIn, recordIn, type Stored, storedIn } from './memo.js';
+import type { ClusterFilter, Page, Paging } from './cluster-service.js';
+import { type Execution, executionOf, operationIn, recordIn } from './memo.js';
 
-const LIST_LIMIT = 5000;
-const TALLIED = 50;
+const LIST_TIMEOUT_MS = 5000;
+const MAX_COUNTED_LOCALLY = 50;
 const [TENANT, CLUSTER, KIND, STATUS] = (['tenant', 'cluster', 'kind', 'status'] as const).map(
   (name) => ATTRIBUTES[name].name,
 );
@@ -23,12 +25,12 @@ export class Lists {
 
   async clusters(tenant: string, filter: Paging & ClusterFilter): Promise<Page<Cluster>> {
     const page = await this.page(clustersOf(tenant, filter), filter);
-    const records = page.items.flatMap((stored) => recordIn(stored) ?? []);
-    // A cluster hears of its operation's status, but not of each step of its progress.
+    const records = page.items.flatMap((execution) => recordIn(execution) ?? []);
+    // A cluster's memo has its operation's status, but not each step of that operation's progress.
     const latest = await this.openOperations(records.flatMap(({ operation }) => operation?.workflowId ?? []));
     const items = records.flatMap((record) => {
-      const news = latest.find(({ id, status }) => id === record.operation?.id && status === record.operation.status);
-      return viewOf(absorb(record, news)) ?? [];
+      const newer = latest.find(({ id, status }) => id === record.operation?.id && status === record.operation.status);
+      return viewOf(applyOperation(record, newer)) ?? [];
     });
     return { ...page, items };
   }
@@ -39,13 +41,18 @@ export class Lists {
     terms.push("ExecutionStatus != 'ContinuedAsNew'");
     if (filter.status) terms.push(operationsIn(filter.status));
     const page = await this.page(terms, filter);
-    return { ...page, items: page.items.flatMap((stored) => operationIn(stored) ?? []) };
+    return { ...page, items: page.items.flatMap((execution) => operationIn(execution) ?? []) };
   }
 
-  /** Temporal cannot group by our status, and allows few such calls a second. A few busy clusters are tallied here. */
+  /**
+   * Temporal cannot group by a custom attribute, and allows few visibility calls a second. So while few clusters have
+   * a status other than `running`, they are listed in one call and counted here.
+   */
   async counts(tenant: string, { prefix }: ClusterFilter): Promise<Record<ClusterStatus, number>> {
-    const busy = await this.page([...clustersOf(tenant, { prefix }), `${STATUS} != 'running'`], { limit: TALLIED });
-    const statuses = busy.items.map((stored) => viewOf(recordIn(stored))?.status);
+    const busy = await this.page([...clustersOf(tenant, { prefix }), `${STATUS} != 'running'`], {
+      limit: MAX_COUNTED_LOCALLY,
+    });
+    const statuses = busy.items.map((execution) => viewOf(recordIn(execution))?.status);
     const countOf = (status: ClusterStatus): number | Promise<number> =>
       status === 'running' || busy.nextCursor
         ? this.count(clustersOf(tenant, { status, prefix }))
@@ -60,24 +67,25 @@ export class Lists {
   }
 
   private async count(terms: string[]): Promise<number> {
-    return (await within(this.client, LIST_LIMIT, () => this.client.workflow.count(terms.join(' AND ')))).count;
+    return (await withDeadline(this.client, LIST_TIMEOUT_MS, () => this.client.workflow.count(terms.join(' AND '))))
+      .count;
   }
 
   private async openOperations(workflowIds: string[]): Promise<Operation[]> {
     if (workflowIds.length === 0) return [];
     const terms = [OPEN, `WorkflowId IN (${workflowIds.map((id) => `'${id}'`).join(', ')})`];
     const { items } = await this.page(terms, { limit: workflowIds.length });
-    return items.flatMap((stored) => operationIn(stored) ?? []);
+    return items.flatMap((execution) => operationIn(execution) ?? []);
   }
 
-  private async page(terms: string[], { limit, cursor }: Paging): Promise<Page<Stored>> {
+  private async page(terms: string[], { limit, cursor }: Paging): Promise<Page<Execution>> {
     const { workflowService, options } = this.client;
     const query = terms.join(' AND ');
     const nextPageToken = cursor ? tokenIn(cursor, query) : undefined;
-    const reply = await within(this.client, LIST_LIMIT, () =>
+    const reply = await withDeadline(this.client, LIST_TIMEOUT_MS, () =>
       workflowService.listWorkflowExecutions({ namespace: options.namespace, query, pageSize: limit, nextPageToken }),
     );
-    const items = reply.executions.map(storedIn);
+    const items = reply.executions.map(executionOf);
     return { items, nextCursor: reply.nextPageToken.length > 0 ? cursorOf(reply.nextPageToken, query) : null };
   }
 }

@@ -1,19 +1,21 @@
-// What Temporal can say of a workflow without a Temporal worker.
+// What Temporal can say about a workflow without a Temporal worker.
 import { defaultPayloadConverter, mapFromPayloads, optionalTsToMs } from '@temporalio/common';
 import proto from '@temporalio/proto';
 import type { ClusterRecord } from '../rule/cluster.js';
 import { type Operation, terminated } from '../rule/operation.js';
+import type { Memo } from '../workflows/definitions/payloads.js';
 
 const { WORKFLOW_EXECUTION_STATUS_RUNNING, WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW } =
   proto.temporal.api.enums.v1.WorkflowExecutionStatus;
 
-export interface Stored {
+export interface Execution {
   open: boolean;
   closedAt?: number;
-  memo: { operation?: Operation; cluster?: ClusterRecord | null };
+  memo: Memo;
 }
 
-export function storedIn({ status, closeTime, memo }: proto.temporal.api.workflow.v1.IWorkflowExecutionInfo): Stored {
+export function executionOf(info: proto.temporal.api.workflow.v1.IWorkflowExecutionInfo): Execution {
+  const { status, closeTime, memo } = info;
   return {
     open: status === WORKFLOW_EXECUTION_STATUS_RUNNING || status === WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW,
     closedAt: optionalTsToMs(closeTime),
@@ -21,11 +23,11 @@ export function storedIn({ status, closeTime, memo }: proto.temporal.api.workflo
   };
 }
 
-export function operationIn({ open, closedAt, memo: { operation } }: Stored): Operation | null {
+export function operationIn({ open, closedAt, memo: { operation } }: Execution): Operation | null {
   if (!operation) return null;
   return open ? operation : terminated(operation, closedAt ?? Date.now());
 }
 
-export function recordIn({ open, memo }: Stored): ClusterRecord | null {
+export function recordIn({ open, memo }: Execution): ClusterRecord | null {
   return open ? (memo.cluster ?? null) : null;
 }

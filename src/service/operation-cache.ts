@@ -1,63 +1,74 @@
-// Reading one operation: as it was a moment ago, or as soon as it has changed.
+// A TTL cache of operations, and waiting for an operation to change.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
 import type { Operation } from '../rule/operation.js';
 import { isFinal } from '../rule/status.js';
-import { Changes } from './history-watcher.js';
-import type { Crowd } from '../fleet/crowd.js';
-import type { Known, Waiting } from './cluster-service.js';
-import { SharedReads } from '../fleet/shared-reads.js';
+import type { MaybeStale, WaitOptions } from './cluster-service.js';
+import { HistoryWatcher } from './history-watcher.js';
 
-export type Found = Known<Operation> | null;
+/** Null when there is no such operation. */
+export type Found = MaybeStale<Operation> | null;
 
-export class Operations {
-  readonly shared: SharedReads<Found>;
-  private readonly changes: Changes;
-  private readonly waits = new Set<() => void>();
-  private released = false;
+export class OperationCache {
+  /** It holds promises, so the TTL counts from the start of a read. */
+  private readonly reads: LRUCache<string, Promise<Found>>;
+  private readonly histories: HistoryWatcher;
+  private readonly waiters = new Set<() => void>();
+  private stopping = false;
 
   constructor(
     client: Client,
-    private readonly crowd: Crowd,
-    maxAge: number,
+    read: (workflowId: string) => Promise<Found>,
+    private readonly ttlMs: number,
   ) {
-    this.shared = new SharedReads(maxAge);
-    this.changes = new Changes(client, (workflowId) => this.shared.forget(workflowId));
+    this.reads = new LRUCache({ max: 2000, ttl: ttlMs, ttlResolution: 0, memoMethod: (id) => read(id) });
+    this.histories = new HistoryWatcher(client, (workflowId) => this.reads.delete(workflowId));
   }
 
-  recent(workflowId: string): Promise<Found> {
-    return this.shared.take(workflowId, () => this.crowd.operation(workflowId));
+  get(workflowId: string): Promise<Found> {
+    return this.reads.memo(workflowId);
   }
 
-  async next(workflowId: string, { after, limit }: Waiting): Promise<Found> {
-    const end = performance.now() + limit;
-    const waitsOn = (found: Found): boolean =>
-      found !== null && found.revision <= after && !isFinal(found.status) && !this.released && performance.now() < end;
-    let found = await this.recent(workflowId);
-    if (!waitsOn(found)) return found;
+  /** Resolves when the operation is past the revision `after` or is final, or else at the timeout. */
+  async waitForChange(workflowId: string, { after, timeoutMs }: WaitOptions): Promise<Found> {
+    const end = performance.now() + timeoutMs;
+    const keepWaiting = (found: Found): boolean =>
+      found !== null && found.revision <= after && !isFinal(found.status) && !this.stopping && performance.now() < end;
+    let found = await this.get(workflowId);
+    if (!keepWaiting(found)) return found;
 
     let wake = (): void => undefined;
-    const listener = (): void => wake();
-    const stopListening = this.changes.listen(workflowId, listener);
-    const timer = setInterval(listener, Math.max(1, end - performance.now()) + 2);
-    this.waits.add(listener);
+    const waiter = (): void => wake();
+    const unsubscribe = this.histories.subscribe(workflowId, waiter);
+    const timer = setInterval(waiter, Math.max(1, end - performance.now()) + 2);
+    this.waiters.add(waiter);
     try {
       for (;;) {
-        // Made before the read, so that a change during the read is not missed.
+        // The promise is made before the read, so that a change during the read is not missed.
         const woken = new Promise<void>((resolve) => (wake = resolve));
-        found = await this.recent(workflowId);
-        if (!waitsOn(found)) return found;
+        found = await this.get(workflowId);
+        if (!keepWaiting(found)) return found;
         await woken;
       }
     } finally {
-      this.waits.delete(listener);
+      this.waiters.delete(waiter);
       clearInterval(timer);
-      stopListening();
+      unsubscribe();
     }
   }
 
-  /** Ends every wait, now and from now on. */
-  release(): void {
-    this.released = true;
-    for (const wake of this.waits) wake();
+  /**
+   * Resolves when every read that began before now has expired, in this API process and in any other. A write waits
+   * for this before it answers, so its client sees the write whichever process serves the next read.
+   */
+  waitForExpiry(): Promise<void> {
+    return sleep(this.ttlMs + 2);
+  }
+
+  /** Answers every waiting request at once, now and from now on. */
+  endWaits(): void {
+    this.stopping = true;
+    for (const wake of this.waiters) wake();
   }
 }

@@ -1,4 +1,4 @@
-// Reading one workflow: from its query, else from the memo that Temporal can serve with no worker.
+// Reads the state of one workflow.
 import {
   type Client,
   type QueryDefinition,
@@ -6,72 +6,116 @@ import {
   WorkflowClient,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import pTimeout from 'p-timeout';
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import { SingleFlight } from '../concurrency/single-flight.js';
+import { withTimeout } from '../concurrency/timeout.js';
 import type { ClusterRecord } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
+import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
+import { ping } from '../temporal/probe.js';
 import { clusterQuery, statusQuery } from '../workflows/definitions/messages.js';
-import { unlessMissing, within } from '../temporal/calls.js';
-import type { Known } from './cluster-service.js';
-import { operationIn, recordIn, type Stored, storedIn } from './memo.js';
-import { Turns } from '../concurrency/single-flight.js';
+import type { MaybeStale } from './cluster-service.js';
+import { type Execution, executionOf, operationIn, recordIn } from './memo.js';
 
-export const PATIENCE = 2000;
-/** The most patience that any caller has. */
-export const QUERY_LIMIT = 6000;
-const DESCRIBE_LIMIT = 3000;
+/** How long a read waits for a Temporal worker before it returns the memo as stale. */
+const STALE_AFTER_MS = 2000;
+/** The longest that any caller waits for a query. */
+export const QUERY_TIMEOUT_MS = 6000;
+const DESCRIBE_TIMEOUT_MS = 3000;
+const READINESS_TTL_MS = 1000;
+const MAX_CONCURRENT_READS = 4;
+const QUEUE_TIMEOUT_MS = 3000;
 
-export class Reads {
-  /** A closed workflow is not queried: a Temporal worker would have to replay it, and its memo says the same. */
+/** The two places in which a type of workflow shows its state. */
+interface View<T> {
+  query: QueryDefinition<T | null>;
+  fromMemo: (execution: Execution) => T | null;
+}
+
+export const OPERATION: View<Operation> = { query: statusQuery, fromMemo: operationIn };
+export const CLUSTER: View<ClusterRecord> = { query: clusterQuery, fromMemo: recordIn };
+
+export class WorkflowReader {
+  /** A closed workflow is not queried. A Temporal worker would have to replay it, and its memo says the same. */
   private readonly openOnly: WorkflowClient;
-  /** Temporal turns queries away when several wait for one workflow. */
-  private readonly queries = new Turns<unknown>();
+  /** Temporal rejects queries when several are waiting for one workflow. */
+  private readonly queries = new SingleFlight<unknown>();
+  private readonly limiter = pLimit(MAX_CONCURRENT_READS);
+  private readonly readiness = new LRUCache<'ready', true>({
+    max: 1,
+    ttl: READINESS_TTL_MS,
+    fetchMethod: () => ping(this.client).then(() => true),
+  });
 
   constructor(private readonly client: Client) {
     const { connection, options } = client;
     this.openOnly = new WorkflowClient({ connection, namespace: options.namespace, queryRejectCondition: 'NOT_OPEN' });
   }
 
-  /** `patience` is how long a Temporal worker may take before the memo answers instead. */
-  operation(workflowId: string, patience = PATIENCE): Promise<Known<Operation> | null> {
-    return this.read(workflowId, statusQuery, operationIn, patience);
+  /** Resolves if a Temporal worker has answered within the last second, or answers now. */
+  async ready(): Promise<void> {
+    await this.readiness.fetch('ready');
   }
 
-  record(workflowId: string): Promise<Known<ClusterRecord> | null> {
-    return this.read(workflowId, clusterQuery, recordIn, PATIENCE);
+  /**
+   * Reads the memo instead of querying. The memo is current unless a workflow task is pending, and a query can make a
+   * Temporal worker replay the workflow, in the same queue as deadlines and retries.
+   */
+  async read<T extends object>(workflowId: string, view: View<T>): Promise<MaybeStale<T> | null> {
+    const workerAnswers = withTimeout({ timeoutMs: STALE_AFTER_MS }, () => this.ready()).then(
+      () => true,
+      () => false,
+    );
+    const execution = await this.limited(() => this.describe(workflowId));
+    const value = execution && view.fromMemo(execution);
+    if (!execution?.open) return value;
+    if (!(await workerAnswers)) return value && { ...value, stale: true };
+    return execution.taskPending ? this.limited(() => this.query(workflowId, view)) : value;
   }
 
-  /** `busy` means that the workflow has work waiting, such as a signal, which its memo does not show yet. */
-  async stored(workflowId: string): Promise<(Stored & { busy: boolean }) | null> {
-    const handle = this.openOnly.getHandle(workflowId);
-    const description = await within(this.client, DESCRIBE_LIMIT, () => handle.describe()).catch(unlessMissing);
-    if (!description) return null;
-    const { workflowExecutionInfo, pendingWorkflowTask } = description.raw;
-    return { ...storedIn(workflowExecutionInfo ?? {}), busy: Boolean(pendingWorkflowTask) };
-  }
-
-  private async read<T extends object>(
+  /** Asks a Temporal worker, and returns the memo as stale after the timeout. Writes use this, ahead of any read. */
+  async query<T extends object>(
     workflowId: string,
-    query: QueryDefinition<T | null>,
-    fromMemo: (stored: Stored) => T | null,
-    patience: number,
-  ): Promise<Known<T> | null> {
+    view: View<T>,
+    timeoutMs = STALE_AFTER_MS,
+  ): Promise<MaybeStale<T> | null> {
     const handle = this.openOnly.getHandle(workflowId);
-    const ask = (): Promise<unknown> => this.client.withDeadline(Date.now() + QUERY_LIMIT, () => handle.query(query));
-    const end = Date.now() + patience;
+    const send = (): Promise<unknown> =>
+      this.client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query(view.query));
+    const end = Date.now() + timeoutMs;
     for (;;) {
-      let closed: boolean;
+      let runClosed: boolean;
       try {
-        const milliseconds = Math.max(1, end - Date.now());
-        return (await pTimeout(this.queries.take(workflowId, ask), { milliseconds })) as T | null;
+        const remaining = { timeoutMs: Math.max(1, end - Date.now()) };
+        return (await withTimeout(remaining, () => this.queries.run(workflowId, send))) as T | null;
       } catch (error) {
         if (error instanceof WorkflowNotFoundError) return null;
-        closed = error instanceof QueryRejectedError;
+        runClosed = error instanceof QueryRejectedError;
       }
-      const stored = await this.stored(workflowId);
-      const value = stored && fromMemo(stored);
-      if (!stored?.open) return value;
-      // If the query met a closed run, the workflow has continued as new since.
-      if (!closed || Date.now() >= end) return value && { ...value, stale: true };
+      const execution = await this.describe(workflowId);
+      const value = execution && view.fromMemo(execution);
+      if (!execution?.open) return value;
+      // If the query met a closed run, the workflow has continued as new, and the next query goes to the new run.
+      if (!runClosed || Date.now() >= end) return value && { ...value, stale: true };
     }
+  }
+
+  /** `taskPending` means that the workflow has work waiting, such as a signal, which its memo does not show yet. */
+  async describe(workflowId: string): Promise<(Execution & { taskPending: boolean }) | null> {
+    const handle = this.openOnly.getHandle(workflowId);
+    const found = await withDeadline(this.client, DESCRIBE_TIMEOUT_MS, () => handle.describe()).catch(nullIfNotFound);
+    if (!found) return null;
+    const { workflowExecutionInfo, pendingWorkflowTask } = found.raw;
+    return { ...executionOf(workflowExecutionInfo ?? {}), taskPending: Boolean(pendingWorkflowTask) };
+  }
+
+  /** Reads queue here instead of in Temporal, where they would hold up deadlines and writes too. */
+  private limited<T>(call: () => Promise<T>): Promise<T> {
+    const end = performance.now() + QUEUE_TIMEOUT_MS;
+    return this.limiter(() => {
+      if (performance.now() > end) throw unavailable('Too many reads are waiting for Temporal.');
+      return call();
+    });
   }
 }

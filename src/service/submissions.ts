@@ -1,6 +1,6 @@
-// Sending an order to its cluster's workflow.
+// Sends an order to its cluster's workflow.
 import { createHash, randomUUID } from 'node:crypto';
-import { setTimeout as pause } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApplicationFailure,
   type Client,
@@ -10,18 +10,12 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import stringify from 'safe-stable-stringify';
-import type { Order, Refusal } from '../rule/admission.js';
+import type { Order } from '../rule/admission.js';
 import type { Policy } from '../rule/policy.js';
+import { type Refusal, Refused } from '../rule/refusal.js';
 import { isFinal } from '../rule/status.js';
-import {
-  emptyCluster,
-  type Idempotency,
-  LOOK_FIRST,
-  type Receipt,
-  REFUSED,
-  type SubmitRequest,
-  submitUpdate,
-} from '../workflows/definitions/messages.js';
+import { unavailable, withDeadline } from '../temporal/calls.js';
+import { READ_OPERATION_FIRST, REFUSED, submitUpdate } from '../workflows/definitions/messages.js';
 import {
   ABSENT,
   attributes,
@@ -30,46 +24,52 @@ import {
   operationWorkflowId,
   TASK_QUEUE,
 } from '../workflows/definitions/names.js';
-import { unavailable, within } from '../temporal/calls.js';
-import { type Caller, type Keyed, Refused } from './cluster-service.js';
-import type { Reads } from './reader.js';
+import {
+  emptyCluster,
+  type Idempotency,
+  type Memo,
+  type Receipt,
+  type SubmitRequest,
+} from '../workflows/definitions/payloads.js';
+import type { Caller, Keyed } from './cluster-service.js';
+import { OPERATION, type WorkflowReader } from './reader.js';
 
-/** A request that no Temporal worker has taken by then is never applied, so that a 503 leaves nothing behind. */
-const EXPIRY = 6000;
-export const WRITE_LIMIT = 8000;
+/** A request that no Temporal worker has accepted by then is never applied, so that a 503 leaves nothing behind. */
+const EXPIRY_MS = 6000;
+export const WRITE_TIMEOUT_MS = 8000;
 
-/** Temporal's failure type for an accepted update whose workflow was ended from outside. */
+/** Temporal's failure type for an accepted update whose workflow was terminated. */
 const CLOSED_MEANWHILE = 'AcceptedUpdateCompletedWorkflow';
 
 interface Submitted {
   receipt: Receipt;
-  /** It has ended an unfinished operation. */
+  /** The order has superseded an unfinished operation. */
   superseded: boolean;
 }
 
 export class Submissions {
   constructor(
     private readonly client: Client,
-    private readonly reads: Reads,
+    private readonly reader: WorkflowReader,
     private readonly policy: Policy,
   ) {}
 
   async submit({ tenant, by }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
     const at = Date.now();
     const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
-    if (idempotency && order.kind === 'provision') await this.tie(tenant, name, idempotency);
+    if (idempotency && order.kind === 'provision') await this.claimKey(tenant, name, idempotency);
     const request: SubmitRequest = {
       id: randomUUID(),
       order,
       at,
-      expiresAt: at + EXPIRY,
+      expiresAt: at + EXPIRY_MS,
       by,
       idempotency,
       policy: this.policy,
     };
     while (Date.now() < request.expiresAt) {
       try {
-        const receipt = await within(this.client, at + WRITE_LIMIT - Date.now(), () =>
+        const receipt = await withDeadline(this.client, at + WRITE_TIMEOUT_MS - Date.now(), () =>
           this.send(tenant, name, request),
         );
         return { receipt, superseded: 'opened' in receipt && Boolean(request.seen && !isFinal(request.seen.status)) };
@@ -80,7 +80,7 @@ export class Submissions {
     throw unavailable('The cluster was too busy to take the request.');
   }
 
-  /** Returns if the request is worth sending again. */
+  /** Returns if the request is worth sending again, and throws otherwise. */
   private async recover(error: unknown, tenant: string, name: string, request: SubmitRequest): Promise<void> {
     const failure = error instanceof WorkflowUpdateFailedError ? error.cause : error;
     if (failure instanceof WorkflowNotFoundError) {
@@ -89,9 +89,9 @@ export class Submissions {
     if (!(failure instanceof ApplicationFailure)) throw error;
     const [detail] = failure.details ?? [];
     if (failure.type === REFUSED) throw new Refused(detail as Refusal);
-    if (failure.type === LOOK_FIRST) {
-      request.seen = await this.reads.operation(operationWorkflowId(tenant, String(detail)));
-      if (!request.seen) await pause(50);
+    if (failure.type === READ_OPERATION_FIRST) {
+      request.seen = await this.reader.query(operationWorkflowId(tenant, String(detail)), OPERATION);
+      if (!request.seen) await sleep(50);
     } else if (failure.type !== CLOSED_MEANWHILE) throw error;
   }
 
@@ -113,20 +113,20 @@ export class Submissions {
 
   /** An update can meet a run that is just continuing as new, which looks like a missing workflow. */
   private async mustExist(tenant: string, name: string): Promise<void> {
-    const stored = await this.reads.stored(clusterWorkflowId(tenant, name));
-    if (!stored?.open) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
+    const execution = await this.reader.describe(clusterWorkflowId(tenant, name));
+    if (!execution?.open) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
   }
 
   /** A create's name is part of its body, so its key must hold across clusters. */
-  private tie(tenant: string, name: string, { key }: Idempotency): Promise<void> {
+  private claimKey(tenant: string, name: string, { key }: Idempotency): Promise<void> {
     const workflowId = keyWorkflowId(tenant, key);
-    return within(this.client, EXPIRY, async () => {
+    return withDeadline(this.client, EXPIRY_MS, async () => {
       try {
         await this.client.workflow.start('idempotencyKey', {
           workflowId,
           taskQueue: TASK_QUEUE,
           workflowIdReusePolicy: 'REJECT_DUPLICATE',
-          memo: { name },
+          memo: { name } satisfies Memo,
           staticSummary: `An idempotency key that belongs to ${name}`,
         });
       } catch (error) {

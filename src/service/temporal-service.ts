@@ -1,94 +1,93 @@
+// The ClusterService on Temporal.
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import type { Order } from '../rule/admission.js';
-import { absorb, type Cluster, viewOf } from '../rule/cluster.js';
+import { applyOperation, type Cluster, viewOf } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
 import type { Policy } from '../rule/policy.js';
+import { Refused } from '../rule/refusal.js';
 import { type ClusterStatus, isFinal, offersRetry } from '../rule/status.js';
+import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { cancelSignal, retrySignal } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId, operationWorkflowId } from '../workflows/definitions/names.js';
-import { unavailable, unlessMissing, within } from '../temporal/calls.js';
-import { Crowd } from '../fleet/crowd.js';
-import { type Caller, type Fleet, type Keyed, type Known, Refused, type Waiting } from './cluster-service.js';
+import type { Caller, ClusterService, Keyed, MaybeStale, WaitOptions } from './cluster-service.js';
 import { Lists } from './lists.js';
-import { ping } from '../temporal/namespace.js';
-import { type Found, Operations } from './operation-cache.js';
-import { QUERY_LIMIT, Reads } from './reader.js';
-import { SharedReads } from '../fleet/shared-reads.js';
 import { operationIn } from './memo.js';
-import { Submissions, WRITE_LIMIT } from './submissions.js';
+import { type Found, OperationCache } from './operation-cache.js';
+import { CLUSTER, OPERATION, QUERY_TIMEOUT_MS, WorkflowReader } from './reader.js';
+import { Submissions, WRITE_TIMEOUT_MS } from './submissions.js';
 
-/** How long one read of an operation, and one count of a tenant's clusters, serve all who ask. In milliseconds. */
-const SHARED_FOR = { operation: 500, counts: 1000 };
+const OPERATION_TTL_MS = 500;
+const COUNTS_TTL_MS = 1000;
 
-export function createFleet({ client, policy }: { client: Client; policy: Policy }): Fleet {
-  const readiness = new LRUCache<'ready', true>({
-    max: 1,
-    ttl: 1000,
-    fetchMethod: () => ping(client).then(() => true),
-  });
-  const ready = async (): Promise<void> => void (await readiness.fetch('ready'));
-  const reads = new Reads(client);
-  const crowd = new Crowd(reads, ready);
+type Counts = Promise<Record<ClusterStatus, number>>;
+
+export function createClusterService({ client, policy }: { client: Client; policy: Policy }): ClusterService {
+  const reader = new WorkflowReader(client);
   const lists = new Lists(client);
-  const operations = new Operations(
+  const submissions = new Submissions(client, reader, policy);
+  const operations = new OperationCache(
     client,
-    crowd,
-    Math.ceil(Math.min(SHARED_FOR.operation, policy.pacing.pollInterval)),
+    (workflowId) => reader.read(workflowId, OPERATION),
+    Math.ceil(Math.min(OPERATION_TTL_MS, policy.pacing.pollInterval)),
   );
-  const counts = new SharedReads<Record<ClusterStatus, number>>(SHARED_FOR.counts);
-  const submissions = new Submissions(client, reads, policy);
+  const counts = new LRUCache<string, Counts, () => Counts>({
+    max: 2000,
+    ttl: COUNTS_TTL_MS,
+    memoMethod: (_key, _expired, { context: count }) => count(),
+  });
 
-  function operation({ tenant }: Caller, id: string, waiting?: Waiting): Promise<Known<Operation>> {
+  function operation({ tenant }: Caller, id: string, wait?: WaitOptions): Promise<MaybeStale<Operation>> {
     const workflowId = operationWorkflowId(tenant, id);
-    return (waiting ? operations.next(workflowId, waiting) : operations.recent(workflowId)).then(mustExist);
+    return (wait ? operations.waitForChange(workflowId, wait) : operations.get(workflowId)).then(mustExist);
   }
 
-  /** Writes decide on, and answer with, a read that began after them. */
-  function fresh({ tenant }: Caller, id: string, patience?: number): Promise<Known<Operation>> {
-    return reads.operation(operationWorkflowId(tenant, id), patience).then(mustExist);
+  /** A write decides on, and answers with, a query that began after the write arrived. */
+  function queryOperation({ tenant }: Caller, id: string, timeoutMs?: number): Promise<MaybeStale<Operation>> {
+    return reader.query(operationWorkflowId(tenant, id), OPERATION, timeoutMs).then(mustExist);
   }
 
-  async function lastStored(workflowId: string): Promise<Found> {
-    const stored = await reads.stored(workflowId);
-    return stored && operationIn(stored);
-  }
-
-  async function cluster({ tenant }: Caller, name: string): Promise<Known<Cluster>> {
-    const record = await crowd.record(clusterWorkflowId(tenant, name));
+  async function cluster({ tenant }: Caller, name: string): Promise<MaybeStale<Cluster>> {
+    const record = await reader.read(clusterWorkflowId(tenant, name), CLUSTER);
     const workflowId = record?.operation?.workflowId;
-    const read = workflowId ? await (record.stale ? lastStored(workflowId) : operations.recent(workflowId)) : null;
-    const { stale, ...news } = read ?? {};
-    const view = viewOf(record && absorb(record, read && (news as Operation)));
+    // After a stale record, the operation comes straight from its memo, to avoid a second wait for a Temporal worker.
+    const found = workflowId ? await (record.stale ? operationInMemo(workflowId) : operations.get(workflowId)) : null;
+    const { stale, ...latest } = found ?? {};
+    const view = viewOf(record && applyOperation(record, found && (latest as Operation)));
     if (!view) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
     return (record?.stale ?? stale) ? { ...view, stale: true } : view;
   }
 
-  async function submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<Known<Operation>> {
-    const { receipt, superseded } = await submissions.submit(caller, name, order, keyed);
-    if (superseded) await operations.shared.outwait();
-    return 'opened' in receipt ? receipt.opened : fresh(caller, receipt.existing);
+  async function operationInMemo(workflowId: string): Promise<Found> {
+    const execution = await reader.describe(workflowId);
+    return execution && operationIn(execution);
   }
 
-  /** Temporal would keep a signal for a worker that comes back hours later, so one is sent only if a worker answers. */
+  async function submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<MaybeStale<Operation>> {
+    const { receipt, superseded } = await submissions.submit(caller, name, order, keyed);
+    if (superseded) await operations.waitForExpiry();
+    return 'opened' in receipt ? receipt.opened : queryOperation(caller, receipt.existing);
+  }
+
+  /** Temporal would keep a signal for a worker that comes back hours later, so it is sent only if a worker answers. */
   async function signal(
     caller: Caller,
     id: string,
-    objection: (current: Operation) => string | false,
+    conflictWith: (current: Operation) => string | false,
     send: (handle: WorkflowHandle, current: Operation) => Promise<void>,
-  ): Promise<Known<Operation>> {
+  ): Promise<MaybeStale<Operation>> {
     for (;;) {
-      // A write waits longer for a Temporal worker than a read does, since it has no stale answer to give.
-      const current = await fresh(caller, id, QUERY_LIMIT);
+      // A write waits longer for a Temporal worker than a read does, because it has no stale answer to give.
+      const current = await queryOperation(caller, id, QUERY_TIMEOUT_MS);
       if (current.stale) throw unavailable('No Temporal worker answered.');
-      const message = objection(current);
+      const message = conflictWith(current);
       if (message) throw new Refused({ code: 'conflict', message });
       const handle = client.workflow.getHandle(current.workflowId);
-      // Null if the workflow has just closed. The next round then objects.
-      const sent = await within(client, WRITE_LIMIT, () => send(handle, current)).catch(unlessMissing);
+      const sent = await withDeadline(client, WRITE_TIMEOUT_MS, () => send(handle, current)).catch(nullIfNotFound);
+      // The workflow has just closed, so the next pass reports the conflict.
       if (sent === null) continue;
-      const answer = fresh(caller, id).catch(() => ({ ...current, stale: true as const }));
-      await operations.shared.outwait();
+      const answer = queryOperation(caller, id).catch(() => ({ ...current, stale: true as const }));
+      await operations.waitForExpiry();
       return answer;
     }
   }
@@ -98,7 +97,8 @@ export function createFleet({ client, policy }: { client: Client; policy: Policy
     cluster,
     operation,
     clusters: ({ tenant }, filter) => lists.clusters(tenant, filter),
-    counts: ({ tenant }, filter) => counts.take(`${tenant}/${filter.prefix ?? ''}`, () => lists.counts(tenant, filter)),
+    counts: ({ tenant }, filter) =>
+      counts.memo(`${tenant}/${filter.prefix ?? ''}`, { context: () => lists.counts(tenant, filter) }),
     operations: ({ tenant }, filter) => lists.operations(tenant, filter),
     retry: (caller, id, wanted) =>
       signal(
@@ -117,12 +117,12 @@ export function createFleet({ client, policy }: { client: Client; policy: Policy
         ({ status }) => isFinal(status) && `The operation is already ${status}.`,
         (handle) => handle.signal(cancelSignal, { by: caller.by }),
       ),
-    ready,
-    release: () => operations.release(),
+    ready: () => reader.ready(),
+    endWaits: () => operations.endWaits(),
   };
 }
 
-function mustExist(found: Found): Known<Operation> {
+function mustExist(found: Found): MaybeStale<Operation> {
   if (!found) throw new Refused({ code: 'not-found', message: 'There is no such operation.' });
   return found;
 }

@@ -1,4 +1,4 @@
-// How the fleet calls Temporal: always with a deadline, and with an outage told apart from a fault of ours.
+// Every call to Temporal has a deadline, and an outage is told apart from a bug in Dogwatch.
 import {
   type Client,
   isGrpcServiceError,
@@ -6,11 +6,13 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
-import { Refused } from '../service/cluster-service.js';
+import { withTimeout } from '../concurrency/timeout.js';
+import { Refused } from '../rule/refusal.js';
 
-export async function within<T>(client: Client, limit: number, call: () => Promise<T>): Promise<T> {
+/** Makes the calls under one gRPC deadline. Throws `Refused` as unavailable when Temporal does not answer. */
+export async function withDeadline<T>(client: Client, timeoutMs: number, call: () => Promise<T>): Promise<T> {
   try {
-    return await client.withDeadline(Date.now() + limit, call);
+    return await client.withDeadline(Date.now() + timeoutMs, call);
   } catch (error) {
     const outage =
       error instanceof ServiceError ||
@@ -22,11 +24,24 @@ export async function within<T>(client: Client, limit: number, call: () => Promi
   }
 }
 
+/** Makes a call that waits at the server, until its gRPC deadline passes or the signal aborts. */
+export function longPoll<T>(
+  client: Client,
+  { timeoutMs, signal }: { timeoutMs: number; signal: AbortSignal },
+  call: () => Promise<T>,
+): Promise<T> {
+  // The SDK leaves a listener on the signal for every call, so it gets a signal that lives for this call only.
+  return withTimeout({ signal }, (own) =>
+    client.withAbortSignal(own, () => client.withDeadline(Date.now() + timeoutMs, call)),
+  );
+}
+
 export function unavailable(message: string): Refused {
   return new Refused({ code: 'unavailable', message: `${message} Try again.` });
 }
 
-export function unlessMissing(error: unknown): null {
+/** An error handler that turns a missing workflow into null. */
+export function nullIfNotFound(error: unknown): null {
   if (error instanceof WorkflowNotFoundError) return null;
   throw error;
 }

@@ -1,9 +1,9 @@
 import { Client, Connection } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import pRetry from 'p-retry';
-import { prepareNamespace } from './namespace.js';
-import type { Lifetime } from '../process/lifecycle.js';
+import type { Lifecycle } from '../process/lifecycle.js';
 import { messageOf, StartError } from '../process/start-error.js';
+import { prepareNamespace } from './namespace.js';
 
 export interface TemporalSettings {
   namespace: string;
@@ -38,29 +38,33 @@ function readSettings(): ClientConnectConfig {
  * Resolves once the namespace is ready for Dogwatch, however long Temporal takes to come up. The connection ends with
  * the process: on a closed one, a retry that the SDK has scheduled throws where nothing can catch it.
  */
-export async function connectClient(life: Lifetime, settings: TemporalSettings): Promise<Client> {
+export async function connectClient(lifecycle: Lifecycle, settings: TemporalSettings): Promise<Client> {
   const { namespace, connectionOptions } = settings;
   // Left alone, gRPC waits up to two minutes before it notices that Temporal is back.
   const connection = Connection.lazy({ ...connectionOptions, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
   const client = new Client({ connection, namespace });
 
-  await waitForTemporal(life, settings, async () => {
+  await waitForTemporal(lifecycle, settings, async () => {
     await connection.withDeadline(Date.now() + 3000, () => connection.workflowService.describeNamespace({ namespace }));
-    await connection.withAbortSignal(life.signal, () => prepareNamespace(client));
+    await connection.withAbortSignal(lifecycle.signal, () => prepareNamespace(client));
   });
   return client;
 }
 
-export function waitForTemporal<T>(life: Lifetime, settings: TemporalSettings, call: () => Promise<T>): Promise<T> {
+export function waitForTemporal<T>(
+  lifecycle: Lifecycle,
+  settings: TemporalSettings,
+  call: () => Promise<T>,
+): Promise<T> {
   const { namespace, connectionOptions } = settings;
   return pRetry(call, {
     forever: true,
     minTimeout: 250,
     maxTimeout: 3000,
-    signal: life.signal,
+    signal: lifecycle.signal,
     onFailedAttempt: ({ message }) => {
-      if (life.signal.aborted) return;
-      life.logger.warn({ namespace, reason: message }, `Waiting for Temporal at ${connectionOptions.address}`);
+      if (lifecycle.signal.aborted) return;
+      lifecycle.logger.warn({ namespace, reason: message }, `Waiting for Temporal at ${connectionOptions.address}`);
     },
   });
 }

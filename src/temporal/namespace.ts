@@ -1,20 +1,13 @@
-// What Dogwatch needs in a Temporal namespace, and whether the namespace is being served.
-import {
-  type Client,
-  type Connection,
-  isGrpcServiceError,
-  WorkflowExecutionAlreadyStartedError,
-} from '@temporalio/client';
+// The search attributes that Dogwatch needs in its Temporal namespace.
+import { type Client, type Connection, isGrpcServiceError } from '@temporalio/client';
 import pRetry, { AbortError } from 'p-retry';
-import { pingQuery } from '../workflows/definitions/messages.js';
-import { attributes, PROBE_WORKFLOW_ID, TASK_QUEUE } from '../workflows/definitions/names.js';
-import { unlessMissing, within } from './calls.js';
-import { ATTRIBUTE_NAMES, hasAttributes } from '../fleet/diagnosis.js';
+import { ATTRIBUTES } from '../workflows/definitions/names.js';
+import { startProbe } from './probe.js';
 
 const KEYWORD = 2;
-const ALREADY_EXISTS = 6;
-/** PERMISSION_DENIED and UNIMPLEMENTED. */
-const NOT_FOR_US = [7, 12];
+const GRPC = { INVALID_ARGUMENT: 3, ALREADY_EXISTS: 6, PERMISSION_DENIED: 7, UNIMPLEMENTED: 12 };
+
+export const ATTRIBUTE_NAMES = Object.values(ATTRIBUTES).map(({ name }) => name);
 
 /** Registers the search attributes that are missing, and returns once a workflow can be started with them. */
 export async function prepareNamespace(client: Client): Promise<void> {
@@ -23,15 +16,16 @@ export async function prepareNamespace(client: Client): Promise<void> {
   await pRetry(() => client.withDeadline(Date.now() + 10_000, () => startProbe(client)), retries);
 }
 
-/** Resolves if Temporal answers and a Temporal worker polls. */
-export function ping(client: Client): Promise<void> {
-  return within(client, 3000, async () => {
-    const probe = client.workflow.getHandle(PROBE_WORKFLOW_ID);
-    if (await probe.query(pingQuery).catch(unlessMissing)) return;
-    // Retention has removed it.
-    await startProbe(client);
-    await probe.query(pingQuery);
-  });
+/** Finds out by using the attributes in a query, because Temporal Cloud lets only its own tools list them. */
+export async function hasAttributes(client: Client): Promise<boolean> {
+  try {
+    const query = ATTRIBUTE_NAMES.map((name) => `${name} = '-'`).join(' AND ');
+    await client.workflowService.countWorkflowExecutions({ namespace: client.options.namespace, query });
+    return true;
+  } catch (error) {
+    if (!isGrpcServiceError(error) || Number(error.code) !== GRPC.INVALID_ARGUMENT) throw error;
+    return false;
+  }
 }
 
 async function register(client: Client): Promise<void> {
@@ -41,25 +35,11 @@ async function register(client: Client): Promise<void> {
   const searchAttributes = Object.fromEntries(ATTRIBUTE_NAMES.map((name) => [name, KEYWORD]));
   await operatorService.addSearchAttributes({ namespace, searchAttributes }).catch((error: unknown) => {
     const code = isGrpcServiceError(error) ? Number(error.code) : 0;
-    if (NOT_FOR_US.includes(code)) {
+    if (code === GRPC.PERMISSION_DENIED || code === GRPC.UNIMPLEMENTED) {
       throw new AbortError(
         `Dogwatch may not register search attributes. Add these as Keyword: ${ATTRIBUTE_NAMES.join(', ')}.`,
       );
     }
-    if (code !== ALREADY_EXISTS) throw error;
+    if (code !== GRPC.ALREADY_EXISTS) throw error;
   });
-}
-
-async function startProbe(client: Client): Promise<void> {
-  try {
-    await client.workflow.start('probe', {
-      workflowId: PROBE_WORKFLOW_ID,
-      taskQueue: TASK_QUEUE,
-      workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
-      typedSearchAttributes: attributes({ tenant: '-', cluster: '-', kind: 'probe', status: '-' }),
-      staticSummary: "Answers Dogwatch's readiness checks",
-    });
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
 }

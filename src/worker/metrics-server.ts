@@ -2,18 +2,17 @@ import { createServer } from 'node:http';
 import type { Client } from '@temporalio/client';
 import express from 'express';
 import { collectDefaultMetrics } from 'prom-client';
+import type { Metrics } from '../metrics/metrics.js';
+import { addOperationsGauge } from '../metrics/operations-gauge.js';
+import type { Lifecycle } from '../process/lifecycle.js';
+import { type Address, listen } from '../process/ports.js';
 import { Lists } from '../service/lists.js';
-import { ping } from '../temporal/namespace.js';
-import { addCensus } from '../metrics/census.js';
-import type { Meter } from '../metrics/metrics.js';
-import type { Lifetime } from '../process/lifecycle.js';
-import type { Address } from '../cli/options.js';
-import { listen } from '../process/ports.js';
+import { ping } from '../temporal/probe.js';
 
-/** They count every tenant's operations, so they have a port of their own, which customers need not reach. */
+/** The metrics count every tenant's operations, so they have a port of their own, which customers need not reach. */
 export async function serveMetrics(
-  life: Lifetime,
-  { address, client, meter: { registry } }: { address: Address; client: Client; meter: Meter },
+  lifecycle: Lifecycle,
+  { address, client, metrics: { registry } }: { address: Address; client: Client; metrics: Metrics },
 ): Promise<string> {
   const app = express()
     .get('/metrics', async (_request, response) => response.type(registry.contentType).end(await registry.metrics()))
@@ -23,14 +22,14 @@ export async function serveMetrics(
         () => true,
         () => false,
       );
-      response.sendStatus(served && !life.signal.aborted ? 200 : 503);
+      response.sendStatus(served && !lifecycle.signal.aborted ? 200 : 503);
     });
   const server = createServer(app);
   const url = await listen(server, address, '--metrics-port');
-  life.onStop('The metrics', () => server.close().closeAllConnections());
+  lifecycle.onStop('The metrics', () => server.close().closeAllConnections());
 
   const lists = new Lists(client);
-  addCensus(registry, (status) => lists.countUnfinished(status));
+  addOperationsGauge(registry, (status) => lists.countUnfinished(status));
   collectDefaultMetrics({ register: registry });
   return `${url}/metrics`;
 }

@@ -1,23 +1,28 @@
 // The Markdown that the Temporal web UI shows for a workflow.
 import { type ClusterRecord, viewOf } from '../rule/cluster.js';
 import { sum } from '../rule/judge.js';
+import { type Kind, removesCluster } from '../rule/kinds.js';
 import type { Operation } from '../rule/operation.js';
 import { offersRetry, phasesAhead } from '../rule/status.js';
 
 export function summaryOf({ kind, cluster, target, trigger }: Operation): string {
-  if (kind === 'delete') return `Delete ${cluster}`;
   const workers = `${sum(Object.values(target))} worker nodes`;
-  if (kind === 'provision') return `Provision ${cluster} with ${workers}`;
-  return `${trigger === 'autoscale' ? 'Autoscale' : 'Scale'} ${cluster}, group ${Object.keys(target).join()}, to ${workers}`;
+  const scale = trigger === 'autoscale' ? 'Autoscale' : 'Scale';
+  const summaries: Record<Kind, string> = {
+    provision: `Provision ${cluster} with ${workers}`,
+    scale: `${scale} ${cluster}, group ${Object.keys(target).join()}, to ${workers}`,
+    delete: `Delete ${cluster}`,
+  };
+  return summaries[kind];
 }
 
 export function detailsOf(operation: Operation): string {
   const { status, attempt, progress, reason, kind } = operation;
-  const nodes = kind === 'delete' ? `${progress.total} left` : `${progress.ready} of ${progress.wanted} ready`;
+  const nodes = removesCluster(kind) ? `${progress.total} left` : `${progress.ready} of ${progress.wanted} ready`;
   return [
     `**${status}**, attempt ${attempt}. Worker nodes: ${nodes}.`,
-    progress.message && `Latest from the core: ${code(progress.message)}`,
-    reason && `Reason: ${code(`${reason.code}: ${reason.message}`)}`,
+    progress.message && `Latest from the core: ${codeSpan(progress.message)}`,
+    reason && `Reason: ${codeSpan(`${reason.code}: ${reason.message}`)}`,
     `**Next:** ${nextStep(operation)}`,
   ]
     .filter(Boolean)
@@ -29,17 +34,17 @@ export function clusterDetailsOf(record: ClusterRecord | null): string {
   if (!cluster) return 'There is no cluster of this name now. This workflow will close by itself.';
   const { status, core, groups, operation } = cluster;
   return [
-    `**${status}** on core ${code(core)}.`,
+    `**${status}** on core ${codeSpan(core)}.`,
     `Confirmed worker nodes: ${groups.map(({ name, workers }) => `${name} ${workers}`).join(', ')}.`,
     operation
-      ? `To retry or cancel its ${operation.kind}, open ${code(operation.workflowId)}.`
+      ? `To retry or cancel its ${operation.kind}, open ${codeSpan(operation.workflowId)}.`
       : 'No operation is open.',
     "Do not terminate this workflow: it is Dogwatch's only record of the cluster.",
   ].join('\n\n');
 }
 
 function nextStep({ status, deadlines, retrying }: Operation): string {
-  if (retrying) return 'wait. A retry is looking at the real cluster.';
+  if (retrying) return 'wait. A retry is checking the real cluster.';
   if (offersRetry(status)) {
     return (
       'send the signal `retry`, with no input. If the cluster already matches, nothing is run again; ' +
@@ -48,10 +53,10 @@ function nextStep({ status, deadlines, retrying }: Operation): string {
   }
   const ahead = phasesAhead(status).map((phase) => `${phase} at ${deadlines[phase].slice(0, 19).replace('T', ' ')}`);
   if (ahead.length === 0) return 'nothing. This operation is over.';
-  return `wait, or send the signal \`cancel\`. Unless the core finishes, it turns ${ahead.join(', ')} UTC.`;
+  return `wait, or send the signal \`cancel\`. Unless the core finishes, the status becomes ${ahead.join(', ')} UTC.`;
 }
 
-/** A code span, inside which a core's words cannot become markup. */
-export function code(words: string): string {
-  return `\`${words.replaceAll('`', "'").replace(/\s+/g, ' ')}\``;
+/** Inside a code span, a core's text cannot become markup. */
+export function codeSpan(text: string): string {
+  return `\`${text.replaceAll('`', "'").replace(/\s+/g, ' ')}\``;
 }

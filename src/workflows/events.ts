@@ -1,4 +1,4 @@
-// Who hears of an operation's events: its cluster, the log, the metrics and the webhooks.
+// Sends an operation's events to its cluster workflow, the log, the metrics and the webhooks.
 import {
   CancellationScope,
   getExternalWorkflowHandle,
@@ -8,31 +8,32 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Operation } from '../rule/operation.js';
-import { type MeterSinks, noticeId, reportSignal } from './definitions/messages.js';
+import { reportSignal } from './definitions/messages.js';
 import { webhookWorkflowId } from './definitions/names.js';
+import type { MetricsSinks } from './definitions/sinks.js';
 
-const { meter } = proxySinks<MeterSinks>();
+const { metrics } = proxySinks<MetricsSinks>();
 
-interface Audience {
+interface Scope {
   tenant: string;
   core: string;
   webhooks?: boolean;
 }
 
-/** Tells of the operation's last event. A workflow must not close before this resolves, or the webhook is lost. */
-export async function broadcast({ tenant, core, webhooks }: Audience, operation: Operation): Promise<void> {
+/** Logs, counts and posts the operation's last event. A workflow must not close before this resolves, or the webhook is lost. */
+export async function broadcast({ tenant, core, webhooks }: Scope, operation: Operation): Promise<void> {
   const { cluster, kind, submittedAt, reason, events } = operation;
   const event = events.at(-1);
   if (!event) return;
   const { status, attempt, cause, by } = event;
   log.info('operation changed', { cluster, status, attempt, cause, by, reason: reason?.code });
-  meter.event({ core, kind, submittedAt, event });
+  metrics.countEvent({ core, kind, submittedAt, event });
   if (!webhooks) return;
-  const notice = { tenant, event, operation };
+  const input = { tenant, event, operation };
   const starting = CancellationScope.nonCancellable(() =>
     startChild('webhook', {
-      workflowId: webhookWorkflowId(tenant, noticeId(notice)),
-      args: [notice],
+      workflowId: webhookWorkflowId(input),
+      args: [input],
       parentClosePolicy: 'ABANDON',
       staticSummary: `Webhook: the ${kind} of ${cluster} is ${status}`,
     }),
@@ -40,10 +41,10 @@ export async function broadcast({ tenant, core, webhooks }: Audience, operation:
   await starting.catch((error: unknown) => log.warn('a webhook workflow did not start', { error }));
 }
 
-export async function report(operation: Operation): Promise<void> {
+export async function reportToCluster(operation: Operation): Promise<void> {
   const { parent } = workflowInfo();
   if (!parent) return;
   const cluster = getExternalWorkflowHandle(parent.workflowId);
   const sending = CancellationScope.nonCancellable(() => cluster.signal(reportSignal, operation));
-  await sending.catch((error: unknown) => log.warn('the cluster workflow did not take a report', { error }));
+  await sending.catch((error: unknown) => log.warn('the cluster workflow did not accept a report', { error }));
 }

@@ -19,13 +19,13 @@ export async function runUntil(done: () => boolean, work: () => Promise<void>): 
 
 /**
  * Sets a timer even for a time that has passed. After a Temporal worker's death, Date.now() can differ between a run
- * and its replay, so it may set the length of a step, but must not decide whether there is one.
+ * and its replay, so it may set the length of a timer, but must not decide whether there is a timer.
  */
 export async function sleepUntil(time: number, summary: string): Promise<void> {
   await sleep(Math.max(1, time - Date.now()), { summary });
 }
 
-/** Far below Temporal's limits, because a Temporal worker that takes a workflow over must replay all of its history. */
+/** The threshold is far below Temporal's limits, because a worker that takes over a workflow replays all its history. */
 export function historyIsLong(events = 1000): boolean {
   const { historyLength, continueAsNewSuggested } = workflowInfo();
   return continueAsNewSuggested || historyLength > events;

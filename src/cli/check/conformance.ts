@@ -4,9 +4,9 @@ import { timerDelay } from '../../config/fields/duration.js';
 import { contractChecks, MOST_WORKERS } from '../../cores/conformance/checks.js';
 import { Trial } from '../../cores/conformance/trial.js';
 import { type NamedCore, openCore } from '../../cores/registry.js';
+import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
 import type { CheckOptions } from '../options.js';
-import { StartError } from '../../process/start-error.js';
 import { checkCore } from './cores.js';
 import { findingOf, report, say } from './report.js';
 

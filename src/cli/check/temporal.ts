@@ -1,9 +1,10 @@
 // Whether Temporal would serve Dogwatch. Every call only reads.
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
-import { ATTRIBUTE_NAMES, hasAttributes, isPolled } from '../../fleet/diagnosis.js';
-import { TASK_QUEUE } from '../../workflows/definitions/names.js';
-import { temporalSettings } from '../../temporal/connect.js';
 import { messageOf } from '../../process/start-error.js';
+import { temporalSettings } from '../../temporal/connect.js';
+import { ATTRIBUTE_NAMES, hasAttributes } from '../../temporal/namespace.js';
+import { isPolled } from '../../temporal/probe.js';
+import { TASK_QUEUE } from '../../workflows/definitions/names.js';
 import { type Finding, findingOf } from './report.js';
 
 const LIMIT = 4000;

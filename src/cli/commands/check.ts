@@ -1,10 +1,11 @@
-import { type Config, ConfigError, loadConfig } from '../../config/config.js';
+import { type Config, loadConfig } from '../../config/config.js';
+import { ConfigError } from '../../config/fields/config-error.js';
+import { StartError } from '../../process/start-error.js';
 import { checkConformance } from '../check/conformance.js';
 import { checkCore } from '../check/cores.js';
 import { report } from '../check/report.js';
 import type { CheckOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
-import { StartError } from '../../process/start-error.js';
 
 export async function check(options: CheckOptions): Promise<void> {
   const { conformance, core, clusterVersion, parameters, timeLimit, dataDir } = options;

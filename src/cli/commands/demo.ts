@@ -8,11 +8,11 @@ import type { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import delay from 'delay';
 import { execa } from 'execa';
-import { Dogwatch, type Operation } from '../../client/index.js';
 import { phaseRows, retryWords } from '../../client/display/format.js';
+import { Dogwatch, type Operation } from '../../client/index.js';
+import { StartError } from '../../process/start-error.js';
 import type { Board } from '../remote/board.js';
 import { onBoard } from '../remote/outcome.js';
-import { StartError } from '../../process/start-error.js';
 
 const SPEED = 120;
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));

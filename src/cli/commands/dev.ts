@@ -1,23 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { msToTs } from '@temporalio/common';
 import { request } from 'undici';
-import { loadConfig } from '../../config/config.js';
 import { openEndpoints } from '../../activities/webhook-endpoint.js';
-import { accessFor } from '../access.js';
-import { banner } from '../dev/banner.js';
-import { lockDataDir, openDataDir } from '../data-dir.js';
-import { startDevServer } from '../dev/dev-server.js';
-import { findTemporal } from '../dev/find-temporal.js';
+import { startApi } from '../../api/serve.js';
+import { loadConfig } from '../../config/config.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
 import { createLogger } from '../../process/logger.js';
-import { LOOPBACK, type DevOptions } from '../options.js';
-import { startApi } from '../../api/serve.js';
-import { startCores } from '../cores.js';
+import { checkFree, freePort, isPortTaken, LOOPBACK } from '../../process/ports.js';
+import { connectClient } from '../../temporal/connect.js';
 import { serveMetrics } from '../../worker/metrics-server.js';
 import { installSdkRuntime } from '../../worker/sdk-runtime.js';
-import { connectClient } from '../../temporal/connect.js';
 import { startWorkers } from '../../worker/worker.js';
-import { checkFree, freePort, isPortTaken } from '../../process/ports.js';
+import { accessFor } from '../access.js';
+import { startCores } from '../cores.js';
+import { lockDataDir, openDataDir } from '../data-dir.js';
+import { banner } from '../dev/banner.js';
+import { startDevServer } from '../dev/dev-server.js';
+import { findTemporal } from '../dev/find-temporal.js';
+import type { DevOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
 
 const NAMESPACE = 'default';
@@ -35,28 +35,30 @@ export async function dev(options: DevOptions): Promise<void> {
   installSdkRuntime(logger);
   const program = await findTemporal({ notify: console.log });
 
-  await runUntilStopped(logger, async (life) => {
-    await lockDataDir(life, dataDir);
+  await runUntilStopped(logger, async (lifecycle) => {
+    await lockDataDir(lifecycle, dataDir);
     const sandboxPort = await freePort(address.port, 9000);
-    const { cores, sandboxUrl } = await startCores(life, { config, dataDir, sandboxPort }).catch((error: unknown) => {
-      // Another program may take the port between our look and the bind.
-      if (!isPortTaken(error)) throw error;
-      return startCores(life, { config, dataDir });
-    });
+    const { cores, sandboxUrl } = await startCores(lifecycle, { config, dataDir, sandboxPort }).catch(
+      (error: unknown) => {
+        // Another program may take the port between our look and the bind.
+        if (!isPortTaken(error)) throw error;
+        return startCores(lifecycle, { config, dataDir });
+      },
+    );
 
-    const temporal = await startDevServer(life, { program, dataDir, apiPort: address.port });
+    const temporal = await startDevServer(lifecycle, { program, dataDir, apiPort: address.port });
     const settings = { namespace: NAMESPACE, connectionOptions: { address: temporal.address } };
-    const client = await connectClient(life, settings);
+    const client = await connectClient(lifecycle, settings);
     await client.workflowService.updateNamespace({
       namespace: NAMESPACE,
       config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
     });
 
-    const meter = await startWorkers(life, { settings, client, cores, endpoints, config });
+    const metrics = await startWorkers(lifecycle, { settings, client, cores, endpoints, config });
     const metricsOn = (port: number): Promise<string> =>
-      serveMetrics(life, { address: { host: LOOPBACK, port }, client, meter });
+      serveMetrics(lifecycle, { address: { host: LOOPBACK, port }, client, metrics });
     const metricsUrl = await metricsOn(await freePort(address.port, 9464)).catch(() => metricsOn(0));
-    const apiUrl = await startApi(life, {
+    const apiUrl = await startApi(lifecycle, {
       address,
       access,
       config: { ...config, temporalUi: config.temporalUi ?? temporal.uiUrl },
@@ -64,7 +66,7 @@ export async function dev(options: DevOptions): Promise<void> {
       cores,
     });
 
-    await untilReady(apiUrl, life.signal);
+    await untilReady(apiUrl, lifecycle.signal);
     const hasTokens = access.tokens.length > 0;
     console.log(banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed: config.speed, hasTokens }));
   });

@@ -3,11 +3,10 @@ import { open, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, type Options } from 'execa';
-import type { Lifetime } from '../../process/lifecycle.js';
-import { LOOPBACK } from '../options.js';
-import { endOrphan } from './orphan.js';
-import { freePort } from '../../process/ports.js';
+import type { Lifecycle } from '../../process/lifecycle.js';
+import { freePort, LOOPBACK } from '../../process/ports.js';
 import { StartError } from '../../process/start-error.js';
+import { endOrphan } from './orphan.js';
 
 const START_MS = 120_000;
 
@@ -23,11 +22,11 @@ interface Setup {
   apiPort: number;
 }
 
-export async function startDevServer(life: Lifetime, setup: Setup): Promise<DevServer> {
+export async function startDevServer(lifecycle: Lifecycle, setup: Setup): Promise<DevServer> {
   const { pidFile, logFile } = filesIn(setup.dataDir);
   await endOrphan(pidFile, databaseArgs(setup.dataDir).join(' '));
   // Another program may take a usual port between our look and Temporal's bind. The second try avoids them.
-  const server = (await launch(life, setup, { grpc: 7233, ui: 8233 })) ?? (await launch(life, setup, {}));
+  const server = (await launch(lifecycle, setup, { grpc: 7233, ui: 8233 })) ?? (await launch(lifecycle, setup, {}));
   if (!server) throw new StartError(`Temporal did not start. Its output is in ${logFile}.`);
   return server;
 }
@@ -50,7 +49,7 @@ function filesIn(dataDir: string): { pidFile: string; logFile: string } {
 
 /** Resolves with nothing if Temporal ends before it serves. */
 async function launch(
-  life: Lifetime,
+  lifecycle: Lifecycle,
   { program, dataDir, apiPort }: Setup,
   usual: { grpc?: number; ui?: number },
 ): Promise<DevServer | undefined> {
@@ -63,7 +62,7 @@ async function launch(
   };
   const portArgs = Object.entries(ports).map(([flag, port]) => `--${flag}=${port}`);
 
-  life.signal.throwIfAborted();
+  lifecycle.signal.throwIfAborted();
   // It writes straight to the file, and has a process group of its own, so that Ctrl-C does not reach it first.
   const log = await open(logFile, 'w');
   const child = execa(program, ['server', 'start-dev', '--ip', LOOPBACK, ...portArgs, ...serverArgs(dataDir)], {
@@ -76,7 +75,7 @@ async function launch(
   let ended = false;
   const end = child.finally(() => (ended = true));
   process.once('exit', () => child.kill('SIGKILL'));
-  life.onStop('Temporal', () => {
+  lifecycle.onStop('Temporal', () => {
     child.kill();
     return end;
   });
@@ -88,11 +87,11 @@ async function launch(
   while (!(await readFile(logFile, 'utf8')).includes(`:${ports['metrics-port']}/metrics`)) {
     if (ended) return undefined;
     if (Date.now() > deadline) throw new StartError(`Temporal did not start in time. Its output is in ${logFile}.`);
-    await sleep(50, undefined, { signal: life.signal });
+    await sleep(50, undefined, { signal: lifecycle.signal });
   }
   void end.then(({ signal, exitCode }) => {
     const how = signal ?? `exit code ${exitCode}`;
-    life.fail(new StartError(`Temporal stopped unexpectedly (${how}). Its output is in ${logFile}.`));
+    lifecycle.fail(new StartError(`Temporal stopped unexpectedly (${how}). Its output is in ${logFile}.`));
   });
   return { address: `${LOOPBACK}:${ports.port}`, uiUrl: `http://${LOOPBACK}:${ports['ui-port']}` };
 }

@@ -1,7 +1,7 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { executable, findProgram, fromCondaForge, type Installer, type Search } from './programs.js';
 import { messageOf, StartError } from '../../process/start-error.js';
+import { executable, findProgram, fromCondaForge, type Installer, type Search } from './programs.js';
 
 const ADVICE =
   'The Temporal CLI is needed. Install it (https://docs.temporal.io/cli, or "brew install temporal"), and put ' +

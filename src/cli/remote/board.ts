@@ -1,8 +1,8 @@
 import chalk from 'chalk';
 import logUpdate from 'log-update';
+import { countdownOf } from '../../client/display/format.js';
 import { isSettled } from '../../client/dogwatch.js';
 import type { Dogwatch, DogwatchError, Operation } from '../../client/index.js';
-import { countdownOf } from '../../client/display/format.js';
 import { lineOf, panelOf, plain } from './panel.js';
 
 interface Entry {

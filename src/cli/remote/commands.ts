@@ -1,49 +1,22 @@
 // The commands that are clients of the API.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LIMITS } from '../../rule/limits.js';
-import { CLUSTER_STATUSES, type ClusterStatus } from '../../rule/status.js';
+import { CLUSTER_STATUSES } from '../../rule/status.js';
 import { parseParameters, parseText } from '../options.js';
-import type * as reads from './reads.js';
-import type * as writes from './writes.js';
-
-export interface Flags {
-  url?: string;
-  json?: boolean;
-  wait?: boolean;
-  idempotencyKey?: string;
-}
-export interface CreateFlags extends Flags {
-  workers: number;
-  min?: number;
-  max?: number;
-  core?: string;
-  clusterVersion?: string;
-  parameters?: Record<string, unknown>;
-  set?: [path: string, value: string][];
-}
-export type ScaleFlags = Flags & { workers: number; group?: string; supersede?: boolean };
-export type DeleteFlags = Flags & { yes?: boolean };
-export type ListFlags = Flags & { status?: ClusterStatus; prefix?: string };
-export type DeadlinesFlags = Flags & { add: number; core?: string };
-
-export const USUAL_URL = 'http://127.0.0.1:8080';
-
-/** By what a wait ended in. 1 is for a request that was not served. */
-export const EXIT_CODES = { succeeded: 0, failed: 2, error: 3, canceled: 4, 'retry-refused': 5 };
+import { type CreateFlags, DEFAULT_URL, EXIT_CODES } from './flags.js';
+import type { ActionName } from './run.js';
 
 const WAIT = `wait for the outcome. Exit codes: ${Object.entries(EXIT_CODES)
   .map(([outcome, code]) => `${code} ${outcome}`)
   .join(', ')}`;
 const KEY = ['--idempotency-key <key>', 'makes a second run of this command give the same operation'] as const;
 
-type Actions = typeof reads & typeof writes;
-
 export function addRemoteCommands(program: Command): void {
-  function add(usage: string, description: string, action: keyof Actions): Command {
+  function add(usage: string, description: string, action: ActionName): Command {
     return program
       .command(usage)
       .description(description)
-      .option('--url <url>', `the API (default: DOGWATCH_URL, or ${USUAL_URL}). The token is DOGWATCH_TOKEN`)
+      .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
       .option('--json', 'print JSON, for scripts')
       .action(async (...args: unknown[]) => (await import('./run.js')).run(action, args.at(-1) as Command));
   }

@@ -2,7 +2,7 @@
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { offersRetry } from '../../rule/status.js';
 import { Board } from './board.js';
-import { EXIT_CODES, type Flags } from './commands.js';
+import { EXIT_CODES, type Flags } from './flags.js';
 import { lineOf } from './panel.js';
 
 export function printJson(value: unknown): void {

@@ -1,9 +1,9 @@
 // An operation as text for a terminal.
 import chalk, { type ChalkInstance } from 'chalk';
-import type { Operation } from '../../client/index.js';
-import { currentAttempt, shareOf } from '../../client/display/timeline.js';
 import { countdownOf, deedOf, nodesOf, STALE } from '../../client/display/format.js';
-import { clip } from '../../rule/limits.js';
+import { currentAttempt, shareOf } from '../../client/display/timeline.js';
+import type { Operation } from '../../client/index.js';
+import { truncate } from '../../rule/limits.js';
 
 const SPAN_WIDTH = 14;
 
@@ -56,7 +56,7 @@ function headingOf(operation: Operation): string {
 function newsOf(operation: Operation): string[] {
   const { progress, reason, stale } = operation;
   return [
-    [nodesOf(operation), progress.message !== reason?.message && clip(progress.message ?? '', 400)]
+    [nodesOf(operation), progress.message !== reason?.message && truncate(progress.message ?? '', 400)]
       .filter(Boolean)
       .join(': '),
     ...(reason ? [`${reason.code}: ${reason.message}`] : []),

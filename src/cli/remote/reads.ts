@@ -1,12 +1,12 @@
 // The commands that only read.
 import columnify from 'columnify';
-import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../../client/index.js';
-import { latestFirst } from '../../client/display/timeline.js';
 import { countdownOf, deedOf, nodesOf, phaseRows, STALE, workersOf } from '../../client/display/format.js';
+import { latestFirst } from '../../client/display/timeline.js';
+import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../../client/index.js';
+import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { offersRetry } from '../../rule/status.js';
-import { StartError } from '../../process/start-error.js';
-import type { DeadlinesFlags, Flags, ListFlags } from './commands.js';
+import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
 import { printJson, report, retryHint } from './outcome.js';
 import { panelOf, plain, tint } from './panel.js';
 

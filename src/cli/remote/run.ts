@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
-import { type Flags, USUAL_URL } from './commands.js';
+import { DEFAULT_URL, type Flags } from './flags.js';
 import { printJson } from './outcome.js';
 import { plain } from './panel.js';
 import * as reads from './reads.js';
@@ -9,13 +9,14 @@ import * as writes from './writes.js';
 
 const ACTIONS = { ...reads, ...writes };
 
+export type ActionName = keyof typeof ACTIONS;
 type Action = (api: Dogwatch, flags: Flags, name?: string) => Promise<void>;
 
-export async function run(action: keyof typeof ACTIONS, command: Command): Promise<void> {
+export async function run(action: ActionName, command: Command): Promise<void> {
   const flags = command.opts<Flags>();
   const token = process.env.DOGWATCH_TOKEN?.trim();
   try {
-    const url = flags.url ?? (process.env.DOGWATCH_URL?.trim() || USUAL_URL);
+    const url = flags.url ?? (process.env.DOGWATCH_URL?.trim() || DEFAULT_URL);
     const api = new Dogwatch({ url, token, patience: 30_000, onResend: resendNotice() });
     await (ACTIONS[action] as Action)(api, flags, command.args[0]);
   } catch (error) {

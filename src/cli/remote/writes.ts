@@ -1,10 +1,10 @@
 // The commands that change something.
 import { createInterface } from 'node:readline';
 import { setProperty } from 'dot-prop';
-import type { Dogwatch, Operation } from '../../client/index.js';
 import { retryWords, workersOf } from '../../client/display/format.js';
+import type { Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
-import type { CreateFlags, DeleteFlags, Flags, ScaleFlags } from './commands.js';
+import type { CreateFlags, DeleteFlags, Flags, ScaleFlags } from './flags.js';
 import { conclude, onBoard, report } from './outcome.js';
 
 export async function create(api: Dogwatch, flags: CreateFlags, name: string): Promise<void> {

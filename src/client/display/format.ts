@@ -1,9 +1,10 @@
 // What the command line and the console both say of an operation.
 import prettyMs from 'pretty-ms';
-import type { Cluster, Deadlines, Operation } from '../types.js';
-import { spoken } from '../../rule/deadlines.js';
 import { sum } from '../../rule/judge.js';
-import { type Cause, FIRST_STATUS, type Kind, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
+import { type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
+import { type Cause, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
+import { formatDuration } from '../../rule/time.js';
+import type { Cluster, Deadlines, Operation } from '../types.js';
 
 export const STALE = 'No Temporal worker answers, so this is the last stored state.';
 
@@ -19,7 +20,7 @@ export function deedOf({ kind, trigger, target }: Operation): string {
 }
 
 export function nodesOf({ kind, progress: { ready, total, wanted } }: Operation): string {
-  if (kind === 'delete') return `${total} nodes left`;
+  if (removesCluster(kind)) return `${total} nodes left`;
   return total > wanted ? `${total} nodes, going down to ${wanted}` : `${ready} of ${wanted} nodes ready`;
 }
 
@@ -60,8 +61,8 @@ export interface PhaseRow {
 export function phaseRows(kind: Kind, { phases, speed }: Pick<Deadlines, 'phases' | 'speed'>): PhaseRow[] {
   return PHASES.map((next, index) => {
     const total = sum(PHASES.slice(0, index + 1).map((phase) => phases[phase]));
-    const status = PHASES[index - 1] ?? FIRST_STATUS[kind];
-    const [lasts, at] = [spoken(Math.round(phases[next] * speed)), spoken(Math.round(total * speed))];
+    const status = PHASES[index - 1] ?? KIND_RULES[kind].firstStatus;
+    const [lasts, at] = [formatDuration(Math.round(phases[next] * speed)), formatDuration(Math.round(total * speed))];
     return { status, lasts, next, at, ...(speed !== 1 && { real: span(Math.round(total)) }) };
   });
 }

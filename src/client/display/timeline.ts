@@ -1,7 +1,8 @@
 // An operation's attempts, laid out in time. All times are milliseconds since the epoch.
-import type { Operation } from '../types.js';
+import { KIND_RULES } from '../../rule/kinds.js';
 import { attemptBegan } from '../../rule/operation.js';
-import { clockRuns, FIRST_STATUS, PHASES, type Status } from '../../rule/status.js';
+import { clockRuns, PHASES, type Status } from '../../rule/status.js';
+import type { Operation } from '../types.js';
 
 export interface Span {
   /** What the operation shows during it. */
@@ -45,7 +46,11 @@ function layOut(operation: Operation, number: number, began: number): Attempt {
     const passed = events.find(({ cause, status }) => cause === 'timer' && status === phase);
     const deadline = passed ? Date.parse(passed.at) : Date.parse(operation.deadlines[phase]) + shift;
     // An autoscale that took over a clock may have begun after a deadline.
-    const span = { status: PHASES[index - 1] ?? FIRST_STATUS[operation.kind], from, to: Math.max(from, deadline) };
+    const span = {
+      status: PHASES[index - 1] ?? KIND_RULES[operation.kind].firstStatus,
+      from,
+      to: Math.max(from, deadline),
+    };
     from = span.to;
     return span;
   });

@@ -1,18 +1,18 @@
 // Everything that changes the management cluster.
-import type { ClusterApiConfig } from './config.js';
-import { clip } from '../../rule/limits.js';
+import { truncate } from '../../rule/limits.js';
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
-import { type Kube, KubeError, saysAbsent, untilUncontested } from '../kubernetes/client.js';
+import { KubeError, retryOnConflict, saysAbsent } from '../kubernetes/client.js';
+import type { ClusterApiConfig } from './config.js';
 import { EVERY_TOKEN, fence, isFenced, isSpent, spending } from './fencing.js';
 import { newCluster, resizedSpec } from './manifest.js';
-import { type Cluster, isOurs, objectName } from './objects.js';
+import { type Cluster, isOurs, type Kube, objectName } from './objects.js';
 import { finishRestart, plannedFor, planRestart, RESTARTING } from './restart.js';
 
 /** A 403 is about our credentials, unless admission control says that it is about the object. */
 const NOT_ADMITTED = /denied (?:the )?request|exceeded quota/;
 
 export function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
-  return untilUncontested(async () => {
+  return retryOnConflict(async () => {
     const found = await kube.get('clusters', objectName(job.cluster));
     const ours = isOurs(found, job.cluster) ? found : null;
     if (ours && isSpent(ours, job.token)) return finishRestart(kube, ours, job);
@@ -28,7 +28,7 @@ export function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<v
 
 /** Cluster API goes on towards the spec that it has. What stops is this token's right to write. */
 export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> {
-  return untilUncontested(async () => {
+  return retryOnConflict(async () => {
     let cluster = await kube.get('clusters', objectName(ref));
     if (!isOurs(cluster, ref)) {
       await fence(kube, ref, token);
@@ -79,5 +79,5 @@ function refuseIfRejected(error: unknown): never {
   const { message = error.message } = error.status;
   const aboutTheJob = error.code >= 400 && error.code < 500 && ![401, 403, 404, 408, 409, 429].includes(error.code);
   const notAdmitted = error.code === 403 && NOT_ADMITTED.test(message);
-  throw aboutTheJob || notAdmitted ? new StartRefused('rejected', clip(message)) : error;
+  throw aboutTheJob || notAdmitted ? new StartRefused('rejected', truncate(message)) : error;
 }

@@ -1,28 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { shared } from '../kubernetes/connection.js';
+import { SingleFlight } from '../../concurrency/single-flight.js';
+import { withTimeout } from '../../concurrency/timeout.js';
 
-/** Leaves most of the 5 s that the last look before `error` has. */
-const LONGEST_WAIT = 2000;
+/** Covers all pages of one list. */
+const LIST_TIMEOUT_MS = 60_000;
+/** Leaves most of the 5 s that the last observation before `error` has. */
+const MAX_INTERVAL_MS = 2000;
 
-/**
- * Lets any number of callers share one read, two times in a `pollInterval` or so. Each caller gets a round that began
- * after it asked, since an older one could show a cluster as it was before the caller's own write.
- */
-export function inRounds<T>(read: () => Promise<T>, pollInterval: number): (signal: AbortSignal) => Promise<T> {
-  let next: Promise<T> | undefined;
-  let rested: Promise<unknown> = Promise.resolve();
-
-  function begin(): Promise<T> {
-    next = undefined;
-    const round = read();
-    // A slow server gets fewer rounds, but one that hangs does not hold up the next.
-    const gap = sleep(Math.min(pollInterval / 2, LONGEST_WAIT));
-    rested = Promise.race([Promise.allSettled([round, gap]), sleep(LONGEST_WAIT, null, { ref: false })]);
-    return round;
-  }
-
-  return async (signal) => {
-    signal.throwIfAborted();
-    return shared((next ??= rested.then(begin)), signal);
-  };
+/** Lets any number of callers share one list, which runs about twice in each `pollInterval`. */
+export function batchedList<T>(
+  list: (signal: AbortSignal) => Promise<T>,
+  pollInterval: number,
+): (signal: AbortSignal) => Promise<T> {
+  // A slow server gets fewer lists, but a list that hangs does not hold up the next one.
+  const lists = new SingleFlight<T>((ended) =>
+    Promise.race([
+      Promise.all([ended, sleep(Math.min(pollInterval / 2, MAX_INTERVAL_MS))]),
+      sleep(MAX_INTERVAL_MS, null, { ref: false }),
+    ]),
+  );
+  // A caller who gives up does not abort the list, which others share.
+  const shared = (): Promise<T> => lists.run('all', () => withTimeout({ timeoutMs: LIST_TIMEOUT_MS }, list));
+  return (signal) => withTimeout({ signal }, shared);
 }

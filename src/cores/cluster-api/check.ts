@@ -1,9 +1,10 @@
+import { KubeError } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
-import { apiVersionOf, CLUSTER_API, type Kind, type Kube, KubeError } from '../kubernetes/client.js';
 import { LEASE } from './fencing.js';
+import { API_VERSIONS, CLUSTER_API, type Kube } from './objects.js';
 
 /** What deploy/cluster-api-rbac.yaml grants. */
-export const RIGHTS: { resource: Kind; verbs: string[]; name?: string }[] = [
+export const RIGHTS: { resource: keyof typeof API_VERSIONS; verbs: string[]; name?: string }[] = [
   { resource: 'clusters', verbs: ['get', 'list', 'create', 'patch', 'delete'] },
   { resource: 'clusterclasses', verbs: ['get'] },
   { resource: 'machinedeployments', verbs: ['list'] },
@@ -43,7 +44,7 @@ export async function check(kube: Kube, { namespace, clusterClass, workerClass }
 async function lackingRights(kube: Kube): Promise<string[]> {
   const reviews = RIGHTS.flatMap(({ resource, verbs, name }) =>
     verbs.map(async (verb) => {
-      const group = apiVersionOf(resource).replace(/\/?[^/]+$/, '');
+      const group = API_VERSIONS[resource].replace(/\/?[^/]+$/, '');
       const spec = { resourceAttributes: { namespace: kube.namespace, group, resource, verb, name } };
       const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
       const { status } = await kube.call<{ status: { allowed: boolean } }>('POST', path, { spec });

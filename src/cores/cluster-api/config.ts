@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { DNS_LABEL } from '../../rule/limits.js';
 import { duration } from '../../config/fields/duration.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
+import { DNS_LABEL } from '../../rule/limits.js';
 
 const text = (what: string): z.ZodString => z.string(`must be ${what}`).min(1, `must be ${what}`);
 

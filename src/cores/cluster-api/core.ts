@@ -1,29 +1,20 @@
 import { resolve } from 'node:path';
-import type { ClusterApiConfig } from './config.js';
-import type { ClusterRef, Core } from '../core.js';
-import { start, stop } from './attempts.js';
-import { check } from './check.js';
+import type { ClusterRef, Core, CoreContext } from '../core.js';
+import { KubeClient } from '../kubernetes/client.js';
 import { connect } from '../kubernetes/connection.js';
-import { desiredSizesOf, factsOf, type Sighting } from './facts.js';
-import { Kube } from '../kubernetes/client.js';
-import { CLUSTER_ID, CLUSTER_NAME, GROUP_NAME, isOurs, objectName } from './objects.js';
-import { inRounds } from './batched-list.js';
+import { start, stop } from './attempts.js';
+import { batchedList } from './batched-list.js';
+import { check } from './check.js';
+import type { ClusterApiConfig } from './config.js';
+import { type ClusterObjects, desiredSizesOf, factsOf } from './facts.js';
+import { API_VERSIONS, CLUSTER_ID, CLUSTER_NAME, GROUP_NAME, isOurs, type Kube, objectName } from './objects.js';
 
-/** For all the pages of a round, which belongs to no one caller. */
-const ROUND_LIMIT = 60_000;
-
-export interface ClusterApiOptions {
-  /** The config file's folder. */
-  baseDir: string;
-  pollInterval: number;
-}
-
-/** A core that runs ClusterClass topologies, as docs/cluster-api.md describes. Opening it calls nothing. */
-export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval }: ClusterApiOptions): Core {
+/** A core that runs ClusterClass topologies, as docs/cores/cluster-api.md describes. Opening it calls nothing. */
+export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>): Core {
   const kubeconfig = config.kubeconfig && resolve(baseDir, config.kubeconfig);
   const send = connect({ kubeconfig, context: config.context }, config.timeout);
-  const kube = (signal: AbortSignal): Kube => new Kube(send, config.namespace, signal);
-  const round = inRounds(() => sightAll(kube(AbortSignal.timeout(ROUND_LIMIT))), pollInterval);
+  const kube = (signal: AbortSignal): Kube => new KubeClient(send, API_VERSIONS, config.namespace, signal);
+  const list = batchedList((signal) => listAll(kube(signal)), pollInterval);
 
   return {
     start: (job, { signal }) => start(kube(signal), job, config),
@@ -31,12 +22,12 @@ export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval
     check: ({ signal }) => check(kube(signal), config),
 
     async observe(cluster, { resync, signal }) {
-      const seen = resync ? await sightOne(kube(signal), cluster) : (await round(signal)).get(objectName(cluster));
-      return seen && isOurs(seen.cluster, cluster) ? factsOf(seen) : null;
+      const objects = resync ? await getOne(kube(signal), cluster) : (await list(signal)).get(objectName(cluster));
+      return objects && isOurs(objects.cluster, cluster) ? factsOf(objects) : null;
     },
 
     async desiredSizes({ signal }) {
-      return [...(await round(signal)).values()].flatMap(desiredSizesOf);
+      return [...(await list(signal)).values()].flatMap(desiredSizesOf);
     },
 
     async kubeconfig(cluster, { signal }) {
@@ -49,17 +40,17 @@ export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval
 }
 
 /** By object name. */
-async function sightAll(kube: Kube): Promise<Map<string, Sighting>> {
+async function listAll(kube: Kube): Promise<Map<string, ClusterObjects>> {
   const [clusters, deployments] = await Promise.all([
     kube.list('clusters', CLUSTER_ID),
     kube.list('machinedeployments', GROUP_NAME),
   ]);
-  const all = new Map<string, Sighting>(clusters.map((one) => [one.metadata.name, { cluster: one, deployments: [] }]));
+  const all = new Map<string, ClusterObjects>(clusters.map((one) => [one.metadata.name, { cluster: one, deployments: [] }]));
   for (const one of deployments) all.get(one.metadata.labels?.[CLUSTER_NAME] ?? '')?.deployments.push(one);
   return all;
 }
 
-async function sightOne(kube: Kube, ref: ClusterRef): Promise<Sighting | null> {
+async function getOne(kube: type Kube, ref: ClusterRef): Promise<ClusterObjects | null> {
   const name = objectName(ref);
   const cluster = await kube.get('clusters', name);
   return cluster && { cluster, deployments: await kube.list('machinedeployments', `${CLUSTER_NAME}=${name}`) };

@@ -14,7 +14,7 @@ import {
   type TopologyGroup,
 } from './objects.js';
 
-export interface Sighting {
+export interface ClusterObjects {
   cluster: Cluster;
   deployments: MachineDeployment[];
 }
@@ -27,9 +27,9 @@ interface Group extends TopologyGroup {
 const CLUSTER_WAITS = { TopologyReconciled: 'False', InfrastructureReady: 'False', ControlPlaneAvailable: 'False' };
 const GROUP_WAITS = { MachinesReady: 'False', ScalingUp: 'True', ScalingDown: 'True', MachinesUpToDate: 'False' };
 
-export function factsOf(sighting: Sighting): Facts {
-  const { cluster } = sighting;
-  const groups = groupsIn(sighting);
+export function factsOf(objects: ClusterObjects): Facts {
+  const { cluster } = objects;
+  const groups = groupsIn(objects);
   const obstacle = clusterObstacle(cluster) ?? groups.map(groupObstacle).find(Boolean);
   const reasons = cluster.metadata.deletionTimestamp
     ? messagesOf(cluster, { Deleting: 'True' })
@@ -43,11 +43,11 @@ export function factsOf(sighting: Sighting): Facts {
   };
 }
 
-export function desiredSizesOf(sighting: Sighting): DesiredSize[] {
-  const { labels, annotations, deletionTimestamp } = sighting.cluster.metadata;
+export function desiredSizesOf(objects: ClusterObjects): DesiredSize[] {
+  const { labels, annotations, deletionTimestamp } = objects.cluster.metadata;
   const [id, tenant, name] = [labels?.[CLUSTER_ID], annotations?.[TENANT], annotations?.[NAME]];
   if (!id || !tenant || !name || deletionTimestamp) return [];
-  return groupsIn(sighting).flatMap((group) => {
+  return groupsIn(objects).flatMap((group) => {
     const workers = countsOf(group).desired;
     if (workers === undefined || !group.deployment || group.deployment.metadata.deletionTimestamp) return [];
     // A MachineDeployment that is made anew counts its generations from 1 again.
@@ -57,7 +57,7 @@ export function desiredSizesOf(sighting: Sighting): DesiredSize[] {
   });
 }
 
-function groupsIn({ cluster, deployments }: Sighting): Group[] {
+function groupsIn({ cluster, deployments }: ClusterObjects): Group[] {
   return groupsOf(cluster).map((group) => ({ ...group, deployment: deploymentOf(deployments, group.name) }));
 }
 

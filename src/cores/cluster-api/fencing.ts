@@ -1,8 +1,8 @@
 // The tokens that must not start again. They are kept on the Cluster, so that one conditional write both checks a token
 // and acts on it. While there is no Cluster to hold them, one Lease in the namespace does.
 import type { ClusterRef } from '../core.js';
-import { apiVersionOf, type Kube, KubeError, untilUncontested } from '../kubernetes/client.js';
-import type { Resource } from './objects.js';
+import { KubeError, type Resource, retryOnConflict } from '../kubernetes/client.js';
+import { API_VERSIONS, type Kube } from './objects.js';
 
 const SPENT = 'dogwatch.dev/spent-tokens';
 const ON_CLUSTER = 100;
@@ -29,13 +29,13 @@ export async function isFenced(kube: Kube, { id }: ClusterRef, tokens: string[])
 
 export function fence(kube: Kube, { id }: ClusterRef, token: string): Promise<void> {
   const entry = `${id}/${token}`;
-  return untilUncontested(async () => {
+  return retryOnConflict(async () => {
     const lease = await kube.get('leases', LEASE);
     if (isSpent(lease, entry)) return;
     const annotations = { ...lease?.metadata.annotations, ...spending(lease, entry, ON_LEASE) };
     const metadata = { ...lease?.metadata, name: LEASE, annotations };
     // A PUT also creates a Lease and, unlike a POST, RBAC can limit it to one name.
-    await kube.put('leases', LEASE, { apiVersion: apiVersionOf('leases'), kind: 'Lease', metadata }).catch((error) => {
+    await kube.put('leases', LEASE, { apiVersion: API_VERSIONS.leases, kind: 'Lease', metadata }).catch((error) => {
       if (!(error instanceof KubeError)) throw error;
       // Nothing can start in a namespace that does not exist.
       if (error.code === 404 && error.status.details?.name === kube.namespace) return;

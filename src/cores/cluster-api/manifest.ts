@@ -1,10 +1,10 @@
 // What a job asks of a Cluster object.
-import type { ClusterApiConfig } from './config.js';
 import { type Job, StartRefused } from '../core.js';
-import { CLUSTER_API } from '../kubernetes/client.js';
+import type { ClusterApiConfig } from './config.js';
 import { spending } from './fencing.js';
 import {
   type Cluster,
+  CLUSTER_API,
   CLUSTER_ID,
   groupsOf,
   isAutoscaled,

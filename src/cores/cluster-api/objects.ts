@@ -1,6 +1,7 @@
 // The parts of Cluster API's v1beta2 objects that Dogwatch reads, and the marks that it leaves on them.
 import { createHash } from 'node:crypto';
 import type { ClusterRef } from '../core.js';
+import { KubeClient, type Resource } from '../kubernetes/client.js';
 
 export const CLUSTER_ID = 'dogwatch.dev/cluster-id';
 export const TENANT = 'dogwatch.dev/tenant';
@@ -10,19 +11,6 @@ export const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';
 export const GROUP_NAME = 'topology.cluster.x-k8s.io/deployment-name';
 export const MIN_SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size';
 export const MAX_SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size';
-
-export interface Resource {
-  metadata: {
-    name: string;
-    uid: string;
-    resourceVersion: string;
-    generation: number;
-    creationTimestamp: string;
-    deletionTimestamp?: string;
-    labels?: Record<string, string>;
-    annotations?: Record<string, string>;
-  };
-}
 
 export interface Condition {
   type: string;
@@ -71,6 +59,29 @@ export interface Machine extends Resource {
 export interface ClusterClass extends Resource {
   spec?: { workers?: { machineDeployments?: { class: string }[] } };
 }
+
+interface Kinds {
+  clusters: Cluster;
+  clusterclasses: ClusterClass;
+  machinedeployments: MachineDeployment;
+  machines: Machine;
+  leases: Resource;
+  secrets: Resource & { data?: Record<string, string> };
+}
+
+/** A client for the kinds of object that this core uses. */
+export type Kube = KubeClient<Kinds>;
+
+export const CLUSTER_API = 'cluster.x-k8s.io/v1beta2';
+
+export const API_VERSIONS: Record<keyof Kinds, string> = {
+  clusters: CLUSTER_API,
+  clusterclasses: CLUSTER_API,
+  machinedeployments: CLUSTER_API,
+  machines: CLUSTER_API,
+  leases: 'coordination.k8s.io/v1',
+  secrets: 'v1',
+};
 
 /** At most 40 characters, which leaves room for the suffixes that Cluster API and its providers add. */
 export function objectName({ tenant, name }: Pick<ClusterRef, 'tenant' | 'name'>): string {

@@ -1,7 +1,6 @@
 // Writing the same spec again changes nothing, so a restart replaces the Machines that are stuck.
 import type { Job } from '../core.js';
-import type { Kube } from '../kubernetes/client.js';
-import { CLUSTER_NAME, type Cluster, conditionOf, deploymentOf, type Machine } from './objects.js';
+import { type Cluster, CLUSTER_NAME, conditionOf, deploymentOf, type Kube, type Machine } from './objects.js';
 
 const AT_ONCE = 10;
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { MINUTE } from '../../rule/deadlines.js';
 import { duration } from '../../config/fields/duration.js';
 import { variableName } from '../../config/fields/secrets.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
+import { MINUTE } from '../../rule/time.js';
 
 const VECTOR = 'must be a list of a program and its arguments, such as [./apply.sh, --fast]: no shell reads it';
 const WHOLE = 'must be a whole number, 1 or more';

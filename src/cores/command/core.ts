@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import pTimeout from 'p-timeout';
-import type { CommandConfig } from './config.js';
-import { spoken } from '../../rule/deadlines.js';
-import type { ClusterRef, Core } from '../core.js';
+import { withTimeout } from '../../concurrency/timeout.js';
+import { formatDuration } from '../../rule/time.js';
+import type { ClusterRef, Core, CoreContext } from '../core.js';
 import { Attempt, type Standing } from './attempt.js';
 import { checkSetUp } from './check.js';
+import type { CommandConfig } from './config.js';
 import { ask, environment, type Launch, programPath } from './programs.js';
 import { fileName, makeFolder, readRecord, writeOnce } from './records.js';
 import { parseFacts, report } from './report.js';
@@ -16,16 +16,11 @@ import { startSupervisor } from './start.js';
 /** How long one call to `stop` waits before it says what it is waiting for. */
 const STOP_PATIENCE = 20_000;
 
-export interface Place {
-  /** The core's name in the config. */
-  name: string;
-  /** The config file's folder. */
-  baseDir: string;
-  dataDir: string;
-}
-
-/** A core that runs programs, as docs/command.md describes. Throws a `ConfigError` for a missing variable. */
-export function commandCore(config: CommandConfig, { name, baseDir, dataDir }: Place): Core {
+/** A core that runs programs, as docs/cores/command.md describes. Throws a `ConfigError` for a missing variable. */
+export function commandCore(
+  config: CommandConfig,
+  { name, baseDir, dataDir }: Pick<CoreContext, 'name' | 'baseDir' | 'dataDir'>,
+): Core {
   const stateDir = config.stateDir ? resolve(baseDir, config.stateDir) : resolve(dataDir, 'cores', name);
   const dirOf = ({ id }: ClusterRef): string => join(stateDir, 'clusters', fileName(id));
   const variables = environment(`cores.${name}.env`, config.env);
@@ -39,7 +34,7 @@ export function commandCore(config: CommandConfig, { name, baseDir, dataDir }: P
 
   /** A caller that gives up in the queue is answered at once, and its program never runs. */
   function inSlot(...[launch, question]: Parameters<typeof ask>): Promise<string> {
-    return pTimeout(slots(ask, launch, question), { milliseconds: Infinity, signal: question.signal });
+    return withTimeout({ signal: question.signal }, () => slots(ask, launch, question));
   }
 
   const { kubeconfig, observeTimeout: timeout, stopGrace } = config;
@@ -82,7 +77,7 @@ export function commandCore(config: CommandConfig, { name, baseDir, dataDir }: P
       return text.trim() ? text : null;
     },
 
-    async home() {
+    async stateFolderId() {
       const path = join(stateDir, 'home');
       await writeOnce(path, randomUUID());
       return String(await readRecord<string>(path));
@@ -99,5 +94,5 @@ function described({ id, tenant, name }: ClusterRef): ClusterRef {
 function obstacle(attempt: Attempt, standing: Standing, grace: number): string {
   return standing.state === 'out-of-reach'
     ? `The attempt may still run: ${standing.why}. If you are sure that it does not, create the file ${attempt.path('over')}.`
-    : `The start program was interrupted and has not ended yet. It is given ${spoken(grace)} before it is killed.`;
+    : `The start program was interrupted and has not ended yet. It is given ${formatDuration(grace)} before it is killed.`;
 }

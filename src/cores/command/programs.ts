@@ -1,9 +1,9 @@
 // How the configured programs are found and run.
 import { resolve } from 'node:path';
 import { execa, type Result } from 'execa';
-import pTimeout from 'p-timeout';
-import { ConfigError } from '../../config/config.js';
-import { spoken } from '../../rule/deadlines.js';
+import { withTimeout } from '../../concurrency/timeout.js';
+import { ConfigError } from '../../config/fields/config-error.js';
+import { formatDuration } from '../../rule/time.js';
 import { signal as send } from './processes.js';
 import { scriptFault } from './script.js';
 import { ending, type Variables, withOutput } from './words.js';
@@ -58,8 +58,8 @@ export async function ask(launch: Launch, { role, input, timeout, signal }: Ques
     detached: true,
     reject: false,
   });
-  const message = new Error(`The ${role} program did not finish within ${spoken(timeout)}.`);
-  const result = await pTimeout(child, { milliseconds: timeout, message, signal }).catch((error: unknown) => {
+  const message = `The ${role} program did not finish within ${formatDuration(timeout)}.`;
+  const result = await withTimeout({ timeoutMs: timeout, message, signal }, () => child).catch((error: unknown) => {
     // The whole group, or each hung read would leave a script's children behind.
     if (child.pid) send(-child.pid, 'SIGKILL');
     throw error;

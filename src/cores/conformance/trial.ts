@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pTimeout from 'p-timeout';
-import { type ClusterRef, type Core, CoreBusy, type Job, StartRefused } from '../core.js';
-import { spoken } from '../../rule/deadlines.js';
+import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { type Facts, judge } from '../../rule/judge.js';
-import type { Kind } from '../../rule/status.js';
+import type { Kind } from '../../rule/kinds.js';
+import { formatDuration } from '../../rule/time.js';
+import { type ClusterRef, type Core, CoreBusy, type Job, StartRefused } from '../core.js';
 
 export interface TrialOptions {
   version?: string | null;
@@ -118,25 +118,24 @@ export class Trial {
   /** Repeats the call until it returns, is refused, or runs out of time. */
   async persist<T>(what: string, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { timeLimit, pollInterval, notify } = this.options;
-    const deadline = AbortSignal.timeout(timeLimit);
-    const signal = AbortSignal.any([this.signal, deadline]);
     let last = 'The core did not answer.';
-    while (!signal.aborted) {
-      try {
-        return await pTimeout(call(signal), { milliseconds: Infinity, signal });
-      } catch (error) {
-        if (error instanceof Breach || error instanceof StartRefused) throw error;
-        if (signal.aborted) break;
-        const { message } = error as Error;
-        if (message !== last) notify?.(message);
-        last = message;
-        const pause = Math.max(pollInterval, error instanceof CoreBusy ? error.retryAfter : 0);
-        await sleep(pause, undefined, { signal }).catch(() => {});
+    const repeat = async (signal: AbortSignal): Promise<T> => {
+      for (;;) {
+        try {
+          return await call(signal);
+        } catch (error) {
+          if (error instanceof Breach || error instanceof StartRefused || signal.aborted) throw error;
+          const { message } = error as Error;
+          if (message !== last) notify?.(message);
+          last = message;
+          await sleep(Math.max(pollInterval, error instanceof CoreBusy ? error.retryAfter : 0), undefined, { signal });
+        }
       }
-    }
-    // Node can collect a timeout signal that only AbortSignal.any refers to, so `deadline` must be used here.
-    if (!deadline.aborted) this.signal.throwIfAborted();
-    throw new Breach(`After ${spoken(timeLimit)}, ${what} had not succeeded. ${last}`);
+    };
+    return withTimeout({ timeoutMs: timeLimit, signal: this.signal }, repeat).catch((error: unknown) => {
+      if (!(error instanceof TimeoutError)) throw error;
+      throw new Breach(`After ${formatDuration(timeLimit)}, ${what} had not succeeded. ${last}`);
+    });
   }
 }
 

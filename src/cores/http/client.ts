@@ -1,7 +1,7 @@
-import { addAbortListener } from 'node:events';
 import { Agent, type Dispatcher, errors } from 'undici';
+import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { timerDelay } from '../../config/fields/duration.js';
-import { spoken } from '../../rule/deadlines.js';
+import { formatDuration } from '../../rule/time.js';
 
 const REPLY_BYTES = 1024 * 1024;
 
@@ -37,35 +37,33 @@ export function httpClient({ url, token, timeout }: Endpoint): Send {
   const delay = timerDelay(timeout);
   const agent = new Agent({ maxResponseSize: REPLY_BYTES, connectTimeout: delay, headersTimeout: 0, bodyTimeout: 0 });
 
-  return async ({ method, path, headers, json, signal: caller }) => {
-    // Not AbortSignal.timeout, which would keep every read in memory for its whole limit, and then abort it.
-    const ending = new AbortController();
-    const { signal } = ending;
-    const timer = setTimeout(() => ending.abort(), delay);
-    const listener = addAbortListener(caller, () => ending.abort());
+  async function exchange({ method, path, headers, json, signal }: Request): Promise<Reply> {
+    const response = await agent.request({
+      origin,
+      method,
+      path: [pathname.replace(/\/+$/, ''), ...path.map(encodeURIComponent)].join('/'),
+      headers: {
+        'user-agent': 'dogwatch',
+        ...(token ? { authorization: `Bearer ${token}` } : {}),
+        ...(json ? { 'content-type': 'application/json' } : {}),
+        ...headers,
+      },
+      body: json ? JSON.stringify(json) : null,
+      signal,
+    });
+    return replyOf(response);
+  }
+
+  return async (request) => {
     try {
-      caller.throwIfAborted();
-      const response = agent.request({
-        origin,
-        method,
-        path: [pathname.replace(/\/+$/, ''), ...path.map(encodeURIComponent)].join('/'),
-        headers: {
-          'user-agent': 'dogwatch',
-          ...(token ? { authorization: `Bearer ${token}` } : {}),
-          ...(json ? { 'content-type': 'application/json' } : {}),
-          ...headers,
-        },
-        body: json ? JSON.stringify(json) : null,
-        signal,
-      });
-      return await untilAborted(response.then(replyOf), signal);
+      return await withTimeout({ timeoutMs: delay, signal: request.signal }, (signal) =>
+        exchange({ ...request, signal }),
+      );
     } catch (error) {
-      caller.throwIfAborted();
-      const fault = signal.aborted ? `did not answer within ${spoken(timeout)}` : faultOf(error);
-      throw new Error(`The core at ${origin} ${fault}.`, { cause: error });
-    } finally {
-      clearTimeout(timer);
-      listener[Symbol.dispose]();
+      request.signal.throwIfAborted();
+      const problem =
+        error instanceof TimeoutError ? `did not answer within ${formatDuration(timeout)}` : problemOf(error);
+      throw new Error(`The core at ${origin} ${problem}.`, { cause: error });
     }
   };
 }
@@ -77,15 +75,7 @@ async function replyOf({ statusCode: status, headers, body }: Dispatcher.Respons
   return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), text };
 }
 
-/** undici notices an abort only once it has connected. */
-function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const listener = addAbortListener(signal, () => reject(signal.reason as Error));
-    work.finally(() => listener[Symbol.dispose]()).then(resolve, reject);
-  });
-}
-
-function faultOf(error: unknown): string {
+function problemOf(error: unknown): string {
   if (error instanceof errors.ResponseExceededMaxSizeError) return 'sent a reply of more than 1 MiB';
   // When every address of a host refuses, the error has a code and no message.
   const { message, code } = error as NodeJS.ErrnoException;

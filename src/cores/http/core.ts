@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { clip } from '../../rule/limits.js';
-import { type Core, CoreBusy, StartRefused } from '../core.js';
+import { secretIn } from '../../config/fields/secrets.js';
+import { truncate } from '../../rule/limits.js';
+import { type Core, CoreBusy, type CoreContext, StartRefused } from '../core.js';
 import { factsFrom } from '../facts.js';
 import { type Endpoint, httpClient, type Reply } from './client.js';
+import type { HttpConfig } from './config.js';
 
 /** The 4xx answers that say nothing about the job. */
 const PASSING = [401, 403, 408, 429];
@@ -12,7 +14,11 @@ const LONGEST_WAIT = 24 * 3_600_000;
 const words = z.string().min(1).optional().catch(undefined);
 const complaintSchema = z.object({ code: words, message: words }).catch({});
 
-/** A core that speaks the protocol of docs/http-core.md. */
+export function openHttpCore({ url, tokenEnv, timeout }: HttpConfig, { name }: CoreContext): Core {
+  return httpCore({ url, timeout, token: tokenEnv && secretIn(`cores.${name}.tokenEnv`, tokenEnv) });
+}
+
+/** A core that speaks the protocol of docs/cores/http.md. */
 export function httpCore(endpoint: Endpoint): Core {
   const send = httpClient(endpoint);
   // A core, or a proxy before it, may quote the request's headers in what it says.
@@ -21,16 +27,16 @@ export function httpCore(endpoint: Endpoint): Core {
   function errorFrom(reply: Reply): Error {
     const { message } = complaintSchema.parse(jsonOf(reply.text));
     const redirect = reply.status >= 300 && reply.status < 400 ? ', a redirect, which is not followed' : '';
-    const text = clip(redact(`The core answered HTTP ${reply.status}${redirect}${message ? `: ${message}` : '.'}`));
+    const text = truncate(redact(`The core answered HTTP ${reply.status}${redirect}${message ? `: ${message}` : '.'}`));
     const wait = waitOf(reply.retryAfter);
     return wait > 0 ? new CoreBusy(text, Math.min(wait, LONGEST_WAIT)) : new Error(text);
   }
 
   function refusalFrom({ status, text }: Reply): StartRefused {
-    const quote = clip(redact(text).replace(/\s+/g, ' ').trim(), 300);
+    const quote = truncate(redact(text).replace(/\s+/g, ' ').trim(), 300);
     const unexplained = `The core refused the start with HTTP ${status}${quote ? `: ${quote}` : '.'}`;
     const { code = `http-${status}`, message = unexplained } = complaintSchema.parse(jsonOf(text));
-    return new StartRefused(clip(redact(code), 100), clip(redact(message)));
+    return new StartRefused(truncate(redact(code), 100), truncate(redact(message)));
   }
 
   return {

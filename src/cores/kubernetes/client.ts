@@ -1,29 +1,24 @@
 // The Kubernetes verbs that Dogwatch uses, within one namespace.
 import { setMaxListeners } from 'node:events';
 import pRetry from 'p-retry';
-import { clip } from '../../rule/limits.js';
+import { truncate } from '../../rule/limits.js';
 import { CoreBusy } from '../core.js';
 import type { Reply, Request, Send } from './connection.js';
-import type { Cluster, ClusterClass, Machine, MachineDeployment, Resource } from '../cluster-api/objects.js';
 
 const PAGE = 500;
 const LONGEST_WAIT = 60_000;
 
-interface Kinds {
-  clusters: Cluster;
-  clusterclasses: ClusterClass;
-  machinedeployments: MachineDeployment;
-  machines: Machine;
-  leases: Resource;
-  secrets: Resource & { data?: Record<string, string> };
-}
-export type Kind = keyof Kinds;
-
-export const CLUSTER_API = 'cluster.x-k8s.io/v1beta2';
-
-export function apiVersionOf(kind: Kind): string {
-  if (kind === 'secrets') return 'v1';
-  return kind === 'leases' ? 'coordination.k8s.io/v1' : CLUSTER_API;
+export interface Resource {
+  metadata: {
+    name: string;
+    uid: string;
+    resourceVersion: string;
+    generation: number;
+    creationTimestamp: string;
+    deletionTimestamp?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
 }
 
 interface Status {
@@ -38,20 +33,21 @@ export class KubeError extends Error {
     readonly code: number,
     readonly status: Status,
   ) {
-    super(clip(`The management cluster answered HTTP ${code}${status.message ? `: ${status.message}` : '.'}`));
+    super(truncate(`The management cluster answered HTTP ${code}${status.message ? `: ${status.message}` : '.'}`));
   }
 }
 
 /** Repeats a read and its conditional write while others get in between. */
-export function untilUncontested<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+export function retryOnConflict<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
   const shouldRetry = (error: Error): boolean => error instanceof KubeError && error.code === 409;
   return pRetry(work, { retries: 8, minTimeout: 10, randomize: true, shouldRetry, signal });
 }
 
-/** Lives for one call to the core, whose signal it carries. */
-export class Kube {
+/** Lives for one call to the core, and carries that call's signal. `Kinds` maps each resource's name to its type. */
+export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
   constructor(
     private readonly send: Send,
+    private readonly apiVersions: Record<keyof Kinds, string>,
     readonly namespace: string,
     readonly signal: AbortSignal,
   ) {
@@ -60,15 +56,15 @@ export class Kube {
   }
 
   /** Null for an absent object. */
-  get<K extends Kind>(kind: K, name: string): Promise<Kinds[K] | null> {
+  get<K extends keyof Kinds>(kind: K, name: string): Promise<Kinds[K] | null> {
     return this.require(kind, name).catch((error: unknown) => absent(error, name));
   }
 
-  require<K extends Kind>(kind: K, name: string): Promise<Kinds[K]> {
+  require<K extends keyof Kinds>(kind: K, name: string): Promise<Kinds[K]> {
     return this.call('GET', this.path(kind, name));
   }
 
-  async list<K extends Kind>(kind: K, labelSelector: string): Promise<Kinds[K][]> {
+  async list<K extends keyof Kinds>(kind: K, labelSelector: string): Promise<Kinds[K][]> {
     const all: Kinds[K][] = [];
     const query = new URLSearchParams({ labelSelector, limit: String(PAGE) });
     for (;;) {
@@ -80,16 +76,16 @@ export class Kube {
     }
   }
 
-  async create(kind: Kind, body: object): Promise<void> {
+  async create(kind: keyof Kinds, body: object): Promise<void> {
     await this.call('POST', `${this.path(kind)}?fieldValidation=Strict`, body);
   }
 
-  async put(kind: Kind, name: string, body: object): Promise<void> {
+  async put(kind: keyof Kinds, name: string, body: object): Promise<void> {
     await this.call('PUT', this.path(kind, name), body);
   }
 
   /** A merge patch, which fails with 409 if the object has changed since it was read. */
-  patch<K extends Kind>(
+  patch<K extends keyof Kinds>(
     kind: K,
     { metadata: { name, resourceVersion } }: Kinds[K],
     { annotations, spec }: { annotations: Record<string, string | null>; spec?: object },
@@ -98,7 +94,7 @@ export class Kube {
   }
 
   /** Fails with 409 if the object has changed since it was read. */
-  async delete(kind: Kind, { metadata: { name, uid, resourceVersion } }: Resource): Promise<void> {
+  async delete(kind: keyof Kinds, { metadata: { name, uid, resourceVersion } }: Resource): Promise<void> {
     const body = { preconditions: { uid, resourceVersion } };
     await this.call('DELETE', this.path(kind, name), body).catch((error: unknown) => absent(error, name));
   }
@@ -114,9 +110,10 @@ export class Kube {
     throw reply.retryAfter > 0 ? new CoreBusy(error.message, Math.min(reply.retryAfter, LONGEST_WAIT)) : error;
   }
 
-  private path(kind: Kind, name?: string): string {
-    const api = `/${kind === 'secrets' ? 'api' : 'apis'}/${apiVersionOf(kind)}`;
-    return `${api}/namespaces/${this.namespace}/${kind}${name ? `/${encodeURIComponent(name)}` : ''}`;
+  private path(kind: keyof Kinds, name?: string): string {
+    const version = this.apiVersions[kind];
+    const api = `/${version.includes('/') ? 'apis' : 'api'}/${version}`;
+    return `${api}/namespaces/${this.namespace}/${String(kind)}${name ? `/${encodeURIComponent(name)}` : ''}`;
   }
 }
 

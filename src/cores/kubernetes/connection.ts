@@ -4,13 +4,13 @@ import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { LRUCache } from 'lru-cache';
-import pTimeout from 'p-timeout';
+import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { timerDelay } from '../../config/fields/duration.js';
-import { spoken } from '../../rule/deadlines.js';
+import { formatDuration } from '../../rule/time.js';
 import { type Credentials, loadCredentials, type Source } from './credentials.js';
 
-const CREDENTIALS_AGE = 60_000;
-const CREDENTIALS_LIMIT = 30_000;
+const CREDENTIALS_TTL_MS = 60_000;
+const CREDENTIALS_TIMEOUT_MS = 30_000;
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -28,36 +28,29 @@ export interface Reply {
 
 export type Send = (request: Request) => Promise<Reply>;
 
-/** Rejects when the signal is aborted, and leaves the work to those who share it. */
-export function shared<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  // Whoever gives up first must not leave a rejection unhandled.
-  work.catch(() => undefined);
-  return pTimeout(work, { milliseconds: Infinity, signal });
-}
-
 /** A call may be sent twice, so every write must be conditional. */
 export function connect(source: Source, timeout: number): Send {
+  const message = `The kubeconfig's exec plugin did not answer within ${formatDuration(CREDENTIALS_TIMEOUT_MS)}.`;
   const cache = new LRUCache<'credentials', Credentials>({
     max: 1,
-    ttl: CREDENTIALS_AGE,
-    fetchMethod: () =>
-      pTimeout(loadCredentials(source), {
-        milliseconds: CREDENTIALS_LIMIT,
-        message: `The kubeconfig's exec plugin did not answer within ${spoken(CREDENTIALS_LIMIT)}.`,
-      }),
+    ttl: CREDENTIALS_TTL_MS,
+    fetchMethod: () => withTimeout({ timeoutMs: CREDENTIALS_TIMEOUT_MS, message }, () => loadCredentials(source)),
   });
 
-  async function sendOnce(call: Request, renew: boolean): Promise<Reply | Error> {
-    call.signal.throwIfAborted();
-    const credentials = await shared(cache.forceFetch('credentials', { forceRefresh: renew }), call.signal);
-    const deadline = AbortSignal.timeout(timerDelay(timeout));
+  /** Returns an error that is worth a second try, and throws any other. */
+  async function sendOnce(call: Request, forceRefresh: boolean): Promise<Reply | Error> {
+    const { signal } = call;
+    const credentials = await withTimeout({ signal }, () => cache.forceFetch('credentials', { forceRefresh }));
     try {
-      return await exchange(credentials, { ...call, signal: AbortSignal.any([call.signal, deadline]) });
+      const options = { timeoutMs: timerDelay(timeout), signal };
+      return await withTimeout(options, (own) => exchange(credentials, { ...call, signal: own }));
     } catch (error) {
-      call.signal.throwIfAborted();
-      const { message, code } = error as NodeJS.ErrnoException;
+      signal.throwIfAborted();
       const server = `The management cluster at ${URL.parse(credentials.server)?.origin ?? 'an invalid URL'}`;
-      if (deadline.aborted) throw new Error(`${server} did not answer within ${spoken(timeout)}.`, { cause: error });
+      if (error instanceof TimeoutError) {
+        throw new Error(`${server} did not answer within ${formatDuration(timeout)}.`, { cause: error });
+      }
+      const { message, code } = error as NodeJS.ErrnoException;
       return new Error(`${server} gave no usable answer: ${message.trim() || code}.`, { cause: error });
     }
   }

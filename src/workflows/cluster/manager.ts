@@ -9,16 +9,18 @@ import {
   upsertMemo,
   upsertSearchAttributes,
 } from '@temporalio/workflow';
-import type { Activities } from '../../activities/activities.js';
-import { absorb, type ClusterRecord, viewOf } from '../../rule/cluster.js';
+import { applyOperation, type ClusterRecord, viewOf } from '../../rule/cluster.js';
 import { LIMITS } from '../../rule/limits.js';
-import { type Operation, terminated, tokenOf } from '../../rule/operation.js';
-import { type ClusterState, type OperationState, type Outcome, supersedeSignal } from '../definitions/messages.js';
+import { type Operation, terminated } from '../../rule/operation.js';
+import type { Activities } from '../definitions/activities.js';
+import { supersedeSignal } from '../definitions/messages.js';
 import { ABSENT, attributes } from '../definitions/names.js';
+import type { ClusterState, Memo, OperationState, Outcome, SubmitRequest } from '../definitions/payloads.js';
 import { clusterDetailsOf, summaryOf } from '../details.js';
 import { broadcast } from '../events.js';
+import { unstoppedAfterTermination } from '../operation/fencing.js';
 
-// It mostly waits, but not on the watch queue: the cluster's next start depends on it.
+// This activity mostly waits, but the cluster's next start depends on it, so it must not queue behind watches.
 const { awaitOutcome } = proxyActivities<Activities>({
   summary: 'wait for the open operation',
   startToCloseTimeout: '365 days',
@@ -26,101 +28,126 @@ const { awaitOutcome } = proxyActivities<Activities>({
   retry: { maximumInterval: '5 seconds' },
 });
 
-/** Holds a cluster's state, and keeps it in step with the workflow of its one open operation. */
-export class Keeper {
-  /** What readers see. It names an operation only once that can be read too. */
-  published: ClusterRecord | null;
+/** Holds a cluster's state, and keeps it in step with the workflow of the cluster's one open operation. */
+export class ClusterManager {
+  private publishedRecord: ClusterRecord | null;
   private queue: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly state: ClusterState) {
-    this.published = state.record;
-    setCurrentDetails(clusterDetailsOf(state.record));
-    if (state.child) void this.follow(state.child, awaitOutcome(state.child.workflowId));
+  constructor(private readonly current: ClusterState) {
+    this.publishedRecord = current.record;
+    setCurrentDetails(clusterDetailsOf(current.record));
+    if (current.child) void this.awaitChild(current.child, awaitOutcome(current.child.workflowId));
   }
 
+  get state(): Readonly<ClusterState> {
+    return this.current;
+  }
+
+  /** The record that readers see. It names an operation only once that operation can be read too. */
+  get published(): ClusterRecord | null {
+    return this.publishedRecord;
+  }
+
+  /** True when there is no cluster of this name, and no open operation. */
   get vacant(): boolean {
-    return !this.state.child && !viewOf(this.state.record);
+    return !this.current.child && !viewOf(this.current.record);
   }
 
   /** Runs one piece of work at a time, in order of arrival. */
-  inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const turn = this.queue.then(() => CancellationScope.nonCancellable(work));
-    this.queue = turn.catch(() => undefined);
-    return turn;
+  runExclusive<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.queue.then(() => CancellationScope.nonCancellable(work));
+    this.queue = result.catch(() => undefined);
+    return result;
   }
 
-  hear(news: Operation | undefined): void {
-    const { state } = this;
-    if (!state.record || !state.child || news?.id !== state.child.id || !(news.revision >= state.child.revision))
-      return;
-    state.child = news;
-    state.record = absorb(state.record, news);
-    state.recent = state.recent.map((entry) => (entry.id === news.id ? { ...entry, status: news.status } : entry));
+  /** Ignores an update that is about another operation, or is older than what the cluster already knows. */
+  onOperationUpdate(operation: Operation | undefined): void {
+    const { current } = this;
+    const { record, child } = current;
+    if (!record || !child || operation?.id !== child.id || !(operation.revision >= child.revision)) return;
+    const { id, status } = operation;
+    current.child = operation;
+    current.record = applyOperation(record, operation);
+    current.recent = current.recent.map((entry) => (entry.id === id ? { ...entry, status } : entry));
     this.publish();
+  }
+
+  /** Keeps what later requests need of an accepted one: its idempotency key, its spec, and the size that it followed. */
+  recordRequest({ order, idempotency }: SubmitRequest, operation: string): void {
+    const { current } = this;
+    if (idempotency) current.receipts = [...current.receipts, { ...idempotency, operation }].slice(-LIMITS.remembered);
+    if (order.kind === 'provision') {
+      const { version, parameters } = order;
+      const groups = order.groups.filter((group) => group.autoscaled);
+      const autoscaled = Object.fromEntries(groups.map(({ name, min, max }) => [name, { min, max }]));
+      current.spec = { version, parameters, ...(groups.length > 0 && { autoscaled }) };
+      current.followed = {};
+    } else if (order.kind === 'scale' && order.observed && order.group) {
+      current.followed = { ...current.followed, [order.group]: order.observed.sequence };
+    }
   }
 
   /** Returns once no operation's workflow is open. */
   async supersede(successor: string, by?: string): Promise<void> {
-    const { child } = this.state;
+    const { child } = this.current;
     if (!child) return;
-    // The signal fails if the workflow has just closed, and then its outcome is on the way.
+    // The signal fails if the workflow has just closed. Its outcome is then on the way.
     const signal = getExternalWorkflowHandle(child.workflowId).signal(supersedeSignal, { successor, by });
     await signal.catch(() => undefined);
-    await condition(() => !this.state.child);
+    await condition(() => !this.current.child);
   }
 
-  async launch(
+  async startOperation(
     record: ClusterRecord,
-    plan: Pick<OperationState, 'operation' | 'phases' | 'pacing' | 'webhooks'>,
+    input: Pick<OperationState, 'operation' | 'phases' | 'pacing' | 'webhooks'>,
   ): Promise<void> {
-    const { state } = this;
-    const { tenant, name, spec } = state;
-    const { operation } = plan;
+    const { current } = this;
+    const { tenant, name, spec } = current;
+    const { operation } = input;
     const { id, kind, status, submittedAt, workflowId } = operation;
-    state.record = record;
-    state.child = operation;
-    state.webhooks = plan.webhooks;
-    state.recent = [...state.recent, { id, status, submittedAt }].slice(-LIMITS.remembered);
+    current.record = record;
+    current.child = operation;
+    current.webhooks = input.webhooks;
+    current.recent = [...current.recent, { id, status, submittedAt }].slice(-LIMITS.remembered);
     const cluster = { id: record.id, tenant, name, core: record.core };
     const child = await startChild<(state: OperationState) => Promise<Outcome>>(kind, {
       workflowId,
-      args: [{ ...plan, cluster, spec, inherited: state.unstopped }],
+      args: [{ ...input, cluster, spec, inherited: current.unstopped }],
       parentClosePolicy: 'ABANDON',
-      memo: { operation },
+      memo: { operation } satisfies Memo,
       typedSearchAttributes: attributes({ tenant, cluster: name, kind, status }),
       staticSummary: summaryOf(operation),
     });
     this.publish();
-    void this.follow(operation, child.result());
+    void this.awaitChild(operation, child.result());
   }
 
   continueAsNew(): Promise<never> {
-    return makeContinueAsNewFunc({ memo: { cluster: this.published } })(this.state);
+    return makeContinueAsNewFunc({ memo: { cluster: this.published } satisfies Memo })(this.current);
   }
 
-  private async follow(launched: Operation, result: Promise<Outcome | null>): Promise<void> {
-    const outcome = (await result.catch(() => null)) ?? (await this.endedFromOutside(this.state.child ?? launched));
-    this.hear(outcome.operation);
-    this.state.unstopped = outcome.unstopped;
-    this.state.child = null;
+  private async awaitChild(started: Operation, result: Promise<Outcome | null>): Promise<void> {
+    const outcome = (await result.catch(() => null)) ?? (await this.onChildTerminated(this.current.child ?? started));
+    this.onOperationUpdate(outcome.operation);
+    this.current.unstopped = outcome.unstopped;
+    this.current.child = null;
   }
 
-  /** It may have restarted just before its end, with no time to report that. */
-  private async endedFromOutside(last: Operation): Promise<Outcome> {
-    const { tenant, record, webhooks, unstopped } = this.state;
+  /** A terminated workflow has no result and cannot broadcast its last event, so the cluster workflow does both. */
+  private async onChildTerminated(last: Operation): Promise<Outcome> {
+    const { tenant, record, webhooks, unstopped } = this.current;
     const operation = terminated(last, Date.now());
     if (record && operation !== last) await broadcast({ tenant, core: record.core, webhooks }, operation);
-    const tokens = [last.attempt, last.attempt + 1].map((attempt) => tokenOf({ id: last.id, attempt }));
-    return { operation, unstopped: [...unstopped, ...tokens] };
+    return { operation, unstopped: unstoppedAfterTermination(last, unstopped) };
   }
 
   private publish(): void {
-    const { record } = this.state;
+    const { record } = this.current;
     if (record === this.published) return;
     const [before, after] = [this.published, record].map((each) => viewOf(each)?.status ?? ABSENT);
     if (after !== before) upsertSearchAttributes(attributes({ status: after }));
-    upsertMemo({ cluster: record });
+    upsertMemo({ cluster: record } satisfies Memo);
     setCurrentDetails(clusterDetailsOf(record));
-    this.published = record;
+    this.publishedRecord = record;
   }
 }

@@ -1,42 +1,38 @@
-// One workflow per cluster name. It is the cluster's record, and admits one operation at a time.
+// One workflow per cluster name. It holds the cluster's record, and admits one operation at a time.
 import { allHandlersFinished, CancellationScope, condition, setHandler } from '@temporalio/workflow';
-import { MINUTE } from '../../rule/deadlines.js';
-import {
-  clusterQuery,
-  type ClusterState,
-  reportSignal,
-  type SubmitRequest,
-  submitUpdate,
-} from '../definitions/messages.js';
-import { Keeper } from './manager.js';
+import { MINUTE } from '../../rule/time.js';
+import { clusterQuery, reportSignal, submitUpdate } from '../definitions/messages.js';
+import type { ClusterState, SubmitRequest } from '../definitions/payloads.js';
 import { historyIsLong } from '../scopes.js';
-import { screen, submit } from './submit.js';
+import { ClusterManager } from './manager.js';
+import { submit, validateSubmit } from './submit.js';
 
-/** A deleted cluster's idempotency keys still hold for this long. */
-const TOMBSTONE = 24 * 60 * MINUTE;
+/** How long the workflow of a deleted cluster stays open, so that its idempotency keys still hold. */
+const TOMBSTONE_MS = 24 * 60 * MINUTE;
 
-export async function cluster(state: ClusterState): Promise<void> {
-  // A cancellation from Temporal is ignored: it would lose the record, and leave the cluster itself standing.
+export async function cluster(input: ClusterState): Promise<void> {
+  // A cancellation from Temporal is ignored, because it would lose the record and leave the real cluster running.
   return CancellationScope.nonCancellable(async () => {
-    const keeper = new Keeper(state);
-    setHandler(clusterQuery, () => keeper.published, { description: "The cluster's record." });
-    setHandler(reportSignal, (news) => keeper.hear(news), {
+    const manager = new ClusterManager(input);
+    const { state } = manager;
+    setHandler(clusterQuery, () => manager.published, { description: "The cluster's record." });
+    setHandler(reportSignal, (operation) => manager.onOperationUpdate(operation), {
       description: 'Sent by an operation when its status changes. Do not send it by hand.',
     });
-    setHandler(submitUpdate, (request) => keeper.inTurn(() => submit(keeper, request)), {
-      validator: (request: SubmitRequest) => screen(state, request),
+    setHandler(submitUpdate, (request) => manager.runExclusive(() => submit(manager, request)), {
+      validator: (request: SubmitRequest) => validateSubmit(state, request),
       description: 'Sent by the HTTP API to provision, scale or delete.',
     });
 
     // Continuing as new is cheapest between operations.
-    const renew = (): boolean => historyIsLong(state.child ? 2000 : 300);
+    const shouldContinueAsNew = (): boolean => historyIsLong(state.child ? 2000 : 300);
     for (;;) {
-      await condition(() => allHandlersFinished() && (keeper.vacant || renew()));
+      await condition(() => allHandlersFinished() && (manager.vacant || shouldContinueAsNew()));
       if (!allHandlersFinished()) continue;
-      if (renew()) return keeper.continueAsNew();
-      const wanted = (): boolean => !keeper.vacant || !allHandlersFinished();
-      await condition(wanted, state.record ? TOMBSTONE : MINUTE, { summary: 'close, unless the name is used again' });
-      if (!wanted()) return;
+      if (shouldContinueAsNew()) return manager.continueAsNew();
+      const inUse = (): boolean => !manager.vacant || !allHandlersFinished();
+      await condition(inUse, state.record ? TOMBSTONE_MS : MINUTE, { summary: 'close, unless the name is used again' });
+      if (!inUse()) return;
     }
   });
 }

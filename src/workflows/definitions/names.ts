@@ -1,5 +1,6 @@
 // The names under which Dogwatch keeps things in Temporal. Stored workflows depend on every one of them.
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
+import type { WebhookEvent } from './payloads.js';
 
 export const DEFAULT_TENANT = 'default';
 
@@ -36,11 +37,19 @@ export function keyWorkflowId(tenant: string, keyHash: string): string {
   return `${tenant}:key:${keyHash}`;
 }
 
-export function webhookWorkflowId(tenant: string, noticeId: string): string {
-  return `${tenant}:webhook:${noticeId}`;
+/**
+ * The id is the same for every delivery of one event. A terminated operation cannot report how many events it had, so
+ * its last event may repeat a sequence number. The status keeps those two events apart.
+ */
+export function webhookEventId({ operation, event }: WebhookEvent): string {
+  return `${operation.id}-${event.sequence}-${event.status}`;
 }
 
-export function homeWorkflowId(core: string): string {
+export function webhookWorkflowId(event: WebhookEvent): string {
+  return `${event.tenant}:webhook:${webhookEventId(event)}`;
+}
+
+export function stateFolderWorkflowId(core: string): string {
   return `dogwatch-home:${core}`;
 }
 

@@ -1,63 +1,105 @@
-// The three occasions on which an attempt is stopped. They differ in how long they keep trying.
+// Never two attempts at once. This file alone decides which tokens may still run, and it stops them.
 import { TimeoutFailure } from '@temporalio/common';
 import { ActivityFailure, isCancellation } from '@temporalio/workflow';
-import { MINUTE, spoken } from '../../rule/deadlines.js';
-import { activities } from './proxies.js';
+import { removesCluster } from '../../rule/kinds.js';
+import { type Operation, tokenOf } from '../../rule/operation.js';
+import type { Pacing } from '../../rule/policy.js';
+import { formatDuration, MINUTE } from '../../rule/time.js';
+import type { ClusterAddress, FencingState } from '../definitions/payloads.js';
 import { runUntil } from '../scopes.js';
-import type { Tracker } from './manager.js';
+import { activities } from './proxies.js';
 
-const CANCEL_PATIENCE = 24 * 60 * MINUTE;
+/** How long a canceled operation keeps trying to stop its attempt, before it leaves that to the next operation. */
+const STOP_AFTER_CANCEL_TIMEOUT_MS = 24 * 60 * MINUTE;
 
-/** Before the first start. It keeps trying while the clock runs. */
-export async function stopInherited(op: Tracker): Promise<void> {
-  const { inherited, pacing, cluster } = op.state;
-  if (inherited.length === 0) return;
-  op.show({ ...op.operation.progress, message: "Waiting for the core to stop an earlier operation's attempt." });
-  await activities(pacing, "an earlier operation's attempt").stop(cluster, inherited);
-  op.state.inherited = [];
-}
+export class Fencing {
+  private readonly current: FencingState;
 
-/** Gives what stood in the way, or null once the tokens have stopped. */
-export async function stopForRetry(op: Tracker, tokens: string[]): Promise<string | null> {
-  if (tokens.length === 0) return null;
-  const { stopTimeout } = op.state.pacing;
-  const obstacle = await stopWithin(op, tokens, stopTimeout);
-  if (obstacle !== null) return `The old attempt did not stop within ${spoken(stopTimeout)}: ${obstacle}`;
-  op.state.inherited = [];
-  return null;
-}
-
-/** After a cancel. Gives the tokens that may still run, at once if the next operation waits to take them over. */
-export async function stopForGood(op: Tracker): Promise<string[]> {
-  // An operation starts nothing of its own before its inherited tokens have stopped.
-  let live = op.state.inherited.length > 0 ? op.state.inherited : [op.token];
-  await runUntil(
-    () => op.state.superseded === true,
-    async () => {
-      if ((await stopWithin(op, live, CANCEL_PATIENCE)) === null) live = [];
-    },
-  );
-  return live;
-}
-
-/**
- * After a success. The facts can match before the core has accepted the start, which may then still be on the way and
- * would undo the next operation's work. A deleted cluster has no next operation.
- */
-export function unanswered(op: Tracker): string[] {
-  return op.state.started || op.operation.kind === 'delete' ? [] : [op.token];
-}
-
-async function stopWithin(op: Tracker, tokens: string[], limit: number): Promise<string | null> {
-  const { pacing, cluster } = op.state;
-  try {
-    await activities(pacing, 'the old attempt', { scheduleToCloseTimeout: Math.round(limit) }).stop(cluster, tokens);
-    return null;
-  } catch (error) {
-    if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
-    // The core's last answer is worth passing on. Temporal's words for a timeout are not.
-    let { cause } = error;
-    while (cause instanceof TimeoutFailure) ({ cause } = cause);
-    return cause?.message ?? 'the core may still be stopping it. Retry later.';
+  constructor(
+    { inherited, started, superseded }: FencingState,
+    private readonly cluster: ClusterAddress,
+    private readonly pacing: Pacing,
+  ) {
+    this.current = { inherited, started, superseded };
   }
+
+  get state(): Readonly<FencingState> {
+    return this.current;
+  }
+
+  /** True while an earlier operation's attempt may still run. Nothing may start until that attempt has stopped. */
+  get blocked(): boolean {
+    return this.current.inherited.length > 0;
+  }
+
+  recordStart(accepted: boolean): void {
+    this.current.started = accepted;
+  }
+
+  /** A restart has a new token, which the core has not accepted yet. */
+  recordRestart(): void {
+    this.current.started = false;
+  }
+
+  recordSupersede(): void {
+    this.current.superseded = true;
+  }
+
+  /** Stops the earlier operations' attempts before the first start. It keeps trying while the clock runs. */
+  async stopInherited(): Promise<void> {
+    if (!this.blocked) return;
+    await activities(this.pacing, "an earlier operation's attempt").stop(this.cluster, this.current.inherited);
+    this.current.inherited = [];
+  }
+
+  /** Tries for `stopTimeout`. Returns null once the tokens have stopped, or else the reason why they have not. */
+  async stopForRetry(tokens: string[]): Promise<string | null> {
+    if (tokens.length === 0) return null;
+    const { stopTimeout } = this.pacing;
+    const error = await this.tryToStop(tokens, stopTimeout);
+    if (error !== null) return `The old attempt did not stop within ${formatDuration(stopTimeout)}: ${error}`;
+    this.current.inherited = [];
+    return null;
+  }
+
+  /** Returns the tokens that may still run. It returns at once if the next operation is waiting to inherit them. */
+  async stopAfterCancel(operation: Operation): Promise<string[]> {
+    // An operation starts no attempt of its own before its inherited tokens have stopped.
+    let unstopped = this.blocked ? this.current.inherited : [tokenOf(operation)];
+    await runUntil(
+      () => this.current.superseded === true,
+      async () => {
+        if ((await this.tryToStop(unstopped, STOP_AFTER_CANCEL_TIMEOUT_MS)) === null) unstopped = [];
+      },
+    );
+    return unstopped;
+  }
+
+  /**
+   * The facts can match before the core has accepted the start. That start may still arrive and undo the next
+   * operation's work, so the next operation has to stop it. A deleted cluster has no next operation.
+   */
+  unstoppedAfterSuccess(operation: Operation): string[] {
+    return this.current.started || removesCluster(operation.kind) ? [] : [tokenOf(operation)];
+  }
+
+  /** Returns null once the tokens have stopped, or the core's last error after the timeout. */
+  private async tryToStop(tokens: string[], timeoutMs: number): Promise<string | null> {
+    const options = { scheduleToCloseTimeout: Math.round(timeoutMs) };
+    try {
+      await activities(this.pacing, 'the old attempt', options).stop(this.cluster, tokens);
+      return null;
+    } catch (error) {
+      if (isCancellation(error) || !(error instanceof ActivityFailure)) throw error;
+      // Temporal wraps the core's last error in a timeout, whose own message would not help an operator.
+      let { cause } = error;
+      while (cause instanceof TimeoutFailure) ({ cause } = cause);
+      return cause?.message ?? 'the core may still be stopping it. Retry later.';
+    }
+  }
+}
+
+/** A terminated operation may have begun attempt N+1 without reporting it, so both N and N+1 have to be stopped. */
+export function unstoppedAfterTermination({ id, attempt }: Operation, inherited: string[]): string[] {
+  return [...inherited, tokenOf({ id, attempt }), tokenOf({ id, attempt: attempt + 1 })];
 }

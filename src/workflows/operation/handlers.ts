@@ -1,20 +1,18 @@
-// What an operation answers. Anyone can send a signal from the web UI, so no payload is trusted to have its type.
+// The query and signals of an operation. Anyone can send a signal from the web UI, so no payload's type is trusted.
 import { CancellationScope, setHandler } from '@temporalio/workflow';
-import { clip } from '../../rule/limits.js';
+import { truncate } from '../../rule/limits.js';
 import { offersRetry } from '../../rule/status.js';
 import { cancelSignal, retrySignal, statusQuery, supersedeSignal } from '../definitions/messages.js';
-import type { Tracker } from './manager.js';
+import type { OperationManager } from './manager.js';
 
-export function listen(op: Tracker): void {
+export function setHandlers(op: OperationManager): void {
   setHandler(statusQuery, () => op.operation, { description: 'The operation, as the HTTP API shows it.' });
 
   setHandler(
     retrySignal,
     (request) => {
       const attempt = Number(request?.attempt ?? op.operation.attempt);
-      if (offersRetry(op.status) && attempt === op.operation.attempt && !op.state.retry) {
-        op.requestRetry(text(request?.by));
-      }
+      if (offersRetry(op.status) && attempt === op.operation.attempt) op.requestRetry(text(request?.by));
     },
     {
       description:
@@ -23,23 +21,17 @@ export function listen(op: Tracker): void {
     },
   );
 
-  setHandler(cancelSignal, (request) => op.cancel('canceled', text(request?.by)), {
+  setHandler(cancelSignal, (request) => op.cancel(text(request?.by)), {
     description: 'Stops the attempt and rolls nothing back. Needs no input.',
   });
 
-  setHandler(
-    supersedeSignal,
-    (request) => {
-      op.state.superseded = true;
-      const message = `Superseded by operation ${text(request?.successor)}.`;
-      op.cancel('superseded', text(request?.by), { code: 'superseded', message });
-    },
-    { description: 'Sent by the cluster workflow when the next operation takes over. Do not send it by hand.' },
-  );
+  setHandler(supersedeSignal, (request) => op.supersede(text(request?.successor), text(request?.by)), {
+    description: 'Sent by the cluster workflow when the next operation takes over. Do not send it by hand.',
+  });
 
-  CancellationScope.current().cancelRequested.catch(() => op.cancel('canceled'));
+  CancellationScope.current().cancelRequested.catch(() => op.cancel());
 }
 
 function text(value: unknown): string | undefined {
-  return typeof value === 'string' ? clip(value, 100) : undefined;
+  return typeof value === 'string' ? truncate(value, 100) : undefined;
 }

@@ -6,33 +6,45 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Sighting } from '../../activities/observe.js';
-import { type Progress, type Reading, type Reason, sameProgress } from '../../rule/judge.js';
+import { type Observation, type Progress, type Reason, sameProgress } from '../../rule/judge.js';
 import { type Change, changed, type Operation, restarted, revised, tokenOf } from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';
-import type { OperationState, Retry } from '../definitions/messages.js';
+import type { TimedObservation } from '../definitions/activities.js';
 import { attributes } from '../definitions/names.js';
+import type { FencingState, Memo, OperationState, Retry } from '../definitions/payloads.js';
 import { detailsOf } from '../details.js';
-import { broadcast, report } from '../events.js';
+import { broadcast, reportToCluster } from '../events.js';
+import { Fencing } from './fencing.js';
 
 const TIMEOUT: Reason = {
   code: 'timeout',
   message: "Time ran out. The core's work was not stopped and may still finish.",
 };
 
-/** Holds an operation's state, and shows each change to the query, the lists, the web UI and the cluster. */
-export class Tracker {
-  private messagesInFlight = 0;
-  /** Dates a success or failure. */
-  private lastRead = 0;
+/** The part of an operation workflow's input that never changes. */
+type Settings = Omit<OperationState, keyof FencingState | 'operation' | 'retry'>;
 
-  constructor(readonly state: OperationState) {
-    setCurrentDetails(detailsOf(state.operation));
+/** Holds an operation's state, and publishes each change to the query, the memo, the web UI and the cluster workflow. */
+export class OperationManager {
+  readonly settings: Readonly<Settings>;
+  readonly fencing: Fencing;
+  private current: Operation;
+  private retry?: Retry;
+  private messagesInFlight = 0;
+  /** A success or failure is dated to the observation that showed it. */
+  private lastObservedAt = 0;
+
+  constructor({ operation, retry, inherited, started, superseded, ...settings }: OperationState) {
+    this.settings = settings;
+    this.fencing = new Fencing({ inherited, started, superseded }, settings.cluster, settings.pacing);
+    this.current = operation;
+    this.retry = retry;
+    setCurrentDetails(detailsOf(operation));
     if (!workflowInfo().continuedFromExecutionRunId) this.broadcast();
   }
 
   get operation(): Operation {
-    return this.state.operation;
+    return this.current;
   }
 
   get status(): Status {
@@ -47,90 +59,100 @@ export class Tracker {
     return Date.parse(this.operation.deadlines[phase]);
   }
 
-  note(reading: Sighting): Reading {
-    // After a Temporal worker's death, the workflow's clock can still show the task before the read.
-    this.lastRead = Math.max(Date.now(), reading.at ?? 0);
-    this.show(reading.progress);
-    return reading;
+  recordObservation(observation: TimedObservation): Observation {
+    // After a Temporal worker dies, the workflow's clock can still show the workflow task before the observation.
+    this.lastObservedAt = Math.max(Date.now(), observation.at ?? 0);
+    this.setProgress(observation.progress);
+    return observation;
   }
 
-  show(progress: Progress): void {
+  setProgress(progress: Progress): void {
     if (!sameProgress(progress, this.operation.progress)) this.publish(revised(this.operation, { progress }));
   }
 
-  pass(phase: Phase): void {
+  enterPhase(phase: Phase): void {
     const reason = phase === 'error' ? TIMEOUT : undefined;
-    this.record({ status: phase, cause: 'timer', at: this.deadline(phase), reason });
+    this.recordEvent({ status: phase, cause: 'timer', at: this.deadline(phase), reason });
   }
 
   succeed(cause: 'core' | 'resynced', by?: string): void {
-    this.record({ status: 'succeeded', cause, at: this.lastRead, by });
+    this.recordEvent({ status: 'succeeded', cause, at: this.lastObservedAt, by });
   }
 
   fail(reason: Reason): void {
-    this.record({ status: 'failed', cause: 'core', at: this.lastRead, reason });
+    this.recordEvent({ status: 'failed', cause: 'core', at: this.lastObservedAt, reason });
   }
 
-  cancel(cause: 'canceled' | 'superseded', by?: string, reason?: Reason): void {
-    this.record({ status: 'canceled', cause, at: Date.now(), by, reason });
+  cancel(by?: string): void {
+    this.recordEvent({ status: 'canceled', cause: 'canceled', at: Date.now(), by });
   }
 
+  supersede(successor?: string, by?: string): void {
+    this.fencing.recordSupersede();
+    const reason = { code: 'superseded', message: `Superseded by operation ${successor}.` };
+    this.recordEvent({ status: 'canceled', cause: 'superseded', at: Date.now(), by, reason });
+  }
+
+  /** Does nothing while an earlier retry has no outcome yet. */
   requestRetry(by?: string): void {
-    this.state.retry = { at: Date.now(), by };
+    if (this.retry) return;
+    this.retry = { at: Date.now(), by };
     this.publish(revised(this.operation, { retrying: true }));
   }
 
   async nextRetry(): Promise<Retry> {
-    while (!this.state.retry) await condition(() => this.state.retry !== undefined);
-    return this.state.retry;
+    while (!this.retry) await condition(() => this.retry !== undefined);
+    return this.retry;
   }
 
-  refuse({ by }: Retry, code: 'stop-failed' | 'core-unreachable', message: string | null): void {
+  refuseRetry({ by }: Retry, code: 'stop-failed' | 'core-unreachable', message: string | null): void {
     const reason = { code, message: message ?? code };
-    this.record({ status: this.status, cause: 'retry-refused', at: Date.now(), by, reason });
+    this.recordEvent({ status: this.status, cause: 'retry-refused', at: Date.now(), by, reason });
   }
 
   restart(retry: Retry): void {
-    this.state.started = false;
-    this.announce(restarted(this.operation, this.state.phases, retry));
+    this.fencing.recordRestart();
+    this.publishEvent(restarted(this.operation, this.settings.phases, retry));
   }
 
-  /** Temporal drops the signals and child starts of a workflow that closes before it has taken them. */
-  untilHeard(): Promise<void> {
+  /** Temporal drops the signals and child starts that are still in flight when a workflow closes. */
+  flushMessages(): Promise<void> {
     return condition(() => this.messagesInFlight === 0);
   }
 
   async continueAsNew(): Promise<never> {
-    await this.untilHeard();
-    return makeContinueAsNewFunc({ memo: { operation: this.operation } })(this.state);
+    await this.flushMessages();
+    const { operation, retry } = this;
+    const state: OperationState = { ...this.settings, ...this.fencing.state, operation, retry };
+    return makeContinueAsNewFunc({ memo: { operation } satisfies Memo })(state);
   }
 
-  private record(change: Change): void {
-    this.announce(changed(this.operation, change));
+  private recordEvent(change: Change): void {
+    this.publishEvent(changed(this.operation, change));
   }
 
-  /** Takes a state that ends in a new event. */
-  private announce(next: Operation): void {
+  /** `next` must end in a new event. */
+  private publishEvent(next: Operation): void {
     if (isFinal(this.status)) return;
     if (next.status !== this.status) upsertSearchAttributes(attributes({ status: next.status }));
-    this.state.retry = undefined;
+    this.retry = undefined;
     this.publish(next);
     this.broadcast();
-    // The cluster learns from the workflow's result when that follows at once.
-    if (next.status !== 'succeeded' && !this.state.superseded) this.send(report(next));
+    // After a success or a supersede the workflow closes at once, and its result informs the cluster workflow.
+    if (next.status !== 'succeeded' && !this.fencing.state.superseded) this.send(reportToCluster(next));
   }
 
-  /** Nothing changes a final operation, not even news that arrives in the same workflow task as the cancel. */
+  /** Nothing changes a final operation, not even an observation in the same workflow task as the cancel. */
   private publish(next: Operation): void {
     if (isFinal(this.status)) return;
-    this.state.operation = next;
-    upsertMemo({ operation: next });
+    this.current = next;
+    upsertMemo({ operation: next } satisfies Memo);
     setCurrentDetails(detailsOf(next));
   }
 
   private broadcast(): void {
-    const { cluster, webhooks, operation } = this.state;
-    this.send(broadcast({ ...cluster, webhooks }, operation));
+    const { cluster, webhooks } = this.settings;
+    this.send(broadcast({ ...cluster, webhooks }, this.operation));
   }
 
   private send(message: Promise<void>): void {

@@ -1,19 +1,18 @@
 // The rule. Every provision, scale and delete runs this.
 import { CancellationScope } from '@temporalio/workflow';
-import { spoken } from '../../rule/deadlines.js';
 import { attemptBegan } from '../../rule/operation.js';
 import { clockRuns, isFinal, phasesAhead } from '../../rule/status.js';
-import type { OperationState, Outcome, Retry } from '../definitions/messages.js';
-import { lastLook, resyncLook, runAttempt, untilItMatches } from './attempt.js';
-import { listen } from './handlers.js';
+import { formatDuration } from '../../rule/time.js';
+import type { OperationState, Outcome, Retry } from '../definitions/payloads.js';
 import { historyIsLong, race, runUntil, sleepUntil } from '../scopes.js';
-import { stopForGood, stopForRetry, unanswered } from './fencing.js';
-import { Tracker } from './manager.js';
+import { autoResync, observeBeforeError, observeForResync, runAttempt } from './attempt.js';
+import { setHandlers } from './handlers.js';
+import { OperationManager } from './manager.js';
 
 export async function supervise(state: OperationState): Promise<Outcome> {
-  const op = new Tracker(state);
-  listen(op);
-  // A cancellation from Temporal arrives through listen(), like any other cancel, and still stops the attempt.
+  const op = new OperationManager(state);
+  setHandlers(op);
+  // A cancellation from Temporal reaches a handler like any other cancel, so the attempt is still stopped.
   return CancellationScope.nonCancellable(async () => {
     await runUntil(
       () => isFinal(op.status) || historyIsLong(),
@@ -25,49 +24,51 @@ export async function supervise(state: OperationState): Promise<Outcome> {
       },
     );
     if (!isFinal(op.status)) return op.continueAsNew();
-    const unstopped = op.status === 'canceled' ? await stopForGood(op) : unanswered(op);
-    await op.untilHeard();
-    return { operation: op.operation, unstopped };
+    const { fencing, operation } = op;
+    const unstopped =
+      op.status === 'canceled' ? await fencing.stopAfterCancel(operation) : fencing.unstoppedAfterSuccess(operation);
+    await op.flushMessages();
+    return { operation, unstopped };
   });
 }
 
 /** Races the core's work against one durable timer per phase. */
-async function raceTheClock(op: Tracker): Promise<void> {
-  const reading = await race(
+async function raceTheClock(op: OperationManager): Promise<void> {
+  const observation = await race(
     () => runAttempt(op),
     async () => {
       for (const phase of phasesAhead(op.status)) {
         const deadline = op.deadline(phase);
-        await sleepUntil(deadline, `${phase} after ${spoken(deadline - attemptBegan(op.operation))}`);
-        if (phase !== 'error') op.pass(phase);
+        await sleepUntil(deadline, `${phase} after ${formatDuration(deadline - attemptBegan(op.operation))}`);
+        if (phase !== 'error') op.enterPhase(phase);
       }
-      return lastLook(op);
+      return observeBeforeError(op);
     },
   );
-  if (reading?.verdict === 'matches') op.succeed('core');
-  else if (reading?.verdict === 'failed') op.fail(reading.reason);
-  else op.pass('error');
+  if (observation?.verdict === 'matches') op.succeed('core');
+  else if (observation?.verdict === 'failed') op.fail(observation.reason);
+  else op.enterPhase('error');
 }
 
 /** In `failed` and `error` nothing happens until someone retries, unless `autoResync` finds the work done. */
-async function awaitRetry(op: Tracker): Promise<void> {
+async function awaitRetry(op: OperationManager): Promise<void> {
   const retry = await race<Retry | void>(
     () => op.nextRetry(),
-    () => untilItMatches(op),
+    () => autoResync(op),
   );
   if (retry) await resyncOrRestart(op, retry);
   else op.succeed('resynced');
 }
 
-/** Retry looks at the real cluster first, and never starts an attempt while another may run. */
-async function resyncOrRestart(op: Tracker, retry: Retry): Promise<void> {
-  // The second round looks again because the old attempt may have finished while it was being stopped.
-  for (const tokens of [op.state.inherited, [op.token]]) {
-    const obstacle = await stopForRetry(op, tokens);
-    if (obstacle) return op.refuse(retry, 'stop-failed', obstacle);
-    const { verdict, progress } = await resyncLook(op);
+/** Retry observes the real cluster first, and never starts an attempt while another may run. */
+async function resyncOrRestart(op: OperationManager, retry: Retry): Promise<void> {
+  // The second pass observes again, because the old attempt may have finished while it was being stopped.
+  for (const tokens of [op.fencing.state.inherited, [op.token]]) {
+    const error = await op.fencing.stopForRetry(tokens);
+    if (error) return op.refuseRetry(retry, 'stop-failed', error);
+    const { verdict, progress } = await observeForResync(op);
     if (verdict === 'matches') return op.succeed('resynced', retry.by);
-    if (verdict === 'unknown') return op.refuse(retry, 'core-unreachable', progress.message);
+    if (verdict === 'unknown') return op.refuseRetry(retry, 'core-unreachable', progress.message);
   }
   op.restart(retry);
 }

@@ -1,11 +1,11 @@
-// How many operations are in each status now. Temporal is asked at each scrape, so every Temporal worker says the same.
+// How many operations are in each status now. Each scrape asks Temporal, so every Temporal worker reports the same.
 import { Gauge, type Registry } from 'prom-client';
 import { isFinal, type Status, STATUSES } from '../rule/status.js';
 
 const UNFINISHED = STATUSES.filter((status) => !isFinal(status));
 
-/** While Temporal does not answer the series are absent, since a zero would say that nothing is stuck. */
-export function addCensus(registry: Registry, count: (status: Status) => Promise<number>): void {
+/** While Temporal does not answer, the series are absent, because a zero would say that nothing is stuck. */
+export function addOperationsGauge(registry: Registry, count: (status: Status) => Promise<number>): void {
   new Gauge({
     name: 'dogwatch_operations',
     help: 'Unfinished operations of all tenants. Every Temporal worker reports the same, so take the max.',

@@ -1,0 +1,27 @@
+// The flags and exit codes of the commands that are clients of the API.
+import type { ClusterStatus } from '../../rule/status.js';
+
+export interface Flags {
+  url?: string;
+  json?: boolean;
+  wait?: boolean;
+  idempotencyKey?: string;
+}
+export interface CreateFlags extends Flags {
+  workers: number;
+  min?: number;
+  max?: number;
+  core?: string;
+  clusterVersion?: string;
+  parameters?: Record<string, unknown>;
+  set?: [path: string, value: string][];
+}
+export type ScaleFlags = Flags & { workers: number; group?: string; supersede?: boolean };
+export type DeleteFlags = Flags & { yes?: boolean };
+export type ListFlags = Flags & { status?: ClusterStatus; prefix?: string };
+export type DeadlinesFlags = Flags & { add: number; core?: string };
+
+export const DEFAULT_URL = 'http://127.0.0.1:8080';
+
+/** The exit code for each outcome of a wait. Exit code 1 means that the request was not served. */
+export const EXIT_CODES = { succeeded: 0, failed: 2, error: 3, canceled: 4, 'retry-refused': 5 };

@@ -1,0 +1,70 @@
+// How the kinds of operation differ. A kind that is added to KINDS does not compile until KIND_RULES has its row.
+import type { Phase, Status } from './status.js';
+import { MINUTE } from './time.js';
+
+export const KINDS = ['provision', 'scale', 'delete'] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** Where a cluster's finished operations have left it. */
+export type Stage = 'unprovisioned' | 'running' | 'canceled' | 'deleted';
+
+/** The length of each phase, in milliseconds. */
+export interface KindTimeouts extends Record<Phase, number> {
+  /** How many workers an operation may add before its phases grow. */
+  freeWorkers?: number;
+  /** How much longer every phase is for each added worker beyond the free ones. */
+  perExtraWorker?: number;
+}
+
+export interface KindRule {
+  /** The status until the first deadline. */
+  firstStatus: Status;
+  /** The defaults, which the config may override. */
+  timeouts: KindTimeouts;
+  /** Whether the operation is done when its groups are ready at their target sizes, or when the cluster is absent. */
+  goal: 'ready' | 'absent';
+  /** Whether the size that an autoscaler wants for a group replaces the target. */
+  followsAutoscaler: boolean;
+  /** The cluster's stage after each end. Null leaves the stage as it was. */
+  stageAfter: Record<'succeeded' | 'canceled', Stage | null>;
+}
+
+export const KIND_RULES = {
+  provision: {
+    firstStatus: 'provisioning',
+    timeouts: { slowing: 20 * MINUTE, pending: 20 * MINUTE, error: 40 * MINUTE },
+    goal: 'ready',
+    // An autoscaler need not wait for the provision to end, and then the first size is never reached.
+    followsAutoscaler: true,
+    stageAfter: { succeeded: 'running', canceled: 'canceled' },
+  },
+  scale: {
+    firstStatus: 'processing',
+    timeouts: {
+      slowing: 10 * MINUTE,
+      pending: 20 * MINUTE,
+      error: 30 * MINUTE,
+      freeWorkers: 5,
+      perExtraWorker: 3 * MINUTE,
+    },
+    goal: 'ready',
+    followsAutoscaler: false,
+    stageAfter: { succeeded: 'running', canceled: null },
+  },
+  delete: {
+    firstStatus: 'deleting',
+    timeouts: { slowing: 10 * MINUTE, pending: 20 * MINUTE, error: 30 * MINUTE },
+    goal: 'absent',
+    followsAutoscaler: false,
+    stageAfter: { succeeded: 'deleted', canceled: 'canceled' },
+  },
+} satisfies Record<Kind, KindRule>;
+
+export function removesCluster(kind: Kind): boolean {
+  return KIND_RULES[kind].goal === 'absent';
+}
+
+/** Builds an object with one value for each kind. */
+export function byKind<T>(valueOf: (kind: Kind) => T): Record<Kind, T> {
+  return Object.fromEntries(KINDS.map((kind) => [kind, valueOf(kind)])) as Record<Kind, T>;
+}
