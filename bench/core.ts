@@ -1,43 +1,39 @@
-// The HTTP core protocol in memory. A cluster whose name begins with "open" hangs; any other finishes at once.
-import { createServer, type Server } from 'node:http';
-import { json } from 'node:stream/consumers';
+// A script for the tests' fake core. A cluster whose name begins with "open" hangs, and any other finishes at once.
+import { ScriptedCluster } from '../test/support/scripted-cluster.js';
+import { obey, serveProtocol } from '../test/support/scripted-core.js';
 
-interface Cluster {
-  wanted: number;
-  hangs: boolean;
-  readAt: number;
-}
+export type BenchCore = Awaited<ReturnType<typeof startBenchCore>>;
 
-export class Core {
-  readonly byName = new Map<string, Cluster>();
-  reads = 0;
-  private readonly byId = new Map<string, Cluster>();
+export async function startBenchCore() {
+  const clusters = new Map<string, ScriptedCluster & { name: string; observedAt: number }>();
+  let observations = 0;
 
-  readonly server: Server = createServer(async (request, response) => {
-    const id = request.url?.split('/')[2] ?? '';
-    if (request.method === 'PUT') {
-      const { name, groups } = (await json(request)) as { name: string; groups: { default: number } };
-      const cluster = { wanted: groups.default, hangs: name.startsWith('open'), readAt: 0 };
-      this.byId.set(id, cluster);
-      this.byName.set(name, cluster);
+  const server = await serveProtocol((call) => {
+    const { verb, id, body } = call;
+    if (verb === 'start' && !clusters.has(id)) {
+      const cluster = new ScriptedCluster({ hangs: body.name.startsWith('open') });
+      clusters.set(id, Object.assign(cluster, { name: body.name, observedAt: 0 }));
     }
-    const cluster = this.byId.get(id);
-    if (request.method !== 'GET') return response.writeHead(204).end();
-    this.reads += 1;
-    if (!cluster) return response.writeHead(404).end();
-    cluster.readAt = Date.now();
-    const { wanted, hangs } = cluster;
-    response.end(JSON.stringify({ ready: !hangs, groups: { default: { ready: hangs ? 0 : wanted, total: wanted } } }));
+    const cluster = clusters.get(id);
+    if (verb === 'observe') observations += 1;
+    if (!cluster) return { status: 404 };
+    if (verb === 'observe') cluster.observedAt = Date.now();
+    return obey(cluster, call);
   });
 
-  finish(name: string): void {
-    const cluster = this.byName.get(name);
-    if (!cluster) throw new Error(`${name} was never started`);
-    cluster.hangs = false;
-  }
+  return {
+    ...server,
+    observations: () => observations,
 
-  /** How many of the hanging clusters have not been read since then. */
-  unreadSince(time: number): number {
-    return [...this.byName.values()].filter(({ hangs, readAt }) => hangs && readAt < time).length;
-  }
+    finish(name: string): void {
+      const cluster = [...clusters.values()].find((each) => each.name === name);
+      if (!cluster) throw new Error(`${name} was never started`);
+      cluster.hangs = false;
+      cluster.finish();
+    },
+
+    /** How many of the hanging clusters have not been observed since this time. */
+    unobservedSince: (time: number) =>
+      [...clusters.values()].filter(({ hangs, observedAt }) => hangs && observedAt < time).length,
+  };
 }

@@ -1,5 +1,4 @@
 // Where a measurement runs: a new Temporal with the settings of `dogwatch dev`, a core, and the processes under test.
-import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,49 +6,43 @@ import { Client, Connection } from '@temporalio/client';
 import getPort from 'get-port';
 import pRetry from 'p-retry';
 import { request } from 'undici';
+import { Dogwatch } from '../src/client/index.js';
 import { serverArgs } from '../src/cli/dev/dev-server.js';
 import { findTemporal } from '../src/cli/dev/find-temporal.js';
-import { Dogwatch } from '../src/client/index.js';
-import { Part } from '../test/support/managed-process.js';
-import { Core } from './core.js';
+import { ManagedProcess } from '../test/support/managed-process.js';
+import { type BenchCore, startBenchCore } from './core.js';
 import { until } from './measure.js';
 
-const PATIENT = { retries: 300, factor: 1, minTimeout: 200 };
+const RETRIES = { retries: 300, factor: 1, minTimeout: 200 };
 
-export type Site = Awaited<ReturnType<typeof openSite>>;
+export type BenchEnvironment = Awaited<ReturnType<typeof startEnvironment>>;
 
-export async function onSite<T>(measure: (site: Site) => Promise<T>): Promise<T> {
-  const parts: Part[] = [];
+export async function withEnvironment<T>(measure: (environment: BenchEnvironment) => Promise<T>): Promise<T> {
+  const parts: ManagedProcess[] = [];
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-bench-'));
-  const core = new Core();
+  const core = await startBenchCore();
   try {
-    return await measure(await openSite(dir, core, parts));
+    return await measure(await startEnvironment(dir, core, parts));
   } catch (cause) {
     throw new Error(parts.map(({ output }) => output.slice(-1500)).join('\n---\n'), { cause });
   } finally {
     await Promise.all(parts.map((part) => part.kill()));
-    core.server.close().closeAllConnections();
+    core.close();
     await rm(dir, { recursive: true, force: true });
   }
 }
 
-async function openSite(dir: string, core: Core, parts: Part[]) {
-  const [program, corePort, temporalPort, apiPort] = await Promise.all([
-    findTemporal(),
-    getPort(),
-    getPort(),
-    getPort(),
-  ]);
-  await once(core.server.listen(corePort, '127.0.0.1'), 'listening');
+async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProcess[]) {
+  const [program, temporalPort, apiPort] = await Promise.all([findTemporal(), getPort(), getPort()]);
   const [address, url] = [`127.0.0.1:${temporalPort}`, `http://127.0.0.1:${apiPort}`];
   const env = {
     TEMPORAL_ADDRESS: address,
     TEMPORAL_CONFIG_FILE: join(dir, 'temporal.toml'),
-    CORE_URL: `http://127.0.0.1:${corePort}`,
+    CORE_URL: core.url,
   };
   await writeFile(env.TEMPORAL_CONFIG_FILE, '');
-  function start(...command: string[]): Part {
-    const part = new Part(command, env);
+  function start(...command: string[]): ManagedProcess {
+    const part = new ManagedProcess(command, env);
     parts.push(part);
     part.start();
     return part;
@@ -59,8 +52,8 @@ async function openSite(dir: string, core: Core, parts: Part[]) {
     ...[program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(temporalPort)],
     ...serverArgs(dir),
   );
-  const client = new Client({ connection: await pRetry(() => Connection.connect({ address }), PATIENT) });
-  await pRetry(() => client.workflow.count(), PATIENT);
+  const client = new Client({ connection: await pRetry(() => Connection.connect({ address }), RETRIES) });
+  await pRetry(() => client.workflow.count(), RETRIES);
   const isReady = async (): Promise<boolean> => {
     const { statusCode, body } = await request(`${url}/readyz`);
     await body.dump();
@@ -90,7 +83,7 @@ async function openSite(dir: string, core: Core, parts: Part[]) {
       return running;
     },
 
-    async startBaseline(): Promise<Part> {
+    async startBaseline(): Promise<ManagedProcess> {
       const worker = start(process.execPath, '--import', 'tsx', 'bench/baseline/worker.ts');
       await client.workflow.execute('oneActivity', { workflowId: 'warm-up', taskQueue: 'baseline' });
       return worker;

@@ -1,7 +1,7 @@
 // What Temporal itself has recorded.
 import type { Client } from '@temporalio/client';
 import { tsToMs } from '@temporalio/common';
-import { type Figures, inLanes, percentile } from './measure.js';
+import { concurrently, type Figures, percentile } from './measure.js';
 
 export interface Deadline {
   workflowId: string;
@@ -17,7 +17,7 @@ export async function lateness(
   deadlines: Deadline[],
   passed = 0,
 ): Promise<{ p50: number; p99: number }> {
-  const values = await inLanes(deadlines.length, 4, async (index) => {
+  const values = await concurrently(deadlines.length, 4, async (index) => {
     const { workflowId, at } = deadlines[index];
     const stored = (await eventsOf(client, workflowId)).filter(
       (event) => event.upsertWorkflowSearchAttributesEventAttributes ?? event.workflowExecutionCompletedEventAttributes,

@@ -1,16 +1,16 @@
-// npm run bench. docs/performance.md explains the figures.
+// npm run bench. docs/operating/performance.md explains the figures.
 import { availableParallelism, cpus } from 'node:os';
 import { Command, Option } from 'commander';
 import { stringify } from 'yaml';
+import { withEnvironment } from './environment.js';
 import { reads } from './reads.js';
-import { onSite } from './environment.js';
 import { plainLateness, plainWatching, stalled } from './stalled.js';
 import { throughput } from './throughput.js';
 
 const SIZES = {
   full: {
     throughput: { count: 150, rounds: 3 },
-    readSeconds: 15,
+    reads: { baseline: 6000, dogwatch: 90_000 },
     plan: { pace: 6, watch: 96 },
     compareAt: 1000,
     stages: [
@@ -21,7 +21,7 @@ const SIZES = {
   },
   quick: {
     throughput: { count: 100, rounds: 2 },
-    readSeconds: 8,
+    reads: { baseline: 3000, dogwatch: 45_000 },
     plan: { pace: 6, watch: 48 },
     compareAt: 300,
     stages: [{ size: 300, timed: 300, kill: false }],
@@ -57,22 +57,22 @@ function print(title: string, figures: unknown): void {
 print('machine', { cpu: cpus()[0].model, cores: availableParallelism(), node: process.version });
 
 if (only.includes('throughput')) {
-  const result = await onSite((site) => throughput(site, sizes.throughput));
+  const result = await withEnvironment((environment) => throughput(environment, sizes.throughput));
   print('throughput', result);
   ratios.throughputRatio = result.dogwatch.perSecond / result.baseline.perSecond;
 }
 
 if (only.includes('reads')) {
-  const result = await onSite((site) => reads(site, sizes.readSeconds));
+  const result = await withEnvironment((environment) => reads(environment, sizes.reads));
   print('reads', result);
   ratios.readGain = result.dogwatch.perSecond / result.baseline.perSecond;
 }
 
 if (only.includes('stalled')) {
   console.error('Filling a fleet and waiting for its deadlines. Each size takes minutes.');
-  const stages = await onSite((site) =>
+  const stages = await withEnvironment((environment) =>
     stalled(
-      site,
+      environment,
       sizes.stages.filter(({ size }) => growth || size === sizes.compareAt),
       sizes.plan,
       (figures) => print('stalled', figures),
@@ -80,8 +80,8 @@ if (only.includes('stalled')) {
   );
   const compared = stages.find(({ figures }) => figures.open === sizes.compareAt)!;
   console.error('Running the baselines of that, for about three minutes.');
-  const watching = await onSite((site) => plainWatching(site, 20, 30));
-  const sleeping = await onSite((site) => plainLateness(site, sizes.compareAt, compared.deadlines));
+  const watching = await withEnvironment((environment) => plainWatching(environment, 20, 30));
+  const sleeping = await withEnvironment((environment) => plainLateness(environment, sizes.compareAt, compared.deadlines));
   print('stalled baselines', { watching, sleeping });
   ratios.watchCpuGain = watching.cpuMsPerOperationMinute.all / compared.figures.cpuMsPerOperationMinute.all;
   ratios.latenessRatio = compared.figures.latenessMs.p99 / sleeping.latenessMs.p99;

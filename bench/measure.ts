@@ -2,7 +2,7 @@
 import delay from 'delay';
 import pLimit from 'p-limit';
 import pidusage from 'pidusage';
-import type { Part } from '../test/support/managed-process.js';
+import type { ManagedProcess } from '../test/support/managed-process.js';
 
 export type Figures = Record<string, number>;
 
@@ -26,7 +26,7 @@ export function mapFigures(figures: Figures, map: (value: number, name: string) 
 
 /** The milliseconds that the work takes, and those of CPU that each process spends meanwhile. */
 export async function timed<T>(
-  parts: Record<string, Part>,
+  parts: Record<string, ManagedProcess>,
   work: () => Promise<T>,
 ): Promise<{ result: T; wall: number; cpu: Figures }> {
   const read = async (): Promise<Figures> =>
@@ -40,13 +40,13 @@ export async function timed<T>(
 }
 
 /** Milliseconds of CPU a minute, by process. */
-export async function cpuRate(parts: Record<string, Part>, seconds: number): Promise<Figures> {
+export async function cpuRate(parts: Record<string, ManagedProcess>, seconds: number): Promise<Figures> {
   const { wall, cpu } = await timed(parts, () => delay(seconds * 1000));
   return mapFigures(cpu, (spent) => (spent * 60_000) / wall);
 }
 
 /** Samples resident memory every second. The function that it gives ends that, and gives the most by process. */
-export function peakMebibytes(parts: Record<string, Part>): () => Figures {
+export function peakMebibytes(parts: Record<string, ManagedProcess>): () => Figures {
   const peaks: Figures = {};
   const sampler = setInterval(async () => {
     for (const [name, { pid }] of Object.entries(parts)) {
@@ -60,15 +60,15 @@ export function peakMebibytes(parts: Record<string, Part>): () => Figures {
   };
 }
 
-export function inLanes<T>(count: number, lanes: number, work: (index: number) => Promise<T>): Promise<T[]> {
-  const limit = pLimit(lanes);
+export function concurrently<T>(count: number, concurrency: number, work: (index: number) => Promise<T>): Promise<T[]> {
+  const limit = pLimit(concurrency);
   return Promise.all(Array.from({ length: count }, (_, index) => limit(() => work(index))));
 }
 
 /** Begins `perSecond` pieces of work a second, and falls behind when 12 are under way. */
 export function atPace<T>(count: number, perSecond: number, work: (index: number) => Promise<T>): Promise<T[]> {
   const began = performance.now();
-  return inLanes(count, 12, async (index) => {
+  return concurrently(count, 12, async (index) => {
     await delay(Math.max(0, began + (1000 * index) / perSecond - performance.now()));
     return work(index);
   });

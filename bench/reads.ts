@@ -1,19 +1,18 @@
 // Status reads a second, against one Temporal query for each read.
-import delay from 'delay';
 import { Pool } from 'undici';
 import type { Operation } from '../src/client/index.js';
-import { inLanes, until } from './measure.js';
-import type { Site } from './environment.js';
+import type { BenchEnvironment } from './environment.js';
+import { concurrently, timed, until } from './measure.js';
 
 const [CLIENTS, OPERATIONS] = [100, 20];
 
-export async function reads(site: Site, seconds: number) {
-  const { client, dogwatch } = site;
-  await site.startDogwatch();
-  await site.startBaseline();
-  const open = await inLanes(OPERATIONS, 4, (index) => dogwatch.create({ name: `open-${index}`, workers: 3 }));
-  const plain = await inLanes(OPERATIONS, 4, (index) => site.startWorkflow('answerer', `plain-${index}`, open[index]));
-  const pool = new Pool(site.url, { connections: CLIENTS });
+export async function reads(environment: BenchEnvironment, counts: { baseline: number; dogwatch: number }) {
+  const { client, dogwatch } = environment;
+  await environment.startDogwatch();
+  await environment.startBaseline();
+  const open = await concurrently(OPERATIONS, 4, (index) => dogwatch.create({ name: `open-${index}`, workers: 3 }));
+  const plain = await concurrently(OPERATIONS, 4, (index) => environment.startWorkflow('answerer', `plain-${index}`, open[index]));
+  const pool = new Pool(environment.url, { connections: CLIENTS });
 
   const query = (index: number): Promise<Operation> => plain[index].query('status');
   async function get(index: number): Promise<Operation> {
@@ -23,15 +22,11 @@ export async function reads(site: Site, seconds: number) {
     return operation;
   }
 
-  const rateOf = async (read: typeof get) => {
-    await underLoad(read, () => delay(3000));
-    return (await underLoad(read, () => delay(seconds * 1000))).perSecond;
-  };
-  const rates = { baseline: await rateOf(query), dogwatch: await rateOf(get) };
+  const rates = { baseline: await rateOf(query, counts.baseline), dogwatch: await rateOf(get, counts.dogwatch) };
 
   // Half are canceled behind the API's back, and half through it.
-  const { result: stalestMs } = await underLoad(get, async () => {
-    const delays = await inLanes(OPERATIONS / 2, 1, async (index) => {
+  const stalestMs = await underLoad(get, async () => {
+    const delays = await concurrently(OPERATIONS / 2, 1, async (index) => {
       await client.workflow.getHandle(open[index].workflowId).signal('cancel');
       const signaled = performance.now();
       await until('the cancel shows', async () => (await get(index)).status === 'canceled', 10);
@@ -47,15 +42,24 @@ export async function reads(site: Site, seconds: number) {
   return { dogwatch: { perSecond: rates.dogwatch, stalestMs }, baseline: { perSecond: rates.baseline } };
 }
 
+type Read = (index: number) => Promise<unknown>;
+
+/** Reads a second over this many reads, after a warm-up of a third as many. */
+async function rateOf(read: Read, count: number): Promise<number> {
+  const send = (reads: number) => runClients(read, () => reads-- > 0);
+  await send(count / 3);
+  return (1000 * count) / (await timed({}, () => send(count))).wall;
+}
+
+async function underLoad<T>(read: Read, work: () => Promise<T>): Promise<T> {
+  let working = true;
+  const [result] = await Promise.all([work().finally(() => (working = false)), runClients(read, () => working)]);
+  return result;
+}
+
 /** Each client reads its operation again as soon as it has the answer. */
-async function underLoad<T>(read: (index: number) => Promise<unknown>, work: () => Promise<T>) {
-  let [count, over] = [0, false];
-  const began = performance.now();
-  const [result] = await Promise.all([
-    work().finally(() => (over = true)),
-    inLanes(CLIENTS, CLIENTS, async (lane) => {
-      for (; !over; count += 1) await read(lane % OPERATIONS);
-    }),
-  ]);
-  return { result, perSecond: (1000 * count) / (performance.now() - began) };
+function runClients(read: Read, goesOn: () => boolean): Promise<unknown> {
+  return concurrently(CLIENTS, CLIENTS, async (index) => {
+    while (goesOn()) await read(index % OPERATIONS);
+  });
 }

@@ -1,24 +1,13 @@
 // A fleet whose operations all hang: what watching it costs, and whether Dogwatch stays on time.
 import delay from 'delay';
-import { loadConfig } from '../src/config/config.js';
 import type { CreateRequest, Operation } from '../src/client/index.js';
+import { loadConfig } from '../src/config/config.js';
+import type { BenchEnvironment } from './environment.js';
 import { type Deadline, lateness } from './histories.js';
-import {
-  atPace,
-  cpuRate,
-  type Figures,
-  inLanes,
-  mapFigures,
-  peakMebibytes,
-  percentile,
-  timed,
-  total,
-  until,
-} from './measure.js';
+import { atPace, concurrently, cpuRate, type Figures, mapFigures, peakMebibytes, percentile, timed, total, until } from './measure.js';
 import { refreshing } from './refreshing.js';
-import type { Site } from './environment.js';
 
-export interface Stage {
+export interface FleetSize {
   /** How many operations are open. */
   size: number;
   /** How many of them pass a deadline: the last that this stage submits. */
@@ -41,10 +30,10 @@ const IDLE = 15;
 const FINISHED = 20;
 
 /** Grows one fleet through the stages. */
-export async function stalled(site: Site, stages: Stage[], plan: Plan, onStage: (figures: object) => void) {
-  const { client, core, dogwatch, temporal } = site;
+export async function stalled(environment: BenchEnvironment, stages: FleetSize[], plan: Plan, onStage: (figures: object) => void) {
+  const { client, core, dogwatch, temporal } = environment;
   const added = stages.map(({ size }, index) => size - (stages[index - 1]?.size ?? 0));
-  const running = await site.startDogwatch(
+  const running = await environment.startDogwatch(
     Object.fromEntries(stages.map((stage) => [`timed-${stage.size}`, phasesOf(stage, plan)])),
   );
   const parts = { temporal, ...running };
@@ -55,16 +44,16 @@ export async function stalled(site: Site, stages: Stage[], plan: Plan, onStage: 
   const results = [];
   const fleet: Operation[] = [];
   for (const [index, { size, timed: count, refresh, kill }] of stages.entries()) {
-    const open = (core: string, n: number) => create(site, { name: `open-${size}-${core}-${n}`, workers: 3, core });
+    const open = (core: string, n: number) => create(environment, { name: `open-${size}-${core}-${n}`, workers: 3, core });
     const peaks = peakMebibytes(parts);
-    const untimed = await inLanes(added[index] - count, 10, (n) => open('main', n));
+    const untimed = await concurrently(added[index] - count, 10, (n) => open('main', n));
     const ramp = await timed(parts, () => atPace(count, plan.pace, (n) => open(`timed-${size}`, n)));
     fleet.push(...untimed, ...ramp.result);
     const deadlines = deadlinesOf(ramp.result, 'slowing');
     await delay(SETTLE * 1000);
-    const readsBefore = core.reads;
+    const readsBefore = core.observations();
     const busy = await cpuRate(parts, plan.watch);
-    const readsPerMinute = ((core.reads - readsBefore) * 60) / plan.watch / size;
+    const readsPerMinute = ((core.observations() - readsBefore) * 60) / plan.watch / size;
     if (Date.now() > deadlines[0].at)
       console.error('The submissions fell behind, so the CPU figure includes deadlines.');
     await untilPassed(deadlines);
@@ -80,12 +69,12 @@ export async function stalled(site: Site, stages: Stage[], plan: Plan, onStage: 
       peakMebibytes: peaks(),
       latenessMs: await lateness(client, deadlines),
       listMs: await latency(() => dogwatch.clusters({ status: 'slowing' })),
-      ...(refresh && { whileAllRefresh: await whileAllRefresh(site, fleet, deadlinesOf(ramp.result, 'pending')) }),
-      finishToSucceededMs: await finishing(site, ramp.result.slice(-FINISHED)),
-      ...(kill && { recoverySeconds: await recovery(site, running.worker) }),
+      ...(refresh && { whileAllRefresh: await whileAllRefresh(environment, fleet, deadlinesOf(ramp.result, 'pending')) }),
+      finishToSucceededMs: await finishing(environment, ramp.result.slice(-FINISHED)),
+      ...(kill && { recoverySeconds: await recovery(environment, running.worker) }),
     };
     // Those that have finished are replaced, so that the next stage has its full size.
-    await inLanes(FINISHED, 10, (n) => open('main', size + n));
+    await concurrently(FINISHED, 10, (n) => open('main', size + n));
     onStage(figures);
     results.push({ figures, deadlines });
   }
@@ -93,7 +82,7 @@ export async function stalled(site: Site, stages: Stage[], plan: Plan, onStage: 
 }
 
 /** Each phase outlasts the submissions, and what is measured before its deadlines begin to fall. */
-function phasesOf({ timed, refresh }: Stage, { pace, watch }: Plan): { slowing: string; pending?: string } {
+function phasesOf({ timed, refresh }: FleetSize, { pace, watch }: Plan): { slowing: string; pending?: string } {
   const after = (seconds: number): string => `${Math.ceil((1.2 * timed) / pace + 2 * SETTLE + seconds)}s`;
   return { slowing: after(watch), ...(refresh && { pending: after(2 * SETTLE) }) };
 }
@@ -102,40 +91,40 @@ function deadlinesOf(operations: Operation[], phase: 'slowing' | 'pending'): Dea
   return operations.map(({ workflowId, deadlines }) => ({ workflowId, at: Date.parse(deadlines[phase]) }));
 }
 
-async function whileAllRefresh({ client, url }: Site, fleet: Operation[], deadlines: Deadline[]) {
+async function whileAllRefresh({ client, url }: BenchEnvironment, fleet: Operation[], deadlines: Deadline[]) {
   const reads = await refreshing(url, fleet, Math.max(...deadlines.map(({ at }) => at)));
   await delay(2 * SETTLE * 1000);
   return { reads, latenessMs: await lateness(client, deadlines, 1) };
 }
 
-export async function plainWatching(site: Site, count: number, seconds: number) {
-  const parts = { temporal: site.temporal, worker: await site.startBaseline() };
+export async function plainWatching(environment: BenchEnvironment, count: number, seconds: number) {
+  const parts = { temporal: environment.temporal, worker: await environment.startBaseline() };
   await delay(SETTLE * 1000);
   const idle = await cpuRate(parts, IDLE);
-  await atPace(count, count / 5, (index) => site.startWorkflow('poller', `plain-${index}`));
+  await atPace(count, count / 5, (index) => environment.startWorkflow('poller', `plain-${index}`));
   await delay(SETTLE * 1000);
-  const readsBefore = site.core.reads;
+  const readsBefore = environment.core.observations();
   const steady = mapFigures(await cpuRate(parts, seconds), (rate, name) => (rate - idle[name]) / count);
-  const coreReadsPerOperationMinute = ((site.core.reads - readsBefore) * 60) / seconds / count;
+  const coreReadsPerOperationMinute = ((environment.core.observations() - readsBefore) * 60) / seconds / count;
   return { open: count, cpuMsPerOperationMinute: { ...steady, all: total(steady) }, coreReadsPerOperationMinute };
 }
 
 /** The same deadlines, moved to just after the last start. The other workflows sleep for a day. */
-export async function plainLateness(site: Site, open: number, model: Deadline[]) {
-  await site.startBaseline();
+export async function plainLateness(environment: BenchEnvironment, open: number, model: Deadline[]) {
+  await environment.startBaseline();
   const pace = 25;
   const shift = Date.now() + 1000 * ((1.2 * open) / pace + 2 * SETTLE) - model[0].at;
   const deadlines = model.map(({ at }, index) => ({ workflowId: `plain-${index}`, at: at + shift }));
   await atPace(open, pace, (index) =>
-    site.startWorkflow('sleeper', `plain-${index}`, deadlines[index]?.at ?? Date.now() + 86_400_000),
+    environment.startWorkflow('sleeper', `plain-${index}`, deadlines[index]?.at ?? Date.now() + 86_400_000),
   );
   if (Date.now() > deadlines[0].at) throw new Error('The baseline was still starting at its first deadline.');
   await untilPassed(deadlines);
-  return { open, latenessMs: await lateness(site.client, deadlines) };
+  return { open, latenessMs: await lateness(environment.client, deadlines) };
 }
 
 /** With no idempotency key, which would cost a workflow more and make the fleet slower to fill. */
-async function create({ url, dogwatch }: Site, order: CreateRequest): Promise<Operation> {
+async function create({ url, dogwatch }: BenchEnvironment, order: CreateRequest): Promise<Operation> {
   const headers = { 'content-type': 'application/json' };
   const response = await fetch(`${url}/v1/clusters`, { method: 'POST', headers, body: JSON.stringify(order) });
   const answer = (await response.json()) as Operation;
@@ -155,12 +144,12 @@ function untilPassed(deadlines: Deadline[]): Promise<void> {
 }
 
 async function latency(call: () => Promise<unknown>): Promise<Figures> {
-  const values = await inLanes(20, 1, async () => (await timed({}, call)).wall);
+  const values = await concurrently(20, 1, async () => (await timed({}, call)).wall);
   return { p50: percentile(values, 0.5), max: percentile(values, 1) };
 }
 
 /** The core finishes them over one poll interval, while clients wait. */
-async function finishing({ core, dogwatch }: Site, operations: Operation[]): Promise<Figures> {
+async function finishing({ core, dogwatch }: BenchEnvironment, operations: Operation[]): Promise<Figures> {
   const values = await Promise.all(
     operations.map(async (operation, index) => {
       const outcome = dogwatch.wait(operation);
@@ -177,8 +166,8 @@ async function finishing({ core, dogwatch }: Site, operations: Operation[]): Pro
 
 /** From SIGKILL, with a new Temporal worker started at once. */
 async function recovery(
-  { core, dogwatch, isReady }: Site,
-  worker: Awaited<ReturnType<Site['startDogwatch']>>['worker'],
+  { core, dogwatch, isReady }: BenchEnvironment,
+  worker: Awaited<ReturnType<BenchEnvironment['startDogwatch']>>['worker'],
 ): Promise<Figures> {
   const killed = Date.now();
   await worker.kill();
@@ -188,10 +177,10 @@ async function recovery(
   await delay(1000);
   await until('writes are served', isReady);
   const serving = (Date.now() - killed) / 1000;
-  const watching = until('every operation is watched again', () => core.unreadSince(dead) === 0).then(() => Date.now());
+  const watching = until('every operation is watched again', () => core.unobservedSince(dead) === 0).then(() => Date.now());
   // A start must not queue behind the watchers that are coming back.
   const writes = [];
-  while (core.unreadSince(dead) > 0) {
+  while (core.unobservedSince(dead) > 0) {
     writes.push(
       (await timed({}, async () => dogwatch.wait(await dogwatch.create({ name: `quick-${Date.now()}`, workers: 1 }))))
         .wall,

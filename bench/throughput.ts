@@ -1,19 +1,20 @@
-// Scales finished a second, against workflows of one activity. The two take turns on one server.
+// Scales finished a second, against workflows of one activity. The two alternate on one server.
+import type { BenchEnvironment } from './environment.js';
 import { sizeOf } from './histories.js';
-import { type Figures, inLanes, mapFigures, timed, until } from './measure.js';
-import type { Site } from './environment.js';
+import { concurrently, type Figures, mapFigures, peakMebibytes, timed, until } from './measure.js';
 
-const LANES = 16;
+const CONCURRENCY = 16;
 
-export async function throughput(site: Site, { count, rounds }: { count: number; rounds: number }) {
-  const { client, dogwatch, temporal } = site;
-  const parts = { temporal, ...(await site.startDogwatch()), baseline: await site.startBaseline() };
+export async function throughput(environment: BenchEnvironment, { count, rounds }: { count: number; rounds: number }) {
+  const { client, dogwatch, temporal } = environment;
+  const parts = { temporal, ...(await environment.startDogwatch()), baseline: await environment.startBaseline() };
   const done: Figures = {};
+  const peaks = peakMebibytes(parts);
 
   /** A round ends when Temporal lists all of its workflows as completed. */
   const round = (type: string, start: (index: number) => Promise<{ workflowId: string }>) =>
     timed(parts, async () => {
-      const started = await inLanes(count, LANES, start);
+      const started = await concurrently(count, CONCURRENCY, start);
       done[type] = (done[type] ?? 0) + count;
       const query = `ExecutionStatus = 'Completed' AND WorkflowType = '${type}' AND WorkflowId != 'warm-up'`;
       await until('the round has ended', async () => (await client.workflow.count(query)).count >= done[type], 250);
@@ -21,15 +22,15 @@ export async function throughput(site: Site, { count, rounds }: { count: number;
     });
   const scales = (workers: number) => round('scale', (index) => dogwatch.scale(`quick-${index}`, { workers }));
   const plain = (name: number) =>
-    round('oneActivity', (index) => site.startWorkflow('oneActivity', `plain-${name}-${index}`));
+    round('oneActivity', (index) => environment.startWorkflow('oneActivity', `plain-${name}-${index}`));
 
   await round('provision', (index) => dogwatch.create({ name: `quick-${index}`, workers: 1 }));
   await plain(0);
   const before = await sizeOf(client, 'default:cluster:quick-0');
   const [ours, theirs] = [[], []] as Awaited<ReturnType<typeof round>>[][];
-  for (let turn = 1; turn <= rounds; turn++) {
-    ours.push(await scales(turn + 1));
-    theirs.push(await plain(turn));
+  for (let index = 1; index <= rounds; index++) {
+    ours.push(await scales(index + 1));
+    theirs.push(await plain(index));
   }
   const succeeded = await client.workflow.count("WorkflowType = 'scale' AND DogwatchStatus = 'succeeded'");
   if (succeeded.count !== count * rounds) throw new Error(`Only ${succeeded.count} scales succeeded.`);
@@ -48,5 +49,6 @@ export async function throughput(site: Site, { count, rounds }: { count: number;
       mapFigures(after, (value, name) => (value - before[name]) / rounds),
     ),
     baseline: summary(theirs, await sizeOf(client, theirs[0].result)),
+    peakMebibytes: peaks(),
   };
 }

@@ -25,14 +25,14 @@ function* lostSignals(journal: Journal) {
     const [next, last] = [events.find(({ sequence }) => sequence > after), events.at(-1)];
     // A cancel may lose to a success, but only to one that came before its 202.
     const tooLate = last?.status === 'succeeded' && Date.parse(last.at) <= at;
-    const heeded = verb === 'retry' ? RETRY_OUTCOMES.includes(next?.cause) : last?.cause === 'canceled' || tooLate;
-    if (!heeded) yield `the ${verb} of ${operation} had no effect`;
+    const applied = verb === 'retry' ? RETRY_OUTCOMES.includes(next?.cause) : last?.cause === 'canceled' || tooLate;
+    if (!applied) yield `the ${verb} of ${operation} had no effect`;
   }
 }
 
 function* forgottenEvents(journal: Journal) {
   const ends = latest(journal);
-  for (const { operation } of journal.readings) {
+  for (const { operation } of journal.reads) {
     const { id, events } = operation;
     if (!same(events, ends.get(id)?.events.slice(0, events.length))) yield `${id} showed events that it later lost`;
   }
@@ -70,9 +70,9 @@ function* overlaps({ core }: Journal) {
   for (const token of live.keys()) yield `${token} was left running`;
 }
 
-function* movedDeadlines({ readings }: Journal) {
+function* movedDeadlines({ reads }: Journal) {
   const first = new Map<string, object>();
-  for (const { at, operation } of readings) {
+  for (const { at, operation } of reads) {
     const { id, attempt, deadlines, events } = operation;
     const key = `attempt ${attempt} of ${id}`;
     if (!first.has(key)) first.set(key, deadlines);
@@ -110,5 +110,5 @@ function* falseSuccesses(journal: Journal) {
 /** Empty when all is well. */
 export function breaches(journal: Journal): string[] {
   const checks = [lostOrders, lostSignals, forgottenEvents, doubleStarts, overlaps, movedDeadlines, falseSuccesses];
-  return [...new Set([...journal.surprises, ...checks.flatMap((check) => [...check(journal)])])];
+  return [...new Set([...journal.unexpected, ...checks.flatMap((check) => [...check(journal)])])];
 }

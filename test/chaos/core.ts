@@ -1,122 +1,71 @@
-// A core that keeps the protocol's promises and is as unpleasant as they allow. It logs what it really did.
-import { once } from 'node:events';
-import type { AddressInfo } from 'node:net';
+// A script for the fake core that keeps the protocol's promises and is as unpleasant as they allow. It logs what the
+// core really did.
 import { setTimeout as sleep } from 'node:timers/promises';
-import express from 'express';
-import type { Dice } from './random.js';
+import { type CoreCall, ScriptedCluster } from '../support/scripted-cluster.js';
+import { type CoreReply, obey, serveProtocol } from '../support/scripted-core.js';
 import { type CoreEntry, PHASES } from './journal.js';
+import type { SeededRandom } from './random.js';
 
-/** How long Dogwatch waits for one call. A hung call is obeyed later than that, so it can overtake a stop. */
-export const CALL_TIMEOUT = 1000;
-const RULE = PHASES.slowing + PHASES.pending + PHASES.error;
+/** How long Dogwatch waits for one call. A hung call is obeyed later than that, so it can arrive after a stop. */
+export const CALL_TIMEOUT_MS = 1000;
+const TIME_TO_ERROR = PHASES.slowing + PHASES.pending + PHASES.error;
 
 const FATES = { ok: 44, slow: 14, hang: 10, fail: 14, 'lost-sync': 12, refuse: 6 };
-const MISCHIEF = { none: 83, throttled: 5, hung: 4, dropped: 5, garbled: 2, bloated: 1 };
+const CALL_ERRORS = { none: 80, throttled: 5, hung: 4, dropped: 5, garbled: 3, bloated: 3 };
 
-type Note = (entry: object) => void;
-type Answer = [status: number, body?: object];
+export async function startUnrulyCore(random: SeededRandom, log: CoreEntry[]) {
+  /** By id, so a late call reaches the cluster that it was meant for even after the name is used again. */
+  const clusters = new Map<string, ScriptedCluster>();
+  /** By token. An attempt runs until its work is done or it is stopped, even after it has reported a failure. */
+  const timers = new Map<string, NodeJS.Timeout>();
+  const calls = random.stream('calls');
+  const record = ({ id }: CoreCall, entry: object) => log.push({ at: Date.now(), cluster: id, ...entry } as CoreEntry);
 
-/** One life of a cluster. */
-class Site {
-  private facts: any = null;
-  /** What plain reads show while the status sync is lost. */
-  private cached?: { facts: any };
-  private readonly answers = new Map<string, Answer>();
-  /** An attempt runs until its work is done or it is stopped, even after it has reported a failure. */
-  private readonly running = new Map<string, NodeJS.Timeout | undefined>();
+  function start(cluster: ScriptedCluster, call: CoreCall): CoreReply {
+    const { token = '', body: job } = call;
+    record(call, { what: 'offered', token, job });
+    const stream = random.stream(`${job.name}/${job.kind}/${job.groups.default}/${job.attempt}`);
+    const fate = stream.pick(FATES);
+    if (fate === 'refuse') return { status: 422, body: { code: 'quota', message: 'No cores are left.' } };
+    const reply = obey(cluster, call);
+    if (cluster.begun.at(-1) !== call) return reply;
 
-  constructor(
-    private readonly dice: Dice,
-    private readonly note: Note,
-  ) {}
-
-  start(token: string, job): Answer {
-    this.note({ what: 'offered', token, job });
-    if (!this.answers.has(token)) this.answers.set(token, this.begin(token, job));
-    return this.answers.get(token)!;
-  }
-
-  stop(token: string): Answer {
-    if (!this.answers.has(token)) this.answers.set(token, [204]);
-    this.end(token, 'stopped');
-    return [204];
-  }
-
-  observe(resync: boolean): Answer {
-    if (resync) this.cached = undefined;
-    const { facts } = this.cached ?? { facts: this.facts };
-    return facts ? [200, facts] : [404];
-  }
-
-  private begin(token: string, job): Answer {
-    const dice = this.dice.stream(`${job.name}/${job.kind}/${job.groups.default}/${job.attempt}`);
-    const fate = dice.pick(FATES);
-    if (fate === 'refuse') return [422, { code: 'quota', message: 'No cores are left.' }];
-    this.note({ what: 'began', token, job });
-    this.cached = undefined;
-    if (job.kind === 'delete' && !this.facts) {
-      this.end(token, 'finished');
-      return [204];
-    }
-    // Nearly there: all the machines exist, and one is not ready.
-    const size = job.groups.default ?? 1;
-    this.facts = { ready: job.kind !== 'provision', groups: { default: { ready: size - 1, total: size } } };
+    record(call, { what: 'began', token, job });
     const conclude = () => {
-      if (fate === 'fail') {
-        this.facts = { ...this.facts, failure: { token, code: 'broken', message: 'A machine did not boot.' } };
-        return;
-      }
-      if (fate === 'lost-sync') this.cached = { facts: this.facts };
-      this.facts = job.kind === 'delete' ? null : { ready: true, groups: { default: { ready: size, total: size } } };
-      this.end(token, 'finished');
+      if (fate === 'fail') return cluster.fail();
+      cluster.finish({ outOfSync: fate === 'lost-sync' });
+      record(call, { what: 'finished', token });
     };
-    const takes = fate === 'slow' ? dice.between(0.3 * RULE, 1.4 * RULE) : dice.between(0, 800);
-    this.running.set(token, fate === 'hang' ? undefined : setTimeout(conclude, takes).unref());
-    return [204];
+    const duration = fate === 'slow' ? stream.between(0.3, 1.4) * TIME_TO_ERROR : stream.between(0, 800);
+    // The delete of an absent cluster has nothing to do.
+    if (!cluster.facts) record(call, { what: 'finished', token });
+    else if (fate !== 'hang') timers.set(token, setTimeout(conclude, duration).unref());
+    return reply;
   }
 
-  private end(token: string, what: 'finished' | 'stopped') {
-    clearTimeout(this.running.get(token));
-    this.running.delete(token);
-    this.note({ what, token });
+  function carryOut(call: CoreCall): CoreReply {
+    if (!clusters.has(call.id)) clusters.set(call.id, new ScriptedCluster({ hangs: true }));
+    const cluster = clusters.get(call.id)!;
+    if (call.verb === 'start') return start(cluster, call);
+    if (call.verb === 'stop') {
+      clearTimeout(timers.get(call.token!));
+      record(call, { what: 'stopped', token: call.token });
+    }
+    return obey(cluster, call);
   }
-}
 
-export async function startUnrulyCore(dice: Dice, log: CoreEntry[]) {
-  const sites = new Map<string, Site>();
-  const moods = dice.stream('calls');
+  return serveProtocol(async (call) => {
+    const error = calls.pick(CALL_ERRORS);
+    if (error !== 'none') record(call, { what: error });
+    if (error === 'throttled') return { status: 429, headers: { 'retry-after': '1' } };
+    if (error === 'hung') await sleep(CALL_TIMEOUT_MS * calls.between(1.2, 4), undefined, { ref: false });
 
-  const serve = (obey: (site: Site, request) => Answer) => async (request, response) => {
-    const { cluster } = request.params;
-    const note: Note = (entry) => log.push({ at: Date.now(), cluster, ...entry } as CoreEntry);
-    if (!sites.has(cluster)) sites.set(cluster, new Site(dice, note));
-
-    const mischief = moods.pick(MISCHIEF);
-    if (mischief !== 'none') note({ what: mischief });
-    if (mischief === 'throttled') return response.status(429).set('Retry-After', '1').end();
-    if (mischief === 'hung') await sleep(CALL_TIMEOUT * moods.between(1.2, 4), undefined, { ref: false });
-
-    const [status, body] = obey(sites.get(cluster)!, request);
-    if (mischief === 'hung' || mischief === 'dropped') return response.destroy();
-    const reads = request.method === 'GET';
-    if (mischief === 'garbled') return response.status(reads ? 200 : 502).end('{"ready": tr');
-    if (mischief === 'bloated') return response.status(reads ? 200 : 502).json({ ...body, more: 'x'.repeat(2 ** 21) });
-    if (reads) note({ what: 'showed', facts: body ?? null });
-    response.status(status).send(body);
-  };
-
-  const start = serve((site, { params, body }) => site.start(params.token, body));
-  const stop = serve((site, { params }) => site.stop(params.token));
-  const observe = serve((site, { headers }) => site.observe(headers['dogwatch-read'] === 'resync'));
-  const server = express()
-    .put('/clusters/:cluster/attempts/:token', express.json(), start)
-    .delete('/clusters/:cluster/attempts/:token', stop)
-    .get('/clusters/:cluster', observe)
-    .listen(0, '127.0.0.1');
-  await once(server, 'listening');
-
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close: () => server.close().closeAllConnections(),
-  };
+    const reply = carryOut(call);
+    if (error === 'hung' || error === 'dropped') return { status: 0 };
+    const status = call.verb === 'observe' ? 200 : 502;
+    if (error === 'garbled') return { status, body: '{"ready": tr' };
+    if (error === 'bloated') return { status, body: { ...(reply.body as object), more: 'x'.repeat(2 ** 21) } };
+    if (call.verb === 'observe') record(call, { what: 'showed', facts: reply.body ?? null });
+    return reply;
+  });
 }

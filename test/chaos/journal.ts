@@ -3,7 +3,7 @@
 /** Milliseconds, the same for every kind of operation. */
 export const PHASES = { slowing: 1500, pending: 1500, error: 2000 };
 
-export type Mischief = 'throttled' | 'hung' | 'dropped' | 'garbled' | 'bloated';
+export type CallError = 'throttled' | 'hung' | 'dropped' | 'garbled' | 'bloated';
 export type Victim = 'worker' | 'api' | 'temporal';
 
 /** A line of the core's own log. `cluster` is the id of one life of a cluster. */
@@ -12,7 +12,7 @@ export type CoreEntry = { at: number; cluster: string } & (
   | { what: 'finished' | 'stopped'; token: string }
   /** Facts that were sent whole and at once. */
   | { what: 'showed'; facts: any }
-  | { what: Mischief }
+  | { what: CallError }
 );
 
 /** A create, scale or delete that got 202. */
@@ -40,11 +40,11 @@ export class Journal {
   orders: Order[] = [];
   signals: Signal[] = [];
   /** Every operation in every answer of the API, in order of arrival. */
-  readings: { at: number; operation: any }[] = [];
+  reads: { at: number; operation: any }[] = [];
   /** The ids in the API's list of operations, after the run. */
   listed: string[] = [];
   /** Answers that the contract does not allow, and waits that never ended. */
-  surprises: string[] = [];
+  unexpected: string[] = [];
   /** `outage` is the time from the kill until the API was ready again. */
   kills: { at: number; victim: Victim; outage: number }[] = [];
   /** Requests that got 503 or no answer, and were sent again. */
@@ -52,9 +52,9 @@ export class Journal {
 }
 
 /** The last reading of each operation that did not come from a memo. */
-export function latest({ readings }: Journal): Map<string, any> {
+export function latest({ reads }: Journal): Map<string, any> {
   return new Map(
-    readings.filter(({ operation }) => !operation.stale).map(({ operation }) => [operation.id, operation]),
+    reads.filter(({ operation }) => !operation.stale).map(({ operation }) => [operation.id, operation]),
   );
 }
 

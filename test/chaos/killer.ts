@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import type { Stack } from '../support/stack.js';
-import type { Dice } from './random.js';
 import type { Journal, Victim } from './journal.js';
+import type { SeededRandom } from './random.js';
 
 export const VICTIMS: Victim[] = ['worker', 'api', 'temporal'];
 
@@ -14,17 +14,17 @@ interface Plan {
 }
 
 /** Restarts only what it killed. The others must find their way back unaided. */
-export async function killInTurn(stack: Stack, dice: Dice, journal: Journal, { rounds, operations }: Plan) {
-  const victims = Array.from({ length: rounds }, () => dice.shuffled(VICTIMS)).flat();
+export async function killProcesses(stack: Stack, random: SeededRandom, journal: Journal, { rounds, operations }: Plan) {
+  const victims = Array.from({ length: rounds }, () => random.shuffled(VICTIMS)).flat();
   for (const [index, victim] of victims.entries()) {
     const due = (operations * (index + 1)) / (victims.length + 1);
-    while (journal.orders.length < due && journal.surprises.length === 0) await sleep(20);
-    if (journal.surprises.length > 0) return;
+    while (journal.orders.length < due && journal.unexpected.length === 0) await sleep(20);
+    if (journal.unexpected.length > 0) return;
 
-    await sleep(dice.between(0, 500));
+    await sleep(random.between(0, 500));
     expect(await stack[victim].kill(), `the ${victim} ran until it was killed`).toMatchObject({ signal: 'SIGKILL' });
     const at = Date.now();
-    await sleep(dice.between(0, 2000));
+    await sleep(random.between(0, 2000));
     await stack.start();
     journal.kills.push({ at, victim, outage: Date.now() - at });
   }

@@ -1,14 +1,15 @@
-// Long lives, with orders and messages as large as Dogwatch takes.
+// Long-lived workflows, with the largest orders and messages that Dogwatch accepts.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { accepted, eventually, type Reply } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack } from '../support/stack.js';
+import { temporalClient } from '../support/temporal-client.js';
 
 const TIMES = Number(process.env.DOGWATCH_CHAOS_REPEATS || 1000);
-if (!Number.isInteger(TIMES) || TIMES < 1 || TIMES > 5000) throw new Error('DOGWATCH_CHAOS_REPEATS must be 1 to 5000.');
+// With fewer repeats, no history would be long enough to continue as new.
+if (!Number.isInteger(TIMES) || TIMES < 60 || TIMES > 5000) throw new Error('DOGWATCH_CHAOS_REPEATS must be 60 to 5000.');
 /** Well below Temporal's limits. It refuses at 51,200 events, 50 MiB of history and 2 MiB of payload. */
 const ALLOWED = { events: 10_240, bytes: 10 * 2 ** 20, payload: 256 * 2 ** 10 };
 
@@ -22,11 +23,9 @@ const stack = await createStack({
   ],
 });
 const api = stack.http;
-// A page of these histories can be over gRPC's default of 4 MiB.
-const connection = Connection.lazy({ address: stack.address, channelArgs: { 'grpc.max_receive_message_length': -1 } });
-const client = new Client({ connection });
+const client = temporalClient(stack.address);
 beforeAll(() => stack.start());
-afterAll(() => Promise.all([connection.close(), stack.close().finally(core.close)]));
+afterAll(() => stack.close().finally(core.close));
 
 const groups = Array.from({ length: 100 }, (_, index) => ({ name: `g${index}`.padEnd(63, 'x'), workers: 0 }));
 const largest = (name: string) => ({ name, groups, parameters: { padding: 'x'.repeat(54_000) } });
@@ -40,12 +39,16 @@ async function next(seen: () => boolean, send: () => Promise<Reply>) {
   throw new Error('The work before it never ended.');
 }
 
-/** Reads every history of a cluster and its operations. An event's size bounds the size of each payload in it. */
-async function measure(name: string, workflows: number) {
+/**
+ * Reads every history of a cluster and its operations. An event's size bounds the size of each payload in it.
+ * The workflow `continued` must have continued as new, or the test has not shown that its history is bounded.
+ */
+async function measure(name: string, workflows: number, continued: string) {
   const runs = await eventually(async () => {
     const listed: { workflowId: string; runId: string }[] = [];
     for await (const run of client.workflow.list({ query: `DogwatchCluster = '${name}'` })) listed.push(run);
     expect(new Set(listed.map(({ workflowId }) => workflowId)).size).toBe(workflows);
+    expect(listed.filter(({ workflowId }) => workflowId === continued).length, 'its runs').toBeGreaterThan(1);
     return listed;
   });
   const most = { runs: runs.length, events: 0, bytes: 0, payload: 0 };
@@ -75,7 +78,7 @@ test.concurrent(`${TIMES} scales of one cluster stay inside Temporal's limits`, 
   await api.until(operation, 'succeeded');
   expect((await api.cluster('scaled')).groups[0].workers).toBe(TIMES);
   expect(begun).toHaveLength(TIMES + 1);
-  await measure('scaled', TIMES + 2);
+  await measure('scaled', TIMES + 2, 'default:cluster:scaled');
 });
 
 test.concurrent(`${TIMES} retries of one operation stay inside Temporal's limits`, async () => {
@@ -94,5 +97,5 @@ test.concurrent(`${TIMES} retries of one operation stay inside Temporal's limits
   }
   await api.until(operation, { status: 'succeeded', attempt: TIMES + 1 });
   expect((await api.cluster('retried')).status).toBe('running');
-  await measure('retried', 2);
+  await measure('retried', 2, operation.workflowId);
 });

@@ -1,17 +1,17 @@
 import { createHash } from 'node:crypto';
 
 /** Seeded choices. Each actor has a stream of its own, so that its choices do not depend on the others' timing. */
-export class Dice {
-  private rolls = 0;
+export class SeededRandom {
+  private draws = 0;
 
   constructor(private readonly seed: string) {}
 
   stream(name: string) {
-    return new Dice(`${this.seed}/${name}`);
+    return new SeededRandom(`${this.seed}/${name}`);
   }
 
   between(low: number, high: number) {
-    const fraction = createHash('sha256').update(`${this.seed}#${this.rolls++}`).digest().readUInt32BE() / 2 ** 32;
+    const fraction = createHash('sha256').update(`${this.seed}#${this.draws++}`).digest().readUInt32BE() / 2 ** 32;
     return low + fraction * (high - low);
   }
 

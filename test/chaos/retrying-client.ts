@@ -4,10 +4,10 @@ import type { Api, Reply } from '../support/api.js';
 import type { Journal, Order, Signal } from './journal.js';
 
 /** For any one wait, through several outages on a loaded machine. */
-const PATIENCE = 90_000;
-const PAUSE = 500;
+const TIMEOUT_MS = 90_000;
+const PAUSE_MS = 500;
 
-export class Portal {
+export class RetryingClient {
   constructor(
     private readonly api: Api,
     private readonly journal: Journal,
@@ -21,7 +21,7 @@ export class Portal {
       scale: () => this.api.scale(name, { workers: target.default, supersede: true }, key),
       delete: () => this.api.delete(name, key),
     }[kind];
-    const { body } = await this.insist(`the ${kind} ${key}`, send, [202]);
+    const { body } = await this.sendUntilAnswered(`the ${kind} ${key}`, send, [202]);
     if (order.answers.push(body.id) === 1) this.journal.orders.push(order);
     return body;
   }
@@ -30,19 +30,19 @@ export class Portal {
   async signal(verb: Signal['verb'], operation) {
     const { id, attempt, events } = operation;
     const send = () => (verb === 'retry' ? this.api.retry(operation, { attempt }) : this.api.cancel(operation));
-    const { status } = await this.insist(`the ${verb} of ${id}`, send, [202, 409]);
+    const { status } = await this.sendUntilAnswered(`the ${verb} of ${id}`, send, [202, 409]);
     if (status === 202)
       this.journal.signals.push({ verb, operation: id, after: events.at(-1).sequence, at: Date.now() });
     return status === 202;
   }
 
   async read(path: string) {
-    return (await this.insist(path, () => this.api.get(path), [200])).body;
+    return (await this.sendUntilAnswered(path, () => this.api.get(path), [200])).body;
   }
 
   /** Reads an operation until it is as wanted. */
   async until({ id }, wanted: (operation) => boolean) {
-    for (const end = Date.now() + PATIENCE; ; await sleep(PAUSE)) {
+    for (const end = Date.now() + TIMEOUT_MS; ; await sleep(PAUSE_MS)) {
       const operation = await this.read(`/v1/operations/${id}`);
       if (!operation.stale && wanted(operation)) return operation;
       if (Date.now() > end) throw new Error(`An operation is stuck: ${JSON.stringify(operation)}`);
@@ -59,15 +59,15 @@ export class Portal {
     return ids;
   }
 
-  private async insist(what: string, send: () => Promise<Reply>, allowed: number[]) {
-    for (const end = Date.now() + PATIENCE; Date.now() < end; await sleep(PAUSE)) {
+  private async sendUntilAnswered(what: string, send: () => Promise<Reply>, allowed: number[]) {
+    for (const end = Date.now() + TIMEOUT_MS; Date.now() < end; await sleep(PAUSE_MS)) {
       const reply = await send().catch(unlessCutOff);
       if (!reply || reply.status === 503) {
         this.journal.resent += 1;
         continue;
       }
       if (!allowed.includes(reply.status)) throw new Error(`${what} got ${JSON.stringify(reply.body)}`);
-      if (reply.body.events) this.journal.readings.push({ at: Date.now(), operation: reply.body });
+      if (reply.body.events) this.journal.reads.push({ at: Date.now(), operation: reply.body });
       return reply;
     }
     throw new Error(`${what} got no answer but 503`);

@@ -7,8 +7,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from '../support/api.js';
-import { createStack } from '../support/stack.js';
 import { dogwatch, scratchFolder } from '../support/dev-process.js';
+import { createStack } from '../support/stack.js';
 
 test('api and worker wait for Temporal, prepare an empty namespace, and share a sandbox', async () => {
   const stack = await createStack({ config: { speed: 600 } });

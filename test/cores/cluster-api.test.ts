@@ -5,10 +5,10 @@ import { describeContract } from '../support/contract.js';
 import type { KubeServer } from '../support/kube-server.js';
 import { callTests } from './cluster-api/calls.js';
 import { checkTests } from './cluster-api/check.js';
+import { openScene } from './cluster-api/context.js';
 import { credentialTests } from './cluster-api/credentials.js';
 import { factTests } from './cluster-api/facts.js';
 import { restartTests } from './cluster-api/restart.js';
-import { openScene } from './cluster-api/context.js';
 import { tokenTests } from './cluster-api/tokens.js';
 import { writeTests } from './cluster-api/writes.js';
 

@@ -132,9 +132,9 @@ describe.concurrent('observe', () => {
 
 describe('the set-up', () => {
   test('has one home for each folder, even when several ask at once', async () => {
-    const homes = await Promise.all([1, 2, 3].map(() => openCore(dir, { stateDir: 'shared' }).home!()));
-    expect(new Set(homes).size).toBe(1);
-    expect(await openCore(dir, { stateDir: 'other' }).home!()).not.toBe(homes[0]);
+    const ids = await Promise.all([1, 2, 3].map(() => openCore(dir, { stateDir: 'shared' }).stateFolderId!()));
+    expect(new Set(ids).size).toBe(1);
+    expect(await openCore(dir, { stateDir: 'other' }).stateFolderId!()).not.toBe(ids[0]);
   });
 
   test('is refused at once when a named variable is missing, though not when it is empty', () => {

@@ -130,7 +130,7 @@ describe.concurrent('a retry', () => {
 describe.concurrent('a scale', () => {
   test('to 75 that stalls at 71 is superseded by one to 1, though 1 is the confirmed size', async () => {
     const { cluster, operation: up } = await scaling('stalled', 75);
-    cluster.facts.groups.default = { ready: 71, total: 75 };
+    cluster.show(71, 75);
     await api.until(up, { status: 'processing', progress: { ready: 71, total: 75, wanted: 75 } });
     expect(await api.cluster('stalled')).toMatchObject({ status: 'running', groups: [{ workers: 1 }] });
     const refusal = await api.scale('stalled', { workers: 1 });
@@ -178,7 +178,7 @@ describe.concurrent('a scale', () => {
     expect([202, 409]).toContain(retry.status);
     const winner = accepted(scale);
     await eventually(() => expect(cluster.begun.at(-1)!.token).toBe(`${winner.id}-1`));
-    expect(cluster.begun.slice(1, -1).filter(({ token }) => !cluster.stopped.has(token!))).toEqual([]);
+    expect(cluster.begun.slice(1, -1).filter(({ token }) => !cluster.isStopped(token!))).toEqual([]);
     cluster.finish();
     await api.until(winner, 'succeeded');
     expect((await api.operation(operation)).status).toBe('canceled');
@@ -195,8 +195,8 @@ describe.concurrent.for(['provisioning', 'slowing', 'pending', 'error', 'failed'
   }
 
   /** An attempt whose time ran out before the core saw its start has nothing to stop. */
-  const unstopped = ({ begun, stopped }) =>
-    begun.filter(({ token, body }) => body.kind === 'provision' && !stopped.has(token));
+  const unstopped = (cluster) =>
+    cluster.begun.filter(({ token, body }) => body.kind === 'provision' && !cluster.isStopped(token));
 
   test('can be canceled, which a late "ready" does not undo, and then only deleted', async () => {
     const name = `cancel-${status}`;

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, expect, test } from 'vitest';
-import { ATTRIBUTE_NAMES } from '../../src/fleet/diagnosis.js';
+import { ATTRIBUTE_NAMES } from '../../src/temporal/namespace.js';
 import { createStack } from '../support/stack.js';
 import { startTlsProxy } from './tls-proxy.js';
 

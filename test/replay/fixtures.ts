@@ -3,7 +3,8 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import proto from '@temporalio/proto';
-import { CAUSES, CLUSTER_STATUSES, FIRST_STATUS, KINDS, STATUSES } from '../../src/rule/status.js';
+import { KIND_RULES, KINDS } from '../../src/rule/kinds.js';
+import { CAUSES, CLUSTER_STATUSES, STATUSES } from '../../src/rule/status.js';
 import { ABSENT, ATTRIBUTES } from '../../src/workflows/definitions/names.js';
 import * as workflows from '../../src/workflows/index.js';
 
@@ -55,10 +56,10 @@ export function typeOf({ history }: Fixture): string {
 
 /** What no history shows. It is read from the events, so a fixture's name proves nothing. */
 export function gapsIn(fixtures: Fixture[]): string[] {
-  const later = STATUSES.filter((status) => !Object.values<string>(FIRST_STATUS).includes(status));
+  const later = STATUSES.filter((status) => !KINDS.some((kind) => KIND_RULES[kind].firstStatus === status));
   const wanted = [
     ...Object.keys(workflows),
-    ...KINDS.flatMap((kind) => [FIRST_STATUS[kind], ...later].map((status) => `${kind} in ${status}`)),
+    ...KINDS.flatMap((kind) => [KIND_RULES[kind].firstStatus, ...later].map((status) => `${kind} in ${status}`)),
     ...[...CLUSTER_STATUSES, ABSENT].map((status) => `cluster in ${status}`),
     ...CAUSES.map((cause) => `cause ${cause}`),
     ...['cluster', 'provision'].flatMap((type) => [`${type} continues as new`, `${type} has continued`]),

@@ -1,16 +1,20 @@
 // Run by `npm run record`. Each story drives one cluster through the HTTP API and its core, and keeps histories.
+import { writeFile } from 'node:fs/promises';
 import pLimit from 'p-limit';
 import { expect, inject, test } from 'vitest';
-import { FIRST_STATUS, isFinal, type Kind, KINDS, PHASES } from '../../src/rule/status.js';
+import { type Kind, KIND_RULES, KINDS } from '../../src/rule/kinds.js';
+import { isFinal, PHASES } from '../../src/rule/status.js';
 import { clusterWorkflowId, DEFAULT_TENANT } from '../../src/workflows/definitions/names.js';
 import { accepted, eventually, story } from '../support/api.js';
+import { continueAsNew } from '../support/continue-as-new.js';
+import { currentFields, formatFields } from './fields.js';
 import { gapsIn, leaksIn, writeFixtures } from './fixtures.js';
-import { openStudio, type Studio } from './recorder.js';
+import { type Recorder, startRecorder } from './recorder.js';
 
 const closed = { once: (types: string[]) => types.at(-1) === 'WORKFLOW_EXECUTION_COMPLETED' };
 
 /** An operation that the core has begun and takes no further. */
-async function begin(s: Studio, name: string, kind: Kind, { core = 'main', api = s.api } = {}) {
+async function begin(s: Recorder, name: string, kind: Kind, { core = 'main', api = s.api } = {}) {
   const cluster = s.core.cluster(name);
   const order = { name, workers: 3, core };
   if (kind !== 'provision') await api.provision(order);
@@ -30,14 +34,14 @@ async function begin(s: Studio, name: string, kind: Kind, { core = 'main', api =
     clusterId,
     operation,
     /** Keeps the operation's history, and the cluster's, once the operation has this status or these fields. */
-    async keep(moment: string, wanted: string | object = moment, keeping = {}) {
+    async keep(moment: string, wanted: string | object = moment, options = {}) {
       const { status } = await api.until(operation, wanted);
-      await s.keep(`${name}: ${kind}, ${moment}`, operation.workflowId, keeping);
-      // The cluster hears of it a moment later. A list is what the cluster's own workflow has stored.
+      await s.keep(`${name}: ${kind}, ${moment}`, operation.workflowId, options);
+      // The cluster workflow learns of the change a moment later. A list shows what the cluster's own workflow has stored.
       await eventually(async () => {
         const { items } = await api.read('/v1/clusters?limit=100');
-        const heard = items.find((each) => each.name === name)?.operation?.status;
-        expect(heard).toBe(isFinal(status) ? undefined : status);
+        const stored = items.find((each) => each.name === name)?.operation?.status;
+        expect(stored).toBe(isFinal(status) ? undefined : status);
       });
       await s.keep(`${name}: cluster, ${moment}`, clusterId);
     },
@@ -55,7 +59,7 @@ async function begin(s: Studio, name: string, kind: Kind, { core = 'main', api =
   };
 }
 
-type Story = (s: Studio, name: string) => Promise<void>;
+type Story = (s: Recorder, name: string) => Promise<void>;
 
 /** The longest come first. */
 const STORIES: Record<string, Story> = {
@@ -63,7 +67,7 @@ const STORIES: Record<string, Story> = {
     const op = await begin(s, name, 'provision');
     for (const workflowId of [op.operation.workflowId, op.clusterId]) {
       await s.keep(`${name}: continues as new, ${workflowId.split(':')[1]}`, workflowId, {
-        runId: await s.renew(workflowId),
+        runId: await continueAsNew(s, workflowId),
       });
     }
     op.cluster.finish();
@@ -73,7 +77,7 @@ const STORIES: Record<string, Story> = {
   async 'renewed-idle'(s, name) {
     const clusterId = clusterWorkflowId(DEFAULT_TENANT, name);
     await s.api.provision({ name, workers: 3 });
-    await s.keep(`${name}: continues as new`, clusterId, { runId: await s.renew(clusterId) });
+    await s.keep(`${name}: continues as new`, clusterId, { runId: await continueAsNew(s, clusterId) });
     await s.api.until(accepted(await s.api.scale(name, { workers: 4, trigger: 'autoscale' })), 'succeeded');
     await s.keep(`${name}: autoscaled`, clusterId);
   },
@@ -150,11 +154,11 @@ const STORIES: Record<string, Story> = {
   },
 
   async webhook(s, name) {
-    s.unheard.add(name);
+    s.refused.add(name);
     const { id } = await s.optionsApi.provision({ name, workers: 3 });
     const workflowId = await s.find('webhook', id);
     await s.keep(`${name}: not taken yet`, workflowId, { once: (types) => types.includes('TIMER_STARTED') });
-    s.unheard.delete(name);
+    s.refused.delete(name);
     await s.keep(`${name}: delivered`, workflowId, closed);
   },
 
@@ -167,7 +171,7 @@ const STORIES: Record<string, Story> = {
 for (const kind of KINDS) {
   STORIES[`${kind}-succeeds`] = async (s, name) => {
     const op = await begin(s, name, kind);
-    await op.keep(FIRST_STATUS[kind]);
+    await op.keep(KIND_RULES[kind].firstStatus);
     op.cluster.finish();
     await op.keep('succeeded', 'succeeded', closed);
   };
@@ -184,18 +188,19 @@ for (const kind of KINDS) {
 }
 
 test('records every story', async () => {
-  const studio = await openStudio();
+  const recorder = await startRecorder();
   const limit = pLimit(6);
   await Promise.all(
     Object.entries(STORIES).map(([name, play]) =>
-      limit(play, studio, name).catch((cause) => {
+      limit(play, recorder, name).catch((cause) => {
         throw new Error(`The story "${name}" failed.`, { cause });
       }),
     ),
   );
-  const fixtures = studio.fixtures.toSorted((a, b) => a.name.localeCompare(b.name));
+  const fixtures = recorder.fixtures.toSorted((a, b) => a.name.localeCompare(b.name));
   expect(gapsIn(fixtures), 'what no story shows').toEqual([]);
   expect(leaksIn(fixtures), 'what tells of this machine').toEqual([]);
   await writeFixtures(inject('file'), fixtures);
+  await writeFile(inject('file').replace(/\.json\.br$/, '.fields.txt'), formatFields(currentFields()));
   console.log(`Wrote ${fixtures.length} histories to ${inject('file')}.`);
 });

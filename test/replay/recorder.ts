@@ -3,27 +3,28 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
 import express from 'express';
 import getPort from 'get-port';
 import { expect, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { KINDS, PHASES } from '../../src/rule/status.js';
+import { KINDS } from '../../src/rule/kinds.js';
+import { PHASES } from '../../src/rule/status.js';
 import { Api, eventually } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { RESTING, SPEED } from '../support/scripted-stack.js';
 import { createStack } from '../support/stack.js';
+import { temporalClient } from '../support/temporal-client.js';
 import { type Fixture, scrubbed } from './fixtures.js';
 
-export async function openStudio() {
+export async function startRecorder() {
   const core = await startScriptedCore();
   onTestFinished(core.close);
 
   /** The clusters whose webhooks are refused. */
-  const unheard = new Set<string>();
+  const refused = new Set<string>();
   const receiver = express()
     .post('/', express.json(), ({ body }, reply) =>
-      reply.sendStatus(unheard.has(body.data.operation.cluster) ? 503 : 204),
+      reply.sendStatus(refused.has(body.data.operation.cluster) ? 503 : 204),
     )
     .listen(0, '127.0.0.1');
   await once(receiver, 'listening');
@@ -63,13 +64,11 @@ export async function openStudio() {
   }
   for (const api of [stack.http, optionsApi]) await stack.await(() => api.read('/readyz'));
 
-  const connection = await Connection.connect({ address: stack.address });
-  onTestFinished(() => connection.close());
-  const { workflow } = new Client({ connection });
+  const { workflow } = temporalClient(stack.address);
   const fixtures: Fixture[] = [];
 
   /** Waits until the history has come to rest, and meets the caller's condition. */
-  async function keep(name: string, workflowId: string, { runId, once = () => true }: Keeping = {}) {
+  async function keep(name: string, workflowId: string, { runId, once = () => true }: KeepOptions = {}) {
     const history = await eventually(async () => {
       const now = scrubbed(await workflow.getHandle(workflowId, runId).fetchHistory());
       const types = now.events.map(({ eventType }) => eventType.replace('EVENT_TYPE_', ''));
@@ -90,23 +89,12 @@ export async function openStudio() {
     });
   }
 
-  /** Lengthens the history with signals that mean nothing, until the workflow continues as new. Gives the old run. */
-  async function renew(workflowId: string) {
-    const handle = workflow.getHandle(workflowId);
-    const { runId } = await handle.describe();
-    while ((await handle.describe()).runId === runId) {
-      // Temporal refuses a signal to a workflow that is just closing.
-      await Promise.allSettled(Array.from({ length: 25 }, () => handle.signal('padding')));
-    }
-    return runId;
-  }
-
-  return { api: stack.http, optionsApi, core, unheard, workflow, fixtures, keep, find, renew };
+  return { api: stack.http, optionsApi, core, refused, workflow, fixtures, keep, find };
 }
 
-interface Keeping {
+interface KeepOptions {
   runId?: string;
   once?: (eventTypes: string[]) => boolean;
 }
 
-export type Studio = Awaited<ReturnType<typeof openStudio>>;
+export type Recorder = Awaited<ReturnType<typeof startRecorder>>;

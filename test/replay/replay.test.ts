@@ -1,4 +1,4 @@
-// The built workflows against histories that earlier builds wrote. docs/upgrading.md says what to do when one fails.
+// The built workflows against histories that earlier builds wrote. docs/developing/workflows.md says what to do when one fails.
 import { readFile } from 'node:fs/promises';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';

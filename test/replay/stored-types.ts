@@ -1,14 +1,14 @@
 // Every type whose values outlive a process. fields.ts lists their fields, and stored.test.ts pins the list.
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
-import type { Activities } from '../../src/activities/activities.js';
 import type { Records } from '../../src/cores/command/attempt.js';
-import type { Stored as Described } from '../../src/service/memo.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import type { Progress } from '../../src/rule/judge.js';
 import type { Operation } from '../../src/rule/operation.js';
+import type { Refusal } from '../../src/rule/refusal.js';
 import type { State } from '../../src/sandbox/simulation.js';
+import type { Activities } from '../../src/workflows/definitions/activities.js';
 import type * as messages from '../../src/workflows/definitions/messages.js';
-import type { OperationState, Outcome } from '../../src/workflows/definitions/messages.js';
+import type { Memo, OperationState, Outcome } from '../../src/workflows/definitions/payloads.js';
 import type * as workflows from '../../src/workflows/index.js';
 
 type Calls<Functions> = {
@@ -45,7 +45,7 @@ export interface Stored {
     ping: Query<typeof messages.pingQuery>;
   };
   update: { submit: Update<typeof messages.submitUpdate> };
-  failure: { Refused: import('../../src/rule/admission.js').Refusal };
-  memo: Described['memo'] & { name?: string; home?: string };
+  failure: { Refused: Refusal };
+  memo: Memo;
   disk: { sandbox: State; command: Records };
 }

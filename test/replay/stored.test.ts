@@ -43,7 +43,8 @@ test('signals, queries, updates and failure types keep their names', () => {
     'signal supersede',
     'update submit',
   ]);
-  expect([messages.REFUSED, messages.LOOK_FIRST]).toEqual(['Refused', 'LookFirst']);
+  const failureTypes = Object.values(messages).filter((value) => typeof value === 'string');
+  expect(failureTypes.sort()).toEqual(['LookFirst', 'NotStopped', 'Refused', 'Undelivered']);
 });
 
 test('task queues, search attributes, workflow ids and tokens keep their form', () => {
@@ -55,13 +56,13 @@ test('task queues, search attributes, workflow ids and tokens keep their form', 
     'DogwatchStatus KEYWORD',
   ]);
   expect([names.DEFAULT_TENANT, names.ABSENT]).toEqual(['default', 'absent']);
-  const notice: any = { operation: { id: 'ID' }, event: { sequence: 3, status: 'error' } };
+  const event: any = { tenant: 'acme', operation: { id: 'ID' }, event: { sequence: 3, status: 'error' } };
   expect([
     names.clusterWorkflowId('acme', 'shop'),
     names.operationWorkflowId('acme', 'ID'),
     names.keyWorkflowId('acme', 'HASH'),
-    names.webhookWorkflowId('acme', messages.noticeId(notice)),
-    names.homeWorkflowId('main'),
+    names.webhookWorkflowId(event),
+    names.stateFolderWorkflowId('main'),
     names.PROBE_WORKFLOW_ID,
     tokenOf({ id: 'ID', attempt: 2 }),
   ]).toEqual([

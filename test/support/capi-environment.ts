@@ -14,6 +14,10 @@ export const RBAC = parseAllDocuments(
   await readFile(new URL('../../deploy/cluster-api-rbac.yaml', import.meta.url), 'utf8'),
 ).map((document) => document.toJS());
 
+const NO_SCHEMAS =
+  'WARNING: DOGWATCH_CAPI_CRDS is not set, so these tests use minimal CRDs that CHECK NO FIELD. They cannot show ' +
+  'that Cluster API accepts what Dogwatch writes.';
+
 function minimalCrd(kind: string) {
   const plural = kind === 'ClusterClass' ? 'clusterclasses' : `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
@@ -35,6 +39,7 @@ export async function startManagementCluster() {
   const server = await startKubeServer();
   try {
     const folder = process.env.DOGWATCH_CAPI_CRDS;
+    if (!folder) console.error(NO_SCHEMAS);
     if (folder) await server.kubectl('create', '--validate=false', '--filename', folder);
     for (const kind of folder ? [] : ['Cluster', 'ClusterClass', 'MachineDeployment', 'Machine']) {
       await server.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', minimalCrd(kind));

@@ -8,8 +8,8 @@ import getPort from 'get-port';
 import { Agent, request } from 'undici';
 import { stringify } from 'yaml';
 import { eventually } from './api.js';
+import { ManagedProcess } from './managed-process.js';
 import { findProgram } from './programs.js';
-import { Part } from './managed-process.js';
 
 export async function startKubeServer() {
   const [etcd, apiserver, kubectl] = [
@@ -33,7 +33,7 @@ export async function startKubeServer() {
   await writeFile(tokens, `${adminToken},admin,admin,system:masters\n`);
 
   const program = (file: string, flags: object) =>
-    new Part([file, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)], {});
+    new ManagedProcess([file, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)], {});
   const parts = [
     program(etcd, {
       'data-dir': join(dir, 'etcd'),

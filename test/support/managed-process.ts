@@ -6,7 +6,7 @@ export function inherited() {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_')));
 }
 
-export class Part {
+export class ManagedProcess {
   /** All that it has printed, over all its runs. */
   output = '';
   /** It ended without being asked to. */

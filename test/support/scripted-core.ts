@@ -1,112 +1,74 @@
-// A server of the HTTP core protocol whose clusters do what a test tells them, and which logs every call.
+// Serves scripted clusters over the HTTP core protocol.
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import express from 'express';
-
-export interface CoreCall {
-  verb: 'start' | 'observe' | 'stop' | 'kubeconfig';
-  id: string;
-  token?: string;
-  body?: any;
-}
+import { json } from 'node:stream/consumers';
+import { type CoreCall, ScriptedCluster } from './scripted-cluster.js';
 
 export interface CoreReply {
+  /** 0 drops the connection. */
   status: number;
+  /** Anything but text is sent as JSON. */
   body?: unknown;
   headers?: Record<string, string>;
 }
 
-/** All lives of one cluster name. */
-export class ScriptedCluster {
-  readonly calls: CoreCall[] = [];
-  /** The attempts that really began. A repeated or stopped token is not among them. */
-  readonly begun: CoreCall[] = [];
-  readonly stopped = new Set<string>();
-  facts: any = null;
-  kubeconfig?: string;
-  /** While set, attempts begin and get no further. */
-  hangs = false;
-  /** Sees each call first. It answers in the core's place, or returns nothing to let the call through. */
-  intercept?: (call: CoreCall, obey: () => CoreReply) => CoreReply | undefined | Promise<CoreReply | undefined>;
-
-  tokens(verb: 'start' | 'stop') {
-    return this.calls.filter((call) => call.verb === verb).map((call) => call.token);
-  }
-
-  /** Completes the latest attempt's work. */
-  finish() {
-    const { kind, groups } = this.begun.at(-1)!.body;
-    const sizes = Object.entries(groups).map(([name, size]) => [name, { ready: size, total: size }]);
-    const all = { ...this.facts?.groups, ...Object.fromEntries(sizes) };
-    this.facts = kind === 'delete' ? null : { ready: true, groups: all };
-  }
-
-  /** Reports that the latest attempt failed. */
-  fail(code = 'broken', message = 'The machines did not boot.') {
-    this.facts = { ...this.facts, failure: { token: this.begun.at(-1)!.token, code, message } };
-  }
-
-  async answer(call: CoreCall): Promise<CoreReply> {
-    this.calls.push(call);
-    return (await this.intercept?.(call, () => this.obey(call))) ?? this.obey(call);
-  }
-
-  private obey(call: CoreCall): CoreReply {
-    if (call.verb === 'observe') return found(this.facts);
-    if (call.verb === 'kubeconfig') return found(this.kubeconfig);
-    if (call.verb === 'stop') this.stopped.add(call.token!);
-    else if (!this.stopped.has(call.token!) && !this.begun.some(({ token }) => token === call.token)) {
-      this.begun.push(call);
-      this.facts ??= { ready: false, groups: {} };
-      if (!this.hangs) this.finish();
-    }
-    return { status: 204 };
-  }
+/** Turns each request into a call, and sends the reply that `answer` gives. */
+export async function serveProtocol(answer: (call: CoreCall) => CoreReply | Promise<CoreReply>) {
+  const server = createServer(async (request, response) => {
+    const [, , id, part, token] = request.url!.split('/');
+    const verb = { PUT: 'start', DELETE: 'stop' }[request.method!] ?? part ?? 'observe';
+    const job = verb === 'start' ? await json(request).catch(() => null) : undefined;
+    // The sender was killed halfway through the request.
+    if (job === null) return response.destroy();
+    const resync = request.headers['dogwatch-read'] === 'resync';
+    const { status, body, headers } = await answer({ verb, id, token, resync, body: job });
+    if (status === 0) return response.destroy();
+    response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close: () => server.close().closeAllConnections(),
+  };
 }
 
-function found(body: unknown): CoreReply {
+/** Has the cluster carry out the call, and gives the protocol's reply. */
+export function obey(cluster: ScriptedCluster & { kubeconfig?: string }, call: CoreCall): CoreReply {
+  const body = call.verb === 'kubeconfig' ? (cluster.kubeconfig ?? null) : cluster.obey(call);
+  if (body === undefined) return { status: 204 };
   return body ? { status: 200, body } : { status: 404 };
 }
 
+type ServedCluster = ScriptedCluster & {
+  kubeconfig?: string;
+  /** Sees each call first. It answers in the core's place, or returns nothing to let the call through. */
+  intercept?: (call: CoreCall, obey: () => CoreReply) => CoreReply | undefined | Promise<CoreReply | undefined>;
+};
+
+/** A core whose clusters a test finds by name. A name that is used again keeps its script and its log. */
 export async function startScriptedCore() {
-  const clusters = new Map<string, ScriptedCluster>();
-  /** Only a start tells the name behind an id. Until then, calls are filed under the id. */
+  const clusters = new Map<string, ServedCluster>();
+  /** Only a start carries the name behind an id. Until then, calls are filed under the id. */
   const names = new Map<string, string>();
 
-  function cluster(name: string, script: Partial<ScriptedCluster> = {}) {
+  /** The cluster of this name, which need not exist yet. */
+  function cluster(name: string, script: Partial<ServedCluster> = {}): ServedCluster {
     if (!clusters.has(name)) clusters.set(name, new ScriptedCluster());
     return Object.assign(clusters.get(name)!, script);
   }
 
-  const serve = (verb: CoreCall['verb']) => async (request, response) => {
-    const { id, token } = request.params;
+  const server = await serveProtocol(async (call) => {
+    const { verb, id, body } = call;
     if (verb === 'start' && !names.has(id)) {
-      names.set(id, request.body.name);
-      for (const early of cluster(id).stopped) cluster(request.body.name).stopped.add(early);
+      names.set(id, body.name);
+      for (const early of cluster(id).calls) cluster(body.name).obey(early);
     }
-    const reply = await cluster(names.get(id) ?? id).answer({ verb, id, token, body: request.body });
-    response
-      .status(reply.status)
-      .set(reply.headers ?? {})
-      .send(reply.body);
-  };
-
-  const server = express()
-    .put('/clusters/:id/attempts/:token', express.json({ limit: '1mb' }), serve('start'))
-    .delete('/clusters/:id/attempts/:token', serve('stop'))
-    .get('/clusters/:id', serve('observe'))
-    .get('/clusters/:id/kubeconfig', serve('kubeconfig'))
-    .listen(0, '127.0.0.1');
-  await once(server, 'listening');
-
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    /** The cluster of this name, which need not exist yet. */
-    cluster,
-    close() {
-      server.close().closeAllConnections();
-    },
-  };
+    const found = cluster(names.get(id) ?? id);
+    found.calls.push(call);
+    return (await found.intercept?.(call, () => obey(found, call))) ?? obey(found, call);
+  });
+  return { ...server, cluster };
 }
 
 export type ScriptedCore = Awaited<ReturnType<typeof startScriptedCore>>;

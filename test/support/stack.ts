@@ -10,7 +10,7 @@ import { stringify } from 'yaml';
 import { serverArgs } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from './api.js';
-import { inherited, Part } from './managed-process.js';
+import { inherited, ManagedProcess } from './managed-process.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -33,9 +33,9 @@ export async function createStack({ config = {}, env = {}, temporalFlags }: Stac
   const settings = { TEMPORAL_ADDRESS: address, TEMPORAL_CONFIG_FILE: join(dir, 'temporal.toml') };
   await writeFile(settings.TEMPORAL_CONFIG_FILE, '[profile.default]\n');
 
-  const parts: Part[] = [];
+  const parts: ManagedProcess[] = [];
   function part(...command: string[]) {
-    parts.push(new Part(command, { ...settings, ...env }));
+    parts.push(new ManagedProcess(command, { ...settings, ...env }));
     return parts.at(-1)!;
   }
   const build =

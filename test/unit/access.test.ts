@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import { pino } from 'pino';
 import { request } from 'undici';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { openEndpoints } from '../../src/activities/webhook-endpoint.js';
 import { createApp } from '../../src/api/app.js';
 import { accessFor } from '../../src/cli/access.js';
 import { checkSecrets } from '../../src/cli/secrets.js';
 import { loadConfig } from '../../src/config/config.js';
 import { readTokens, tokensSchema } from '../../src/config/tokens.js';
-import { openEndpoints } from '../../src/activities/webhook-endpoint.js';
 
 describe('with no tokens', () => {
   test.for<[Record<string, string>, number]>([
@@ -22,16 +22,16 @@ describe('with no tokens', () => {
     [{ host: 'localhost:8080', origin: 'http://localhost:3000' }, 403],
     [{ host: 'localhost:8080', origin: 'null' }, 403],
   ])('a request with %j gets %i', async ([headers, status]) => {
-    const fleet: any = { clusters: vi.fn(async () => ({ items: [], nextCursor: null })) };
+    const service: any = { clusters: vi.fn(async () => ({ items: [], nextCursor: null })) };
     const access = { tokens: [], hosts: ['dogwatch.internal'] };
-    const server = createApp({ fleet, cores: new Map(), access, logger: pino({ level: 'silent' }) }).listen(
+    const server = createApp({ service, cores: new Map(), access, logger: pino({ level: 'silent' }) }).listen(
       0,
       '127.0.0.1',
     );
     await once(server, 'listening');
     onTestFinished(() => server.close().closeAllConnections());
     const reply = await request(`http://127.0.0.1:${(server.address() as any).port}/v1/clusters`, { headers });
-    expect([reply.statusCode, fleet.clusters.mock.calls.length]).toEqual([status, status === 200 ? 1 : 0]);
+    expect([reply.statusCode, service.clusters.mock.calls.length]).toEqual([status, status === 200 ? 1 : 0]);
   });
 
   test('the API may listen on loopback alone, unless it is told otherwise', async () => {

@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, test } from 'vitest';
-import { readActivities } from '../../src/activities/observe.js';
+import { observeActivities } from '../../src/activities/observe.js';
 
 test('watches that fall due together begin a few at a time, and a core that hangs holds none back', async () => {
   let begun = 0;
-  const { watch } = readActivities(() => new Promise(() => (begun += 1)));
+  const { watch } = observeActivities(() => new Promise(() => (begun += 1)));
   const pacing = { pollInterval: 5000, window: 0, pause: 0 };
   for (let count = 0; count < 200; count++) void new MockActivityEnvironment().run(watch, {} as any, pacing);
   for (let before = 0; before < 200; before = begun) {

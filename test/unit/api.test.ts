@@ -10,10 +10,10 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { createApp } from '../../src/api/app.js';
 import { serverOf } from '../../src/api/server.js';
-import { Refused } from '../../src/service/cluster-service.js';
-import { newCluster, open } from '../../src/rule/admission.js';
+import { newCluster, openOperation } from '../../src/rule/admission.js';
 import { viewOf } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
+import { Refused } from '../../src/rule/refusal.js';
 import { accepted, Api, eventually, expectProblem } from '../support/api.js';
 
 const JSON_TYPE = { 'content-type': 'application/json' };
@@ -22,12 +22,12 @@ const SHOP = { name: 'shop', workers: 3 };
 
 const record = newCluster({ clusterId: 'c1', name: 'shop', core: 'main', groups: [] } as any);
 const plan = { kind: 'provision', trigger: 'manual', target: { default: 3 } } as const;
-const { operation } = open(record, plan, { id: randomUUID(), workflowId: 'w', at: 0 }, DEFAULT_TIMEOUTS);
+const { operation } = openOperation(record, plan, { id: randomUUID(), workflowId: 'w', at: 0 }, DEFAULT_TIMEOUTS);
 
 async function serve(core = {}) {
   const answering = (value?: unknown) => vi.fn<(...args: any[]) => Promise<any>>(async () => value);
   const page = { items: [], nextCursor: null };
-  const fleet = {
+  const service = {
     submit: answering(operation),
     cluster: answering(viewOf({ ...record, operation })),
     clusters: answering(page),
@@ -40,13 +40,13 @@ async function serve(core = {}) {
   const log: any[] = [];
   const logger = pino({ level: 'debug' }, { write: (line) => void log.push(JSON.parse(line)) });
   const cores = new Map<string, any>(Object.entries({ main: core, spare: {} }));
-  const app = createApp({ fleet, cores, access: { tokens: [], hosts: [] }, logger });
+  const app = createApp({ service, cores, access: { tokens: [], hosts: [] }, logger });
   const server = serverOf(app).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const api = new Api(`http://127.0.0.1:${(server.address() as any).port}`);
   const post = (body, headers: any = JSON_TYPE) => api.send('POST', '/v1/clusters', { body, headers });
-  return { api, fleet, log, post };
+  return { api, service, log, post };
 }
 
 const nested = (levels: number) => `${'{"a":'.repeat(levels)}1${'}'.repeat(levels)}`;
@@ -55,14 +55,14 @@ const manyGroups = (length) => groups(...Array.from({ length }, (_, index) => ({
 
 describe('a create', () => {
   test('gets its defaults, and a cluster id that is no part of the keyed request', async () => {
-    const { api, fleet } = await serve();
+    const { api, service } = await serve();
     const reply = await api.create(SHOP, 'key 1');
     expect(accepted(reply)).toEqual(operation);
     expect(reply.headers.get('location')).toBe(`/v1/operations/${operation.id}`);
     const group = { name: 'default', workers: 3, min: 0, max: 5000 };
     const request = { kind: 'provision', name: 'shop', core: 'main', version: null, parameters: {}, groups: [group] };
     const order = { ...request, clusterId: expect.any(String) };
-    expect(fleet.submit.mock.calls).toEqual([[CALLER, 'shop', order, { key: 'key 1', request }]]);
+    expect(service.submit.mock.calls).toEqual([[CALLER, 'shop', order, { key: 'key 1', request }]]);
   });
 
   test.for<[string, unknown, RegExp]>([
@@ -91,9 +91,9 @@ describe('a create', () => {
     ['parameters 33 levels deep', { ...SHOP, parameters: JSON.parse(nested(33)) }, /^parameters:.*32/],
     ['a body that is null', null, /^body:/],
   ])('with %s gets 400, which says so', async ([, json, detail]) => {
-    const { api, fleet } = await serve();
+    const { api, service } = await serve();
     expectProblem(await api.create(json), 400, detail);
-    expect(fleet.submit).not.toHaveBeenCalled();
+    expect(service.submit).not.toHaveBeenCalled();
   });
 
   test('is taken at every limit', async () => {
@@ -110,10 +110,10 @@ describe('a create', () => {
   });
 
   test('passes on parameters named __proto__ and constructor as plain data', async () => {
-    const { post, fleet } = await serve();
+    const { post, service } = await serve();
     const parameters = '{"__proto__":{"polluted":1},"constructor":{"prototype":{"polluted":1}}}';
     accepted(await post(`{"name":"a","workers":1,"parameters":${parameters}}`));
-    const passed = fleet.submit.mock.calls[0][2].parameters;
+    const passed = service.submit.mock.calls[0][2].parameters;
     expect(JSON.stringify(passed)).toBe(parameters);
     expect(passed.polluted).toBeUndefined();
   });
@@ -126,9 +126,9 @@ describe('a create', () => {
 
 describe('a body', () => {
   test.for(['utf8', 'utf16le'] as const)('in %s with a byte order mark reads like a clean one', async (encoding) => {
-    const { post, fleet } = await serve();
+    const { post, service } = await serve();
     accepted(await post(Buffer.from(`\uFEFF${JSON.stringify({ ...SHOP, parameters: { city: 'Huế' } })}`, encoding)));
-    expect(fleet.submit.mock.calls[0][2].parameters).toEqual({ city: 'Huế' });
+    expect(service.submit.mock.calls[0][2].parameters).toEqual({ city: 'Huế' });
   });
 
   test('that is malformed JSON, UTF-8 or gzip gets 400', async () => {
@@ -166,10 +166,10 @@ describe('a body', () => {
   });
 
   test('of a retry may name the attempt', async () => {
-    const { api, fleet } = await serve();
+    const { api, service } = await serve();
     accepted(await api.retry(operation, { attempt: 2 }));
     expectProblem(await api.retry(operation, { attempt: 0 }), 400, /^attempt:/);
-    expect(fleet.retry.mock.calls).toEqual([[CALLER, operation.id, 2]]);
+    expect(service.retry.mock.calls).toEqual([[CALLER, operation.id, 2]]);
   });
 });
 
@@ -183,10 +183,10 @@ describe('a URL', () => {
   );
 
   test('of a list asks for 50 items unless it says otherwise', async () => {
-    const { api, fleet } = await serve();
+    const { api, service } = await serve();
     await api.read('/v1/clusters');
     await api.read('/v1/clusters?limit=100&status=error&cursor=abc');
-    const filters = fleet.clusters.mock.calls.map(([, filter]) => filter);
+    const filters = service.clusters.mock.calls.map(([, filter]) => filter);
     expect(filters).toEqual([{ limit: 50 }, { limit: 100, status: 'error', cursor: 'abc' }]);
   });
 
@@ -223,8 +223,8 @@ describe('an answer', () => {
     ['key-reused', 422],
     ['unavailable', 503],
   ] as const)('to the refusal %s is %i', async ([code, status]) => {
-    const { api, fleet } = await serve();
-    fleet.submit.mockRejectedValue(new Refused({ code, message: 'Because.', operation: operation.id }));
+    const { api, service } = await serve();
+    service.submit.mockRejectedValue(new Refused({ code, message: 'Because.', operation: operation.id }));
     const reply = await api.scale('shop', { workers: 1 });
     expectProblem(reply, status, 'Because.');
     expect(reply.body).toMatchObject({ code, operation: operation.id });
@@ -232,8 +232,8 @@ describe('an answer', () => {
   });
 
   test('to an unexpected error is 500, and only the log has its message', async () => {
-    const { api, fleet, log } = await serve();
-    fleet.ready.mockRejectedValue(new Error('inner detail'));
+    const { api, service, log } = await serve();
+    service.ready.mockRejectedValue(new Error('inner detail'));
     const reply = await api.get('/readyz');
     expectProblem(reply, 500);
     expect(JSON.stringify(reply.body)).not.toContain('inner detail');

@@ -28,7 +28,7 @@ function goodRun(): any {
   return Object.assign(new Journal(), {
     orders: [{ key: 'key', name: 'shop', cluster: 'id', kind: 'scale', target, answers: ['op', 'op'] }],
     signals: [{ verb: 'retry', operation: 'op', after: 3, at: 2010 }],
-    readings: [1, 2, 3, 4, 5].map(reading),
+    reads: [1, 2, 3, 4, 5].map(reading),
     listed: ['op'],
     core: [
       { at: 100, what: 'began', token: 'op-1', job: job(1) },
@@ -48,22 +48,22 @@ describe("the chaos run's checker", () => {
   it.each<[string, (run) => unknown, string]>([
     ['an order that vanished', (run) => (run.listed = []), 'is gone'],
     ['an order that became another', (run) => (run.orders[0].target = { default: 4 }), 'is not what key asked'],
-    ['an operation that never ended', (run) => run.readings.pop(), 'never ended'],
+    ['an operation that never ended', (run) => run.reads.pop(), 'never ended'],
     ['a key with two operations', (run) => run.orders[0].answers.push('twin'), 'got the operations'],
     ['an operation that nobody was told of', (run) => run.listed.push('twin'), 'one operation too many'],
     ['a lost retry', (run) => (run.signals[0].after = 4), 'the retry of op had no effect'],
     ['a lost cancel', (run) => (run.signals[0].verb = 'cancel'), 'the cancel of op had no effect'],
-    ['a lost event', (run) => (run.readings[2].operation.events[2].at = iso(1700)), 'events that it later lost'],
+    ['a lost event', (run) => (run.reads[2].operation.events[2].at = iso(1700)), 'events that it later lost'],
     ['a token that began twice', (run) => run.core.push(run.core[0]), 'op-1 began twice'],
     ['an attempt under a second token', (run) => (run.core[2].job.attempt = 1), 'op-2 is not the token of'],
     ['two live attempts', (run) => run.core.push(...run.core.splice(1, 1)), 'op-2 began while op-1 ran'],
     ['an attempt that outlives its operation', (run) => run.core.splice(3, 1), 'op-2 was left running'],
-    ['a moved deadline', (run) => (run.readings[1].operation.deadlines.error = iso(5001)), 'moved a deadline'],
-    ['a timer that fired early', (run) => (run.readings[1].at = 1499), 'turned slowing off its deadline'],
+    ['a moved deadline', (run) => (run.reads[1].operation.deadlines.error = iso(5001)), 'moved a deadline'],
+    ['a timer that fired early', (run) => (run.reads[1].at = 1499), 'turned slowing off its deadline'],
     ['a success with a node missing', (run) => (run.core[4].facts.groups.default.ready = 2), 'had not shown'],
     ['a success before the facts', (run) => (run.core[4].at = 2511), 'had not shown'],
     ["a success on another cluster's facts", (run) => (run.core[4].cluster = 'other'), 'had not shown'],
-    ['an answer outside the contract', (run) => run.surprises.push('got 500'), 'got 500'],
+    ['an answer outside the contract', (run) => run.unexpected.push('got 500'), 'got 500'],
   ])('finds %s', (_what, spoil, words) => {
     const run = goodRun();
     spoil(run);

@@ -2,9 +2,11 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, it, vi } from 'vitest';
-import { ConfigError, loadConfig } from '../../src/config/config.js';
+import { loadConfig } from '../../src/config/config.js';
+import { ConfigError } from '../../src/config/fields/config-error.js';
 import { openCores, usesSandbox } from '../../src/cores/registry.js';
-import { DEFAULT_TIMEOUTS, MINUTE } from '../../src/rule/deadlines.js';
+import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
+import { MINUTE } from '../../src/rule/time.js';
 
 const folder = await mkdtemp(join(tmpdir(), 'dogwatch-config-'));
 const path = join(folder, 'dogwatch.yaml');
@@ -27,6 +29,7 @@ const DEFAULTS = {
     pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE },
   },
   maxWatches: 20_000,
+  maxCachedWorkflows: 400,
 };
 
 describe('the config', () => {
@@ -86,6 +89,7 @@ describe('the config', () => {
     ['speed: .inf', 'speed: must be a number'],
     ['- speed', 'must be a mapping'],
     ['speed: 1\nspeed: 2', 'line 2'],
+    ...['9', '1.5'].map((bad) => [`maxCachedWorkflows: ${bad}`, 'maxCachedWorkflows: must be a whole number from 10']),
     ['cores: {1: {type: sandbox}}', "cores.1: a core's name must begin with a letter"],
     ['cores: {a: {type: ftp}}', "cores.a.type: must be 'http' | 'sandbox'"],
     ['cores: {a: {type: http}}', 'cores.a.url: must be an http:// or https:// URL'],

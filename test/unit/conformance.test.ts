@@ -1,36 +1,16 @@
 // Every check of the core contract must be able to fail, so each meets a core with the flaw that it is there to find.
+import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { contractChecks } from '../../src/cores/conformance/checks.js';
 import { Trial } from '../../src/cores/conformance/trial.js';
 import { CoreBusy, type Job, StartRefused } from '../../src/cores/core.js';
-import { FakeCore } from '../support/fake-core.js';
-
-/** Keeps the contract, and finishes each job at once. */
-class InstantCore extends FakeCore {
-  id?: string;
-
-  async start(job: Job) {
-    const before = this.log.length;
-    await super.start(job);
-    if (this.log.length > before) this.work(job);
-  }
-
-  work(job: Job) {
-    this.id = job.cluster.id;
-    if (job.kind === 'delete') this.facts = null;
-    else this.show(job.groups.default);
-  }
-
-  async observe(cluster, read) {
-    return cluster.id === this.id ? super.observe(cluster, read) : null;
-  }
-}
+import { ScriptedCluster } from '../support/scripted-cluster.js';
 
 /** Each flaw gets a sound core and the call's arguments, and stands in for the method of its name. */
-type Flaws = Record<string, (core: InstantCore, ...args: any[]) => unknown>;
+type Flaws = Record<string, (core: ScriptedCluster, ...args: any[]) => unknown>;
 
 function trialOn(flaws: Flaws, signal?: AbortSignal) {
-  const sound = new InstantCore();
+  const sound = new ScriptedCluster();
   const methods = Object.entries(flaws).map(([name, flaw]) => [name, async (...args) => flaw(sound, ...args)]);
   const [start, observe, stop, check] = ['start', 'observe', 'stop', 'check'].map((name) => sound[name].bind(sound));
   const core = { start, observe, stop, check, ...Object.fromEntries(methods) };
@@ -50,16 +30,17 @@ async function firstFailure(trial: Trial) {
 
 const refuse = () => Promise.reject(new StartRefused('no', 'Not allowed.'));
 const never = () => new Promise(() => {});
-const seen = (core: InstantCore, verb: string, job: Job) => core.log.includes(`${verb} ${job.token}`);
+const seen = (core: ScriptedCluster, verb: string, job: Job) => core.log.includes(`${verb} ${job.token}`);
 
 /** A core that does something else with the starts that `picks` chooses. */
 const onStart = (
-  picks: (job: Job, core: InstantCore) => unknown,
-  instead: (core: InstantCore, job: Job) => unknown,
+  picks: (job: Job, core: ScriptedCluster) => unknown,
+  instead: (core: ScriptedCluster, job: Job) => unknown,
 ) => ({
   start: (core, job) => (picks(job, core) ? instead(core, job) : core.start(job)),
 });
-const work = (core: InstantCore, job: Job) => core.work(job);
+/** Does the job's work, even if its token is spent. */
+const work = (core: ScriptedCluster, job: Job) => core.start({ ...job, token: randomUUID() });
 const ignore = () => {};
 
 /** A part of the failure that is expected, and the flaw. */
@@ -70,14 +51,14 @@ const FLAWED: [string, Flaws][] = [
     'unknown token succeeds.*the stop had not succeeded. HTTP 500',
     { stop: () => Promise.reject(new Error('HTTP 500')) },
   ],
-  ['creates nothing: .*should be absent', { stop: (core, { id }) => ((core.id = id), core.show(0)) }],
+  ['creates nothing: .*should be absent', { stop: (core) => core.show(0) }],
   ['a provision whose token was stopped', { stop: ignore }],
   [
     'a provision whose token was stopped',
     onStart(
       (job, core) => seen(core, 'stop', job),
       // The work shows only after a first read has found nothing.
-      (core, job) => void setTimeout(() => core.work(job), 0),
+      (core, job) => void setTimeout(() => work(core, job), 0),
     ),
   ],
   ['a provision reaches its target: Not allowed', { start: refuse }],
@@ -85,7 +66,7 @@ const FLAWED: [string, Flaws][] = [
     'a provision reaches.*with 1 of 2 worker nodes ready',
     onStart(
       (job, core) => !seen(core, 'stop', job),
-      (core, job) => (core.work(job), core.show(1, 2)),
+      (core, job) => (work(core, job), core.show(1, 2)),
     ),
   ],
   [

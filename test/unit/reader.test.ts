@@ -1,70 +1,57 @@
-// What many readers of different operations cost Temporal and its workers.
+// What reads cost Temporal and its workers.
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Crowd } from '../../src/fleet/crowd.js';
+import { OPERATION, WorkflowReader } from '../../src/service/reader.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
-const MEMO = { open: true, busy: false, memo: { operation: { from: 'memo', status: 'succeeded' } } };
+const IN_MEMO = { from: 'memo', status: 'succeeded' };
+const AT_REST = { open: true, taskPending: false, memo: { operation: IN_MEMO } };
+const TASK_PENDING = { ...AT_REST, taskPending: true };
+const never = () => new Promise<never>(() => {});
 
-/** Its ten queries of this second are spent. */
-async function crowded(stored: () => Promise<unknown>, ready = async () => {}) {
-  const reads = { operation: vi.fn(async () => ({ from: 'query' })), stored: vi.fn(stored) };
-  const crowd = new Crowd(reads as any, ready);
-  for (let n = 0; n < 10; n++) expect(await crowd.operation(`w${n}`)).toEqual({ from: 'query' });
-  return { crowd, reads };
+function readerOf(describe: () => Promise<any>, ready = async () => {}) {
+  const reader = new WorkflowReader({ connection: {}, options: {} } as any);
+  vi.spyOn(reader, 'ready').mockImplementation(ready);
+  return {
+    read: (index = 0) => reader.read(`workflow-${index}`, OPERATION),
+    describe: vi.spyOn(reader, 'describe').mockImplementation(describe),
+    query: vi.spyOn(reader, 'query').mockResolvedValue({ from: 'query' }),
+  };
 }
 
-test('beyond ten reads a second all take the memo, until a second has had no more than ten', async () => {
-  const { crowd, reads } = await crowded(async () => MEMO);
-  for (let n = 0; n < 100; n++) expect(await crowd.operation(`w${n}`)).toEqual(MEMO.memo.operation);
-  expect(reads.operation).toHaveBeenCalledTimes(10);
-  await vi.advanceTimersByTimeAsync(1000);
-  for (let n = 0; n < 10; n++) expect(await crowd.operation(`w${n}`)).toEqual(MEMO.memo.operation);
-  await vi.advanceTimersByTimeAsync(1000);
-  expect(await crowd.operation('w')).toEqual({ from: 'query' });
+test('the first read and the hundredth both take the memo, and no Temporal worker is queried', async () => {
+  const { read, query } = readerOf(async () => AT_REST);
+  for (let index = 0; index < 100; index++) expect(await read(index)).toEqual(IN_MEMO);
+  expect(query).not.toHaveBeenCalled();
 });
 
-test('a crowd is forgotten after a second with no read', async () => {
-  const { crowd } = await crowded(async () => MEMO);
-  expect(await crowd.operation('w')).toEqual(MEMO.memo.operation);
-  await vi.advanceTimersByTimeAsync(2000);
-  expect(await crowd.operation('w')).toEqual({ from: 'query' });
-});
-
-test('a workflow with work waiting is queried all the same', async () => {
-  const { crowd } = await crowded(async () => ({ ...MEMO, busy: true }));
-  expect(await crowd.operation('w')).toEqual({ from: 'query' });
+test('a workflow with a pending workflow task is queried', async () => {
+  expect(await readerOf(async () => TASK_PENDING).read()).toEqual({ from: 'query' });
 });
 
 test('a Temporal worker that is behind gets four such queries at once', async () => {
-  const { crowd, reads } = await crowded(async () => ({ ...MEMO, busy: true }));
-  reads.operation.mockClear().mockImplementation(() => new Promise(() => {}));
-  for (let n = 0; n < 100; n++) void crowd.operation(`w${n}`);
+  const { read, query } = readerOf(async () => TASK_PENDING);
+  query.mockImplementation(never);
+  for (let index = 0; index < 100; index++) void read(index);
   await vi.advanceTimersByTimeAsync(1000);
-  expect(reads.operation).toHaveBeenCalledTimes(4);
+  expect(query).toHaveBeenCalledTimes(4);
 });
 
 test.for([
-  ['an open workflow is stale after 2 s, and is not queried', { ...MEMO, busy: true }, 2000, true],
-  ['a closed one answers at once', { ...MEMO, open: false }, 0, undefined],
-] as const)('with no Temporal worker, %s', async ([, stored, wait, stale]) => {
-  const { crowd } = await crowded(
-    async () => stored,
-    () => new Promise(() => {}),
-  );
-  const read = crowd.operation('w');
+  ['an open workflow is stale after 2 s, and is not queried', TASK_PENDING, 2000, true],
+  ['a closed workflow is read at once', { ...AT_REST, open: false }, 0, undefined],
+] as const)('with no Temporal worker, %s', async ([, execution, wait, stale]) => {
+  const answer = readerOf(async () => execution, never).read();
   await vi.advanceTimersByTimeAsync(wait);
-  expect(await read).toEqual({ ...MEMO.memo.operation, stale });
+  expect(await answer).toEqual({ ...IN_MEMO, stale });
 });
 
-test('a slow Temporal gets four reads at once, and one that has waited 3 s for its turn is refused', async () => {
-  const { crowd, reads } = await crowded(() => new Promise((resolve) => setTimeout(resolve, 2000, MEMO)));
-  const answers = Promise.all(
-    Array.from({ length: 100 }, (_, n) => crowd.operation(`w${n}`).catch((error) => error.refusal.code)),
-  );
+test('a slow Temporal gets four reads at once, and a read that has queued for 3 s is refused', async () => {
+  const { read, describe } = readerOf(() => new Promise((resolve) => setTimeout(resolve, 2000, AT_REST)));
+  const reads = Array.from({ length: 100 }, (_, index) => read(index).catch((error) => error.refusal.code));
   await vi.advanceTimersByTimeAsync(1000);
-  expect(reads.stored).toHaveBeenCalledTimes(4);
+  expect(describe).toHaveBeenCalledTimes(4);
   await vi.advanceTimersByTimeAsync(3000);
-  expect(await answers).toEqual([...Array(8).fill(MEMO.memo.operation), ...Array(92).fill('unavailable')]);
+  expect(await Promise.all(reads)).toEqual([...Array(8).fill(IN_MEMO), ...Array(92).fill('unavailable')]);
 });

@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { admit } from '../../src/rule/admission.js';
-import { absorb } from '../../src/rule/cluster.js';
-import { deadlinesFrom, DEFAULT_TIMEOUTS, MINUTE, phasesFor } from '../../src/rule/deadlines.js';
+import { applyOperation } from '../../src/rule/cluster.js';
+import { deadlinesFrom, DEFAULT_TIMEOUTS, phasesFor } from '../../src/rule/deadlines.js';
 import { judge } from '../../src/rule/judge.js';
 import { LIMITS } from '../../src/rule/limits.js';
 import { changed } from '../../src/rule/operation.js';
 import { CAUSES, isFinal, STATUSES } from '../../src/rule/status.js';
+import { MINUTE } from '../../src/rule/time.js';
 import { running, scaleOrder, submit } from '../support/orders.js';
 
 const holds = (property) => fc.assert(property, { seed: 20_20_40, numRuns: 200 });
@@ -95,7 +96,7 @@ test('a delete is admitted in every status', () => {
   holds(
     fc.property(fc.constantFrom(...STATUSES), size, (status, workers) => {
       const record = submit(running(3), scaleOrder(workers));
-      const later = absorb(record, changed(record.operation, { status, cause: 'core', at: 1 }));
+      const later = applyOperation(record, changed(record.operation, { status, cause: 'core', at: 1 }));
       expect(admit(later, { kind: 'delete' })).toHaveProperty('plan.kind', 'delete');
     }),
   );
@@ -109,8 +110,8 @@ test('news that comes twice or out of order leaves a cluster as the latest news 
       const news = [record.operation];
       for (const next of [...changes, { status, cause: 'core', at: 1 } as const]) news.push(changed(news.at(-1), next));
       const some = picks.map((pick) => news[pick % news.length]);
-      const result = [...some, news.at(-1), ...some].reduce(absorb, record);
-      expect(result).toEqual(absorb(record, news.at(-1)));
+      const result = [...some, news.at(-1), ...some].reduce(applyOperation, record);
+      expect(result).toEqual(applyOperation(record, news.at(-1)));
       expect(result.groups[0].workers).toBe(status === 'succeeded' ? to : 3);
     }),
   );
@@ -120,7 +121,7 @@ test('news of another operation changes nothing', () => {
   holds(
     fc.property(fc.constantFrom(...STATUSES), (status) => {
       const record = submit(running(3), scaleOrder(9));
-      expect(absorb(record, changed({ ...record.operation, id: 'other' }, { status, cause: 'core', at: 1 }))).toBe(
+      expect(applyOperation(record, changed({ ...record.operation, id: 'other' }, { status, cause: 'core', at: 1 }))).toBe(
         record,
       );
     }),

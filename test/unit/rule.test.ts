@@ -1,16 +1,17 @@
 import { describe, expect, test } from 'vitest';
-import { admit, newCluster, open } from '../../src/rule/admission.js';
-import { absorb, viewOf } from '../../src/rule/cluster.js';
-import { deadlinesFrom, DEFAULT_TIMEOUTS, iso, MINUTE, phasesFor, spoken } from '../../src/rule/deadlines.js';
+import { admit, newCluster, openOperation } from '../../src/rule/admission.js';
+import { applyOperation, viewOf } from '../../src/rule/cluster.js';
+import { deadlinesFrom, DEFAULT_TIMEOUTS, phasesFor } from '../../src/rule/deadlines.js';
 import { judge } from '../../src/rule/judge.js';
 import { LIMITS } from '../../src/rule/limits.js';
 import { changed, restarted, terminated, tokenOf } from '../../src/rule/operation.js';
 import { actionsIn, phasesAhead, STATUSES } from '../../src/rule/status.js';
+import { formatDuration, iso, MINUTE } from '../../src/rule/time.js';
 import { provisionOrder, running, scaleOrder, submit } from '../support/orders.js';
 
 const minutes = (phases) => Object.values<number>(phases).map((duration) => duration / MINUTE);
 const moved = (operation, status) => changed(operation, { status, cause: 'core', at: 1 });
-const inStatus = (record, status) => absorb(record, moved(record.operation, status));
+const inStatus = (record, status) => applyOperation(record, moved(record.operation, status));
 const provisioning = () => submit(newCluster(provisionOrder()), provisionOrder());
 
 describe('the table of timeouts', () => {
@@ -31,7 +32,7 @@ describe('the table of timeouts', () => {
   test('the clock starts at submission, and added workers are counted from the confirmed size', () => {
     const plan = { kind: 'scale', trigger: 'autoscale', target: { default: 13 } } as const;
     const at = Date.parse('2027-01-04T09:00:00Z');
-    expect(open(running(3), plan, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS).operation).toMatchObject({
+    expect(openOperation(running(3), plan, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS).operation).toMatchObject({
       status: 'processing',
       trigger: 'autoscale',
       addedWorkers: 10,
@@ -62,8 +63,8 @@ describe('the table of timeouts', () => {
     expect((['error', 'failed', 'succeeded', 'canceled'] as const).flatMap(phasesAhead)).toEqual([]);
   });
 
-  test('durations are spoken in minutes, and in seconds below one', () => {
-    expect([20 * MINUTE, 90_000, 20_000].map(spoken)).toEqual(['20 min', '1.5 min', '20 s']);
+  test('durations are formatDuration in minutes, and in seconds below one', () => {
+    expect([20 * MINUTE, 90_000, 20_000].map(formatDuration)).toEqual(['20 min', '1.5 min', '20 s']);
   });
 });
 

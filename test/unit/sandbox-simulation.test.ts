@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../src/rule/deadlines.js';
 import { judge } from '../../src/rule/judge.js';
+import { MINUTE } from '../../src/rule/time.js';
 import { attemptsOf, factsOf, resynced, started, stopped, UNTOUCHED } from '../../src/sandbox/simulation.js';
 
 const DAY = 24 * 60 * MINUTE;

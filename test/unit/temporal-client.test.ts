@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { connectClient } from '../../src/temporal/connect.js';
 import { freePort } from '../../src/process/ports.js';
+import { connectClient } from '../../src/temporal/connect.js';
 
 test('a call to Temporal that awaits its retry does not crash a command that is stopping', async () => {
   const crashed = vi.fn();
   process.on('uncaughtExceptionMonitor', crashed);
   onTestFinished(() => void process.off('uncaughtExceptionMonitor', crashed));
   const stops: (() => unknown)[] = [];
-  const life = {
+  const lifecycle = {
     logger: pino({ enabled: false }),
     signal: AbortSignal.timeout(300),
     onStop: (_part: string, stop: () => unknown) => void stops.push(stop),
@@ -17,7 +17,7 @@ test('a call to Temporal that awaits its retry does not crash a command that is 
   };
 
   const settings = { namespace: 'default', connectionOptions: { address: `127.0.0.1:${await freePort(0)}` } };
-  await expect(connectClient(life, settings)).rejects.toMatchObject({ name: 'TimeoutError' });
+  await expect(connectClient(lifecycle, settings)).rejects.toMatchObject({ name: 'TimeoutError' });
   for (const stop of stops) await stop();
   // As long as a later part, such as the dev server, may take to stop.
   await sleep(1500);

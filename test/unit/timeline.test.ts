@@ -1,13 +1,14 @@
 import { expect, test } from 'vitest';
-import { attemptsOf } from '../../src/client/display/timeline.js';
 import { countdownOf } from '../../src/client/display/format.js';
-import { newCluster, open } from '../../src/rule/admission.js';
-import { DEFAULT_TIMEOUTS, deadlinesFrom, MINUTE } from '../../src/rule/deadlines.js';
+import { attemptsOf } from '../../src/client/display/timeline.js';
+import { newCluster, openOperation } from '../../src/rule/admission.js';
+import { deadlinesFrom, DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 import { changed, restarted } from '../../src/rule/operation.js';
+import { MINUTE } from '../../src/rule/time.js';
 
 const record = newCluster({ groups: [] } as any);
 const opened = (plan, at = 0) =>
-  open(record, { target: {}, ...plan }, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS);
+  openOperation(record, { target: {}, ...plan }, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS);
 const minutes = ({ spans }) => spans.map(({ status, from, to }) => `${status} ${from / MINUTE}-${to / MINUTE}`);
 
 test('each attempt has its own three phases, and an end once its clock has stopped', () => {

@@ -20,7 +20,7 @@ export function autoscaleScenarios(scenario: Scenario) {
     await s.nextPoll();
     await eventually(async () => expect(await cluster.read()).toMatchObject({ groups: [{ workers: 4 }] }));
     // On the dev server, a loaded machine may reach the first deadline meanwhile.
-    const story = (await op.story()).filter((event) => s.stage.skipsTime || !event.endsWith('(timer)'));
+    const story = (await op.story()).filter((event) => s.environment.skipsTime || !event.endsWith('(timer)'));
     expect(story).toEqual(['processing (submitted)', 'succeeded (core)']);
     expect(s.core.starts).toHaveLength(1);
   });
@@ -32,12 +32,12 @@ export function autoscaleScenarios(scenario: Scenario) {
     await s.at(5);
     const second = await cluster.submit(autoscaleOrder(20), first);
     await first.shows({ status: 'canceled', reason: { code: 'superseded' } });
-    await second.turns(slowing, 'processing', 'slowing');
+    await second.changesAt(slowing, 'processing', 'slowing');
     await s.at(15);
     const third = await cluster.submit(autoscaleOrder(6), second);
     await third.shows({ status: 'slowing', target: { default: 6 }, deadlines: (await first.read()).deadlines });
-    await third.turns(pending, 'slowing', 'pending');
-    await third.turns(error, 'pending', 'error');
+    await third.changesAt(pending, 'slowing', 'pending');
+    await third.changesAt(error, 'pending', 'error');
     const [one, two, three] = [first, second, third].map((op) => op.token(1));
     expect(s.core.log).toEqual([`start ${one}`, `stop ${one}`, `start ${two}`, `stop ${two}`, `start ${three}`]);
   });
@@ -84,7 +84,7 @@ export function autoscaleScenarios(scenario: Scenario) {
   scenario('a scale to 5 in error is superseded when the autoscaler goes to 9, and nothing cuts it back', async (s) => {
     const cluster = await s.cluster(3, { autoResync: true });
     const old = await cluster.submit(autoscaleOrder(5));
-    await old.turns((await old.deadlines())[2], 'pending', 'error');
+    await old.changesAt((await old.deadlines())[2], 'pending', 'error');
     const next = await cluster.submit(autoscaleOrder(9), old);
     await next.shows({ status: 'processing' });
     await old.shows({ status: 'canceled', actions: [] });
@@ -101,7 +101,7 @@ export function autoscaleScenarios(scenario: Scenario) {
     await refused(cluster.submit(observedOrder(5, 2, cluster.id), op), { code: 'invalid' });
     await refused(cluster.submit(observedOrder(4, 1, cluster.id), op), { code: 'invalid' });
     expect((await cluster.submit(observedOrder(5, 3, cluster.id), op)).id).toBe(op.id);
-    await op.turns((await op.deadlines())[0], 'processing', 'slowing');
+    await op.changesAt((await op.deadlines())[0], 'processing', 'slowing');
   });
 
   scenario('a canceled autoscale is not reopened by old news, but by the next change', async (s) => {

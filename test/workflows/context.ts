@@ -2,17 +2,19 @@
 import { randomUUID } from 'node:crypto';
 import type { WorkflowHandle } from '@temporalio/client';
 import { expect, vi } from 'vitest';
-import { newCluster, open, type Order } from '../../src/rule/admission.js';
+import { newCluster, openOperation, type Order } from '../../src/rule/admission.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
-import { DEFAULT_TIMEOUTS, MINUTE, type Timeouts } from '../../src/rule/deadlines.js';
+import { DEFAULT_TIMEOUTS, type Timeouts } from '../../src/rule/deadlines.js';
 import type { Operation } from '../../src/rule/operation.js';
-import { emptyCluster, type OperationState, statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
+import { MINUTE } from '../../src/rule/time.js';
+import { statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
 import { clusterWorkflowId, DEFAULT_TENANT, operationWorkflowId, TASK_QUEUE } from '../../src/workflows/definitions/names.js';
-import { FakeCore } from '../support/fake-core.js';
+import { emptyCluster, type OperationState } from '../../src/workflows/definitions/payloads.js';
 import { planFor, provisionOrder, running, scaleOrder } from '../support/orders.js';
-import type { Stage } from './environment.js';
+import { ScriptedCluster } from '../support/scripted-cluster.js';
+import type { TestEnvironment } from './environment.js';
 
-export type Scenario = (name: string, play: (scene: Scene) => Promise<void>) => void;
+export type Scenario = (name: string, play: (context: ScenarioContext) => Promise<void>) => void;
 
 /** In minutes. No multiple of it falls on a deadline, where the test server would lose a canceled activity's lock. */
 const POLL = 3.1;
@@ -27,22 +29,22 @@ interface Setup {
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 15_000, interval: 50 });
 
-export class Scene {
-  readonly core = new FakeCore();
+export class ScenarioContext {
+  readonly core = new ScriptedCluster({ hangs: true });
   readonly name = `c-${randomUUID()}`;
   private readonly handles: WorkflowHandle[] = [];
 
   constructor(
-    readonly stage: Stage,
+    readonly environment: TestEnvironment,
     private readonly origin: number,
   ) {
-    stage.cores.set(this.name, this.core);
+    environment.cores.set(this.name, this.core);
   }
 
   /** Rounded, since the dev server's minute is short. */
-  minuteOf = (time: string) => Math.round(((Date.parse(time) - this.origin) / this.stage.minute) * 100) / 100;
-  now = async () => ((await this.stage.now()) - this.origin) / this.stage.minute;
-  at = (minute: number) => this.stage.advanceTo(this.timeOf(minute));
+  minuteOf = (time: string) => Math.round(((Date.parse(time) - this.origin) / this.environment.minute) * 100) / 100;
+  now = async () => ((await this.environment.now()) - this.origin) / this.environment.minute;
+  at = (minute: number) => this.environment.advanceTo(this.timeOf(minute));
   wait = async (minutes: number) => this.at((await this.now()) + minutes);
   nextPoll = () => this.wait(POLL + 0.1);
 
@@ -57,7 +59,7 @@ export class Scene {
   ) => {
     const record = this.existing(workers);
     if (autoscaled) record.groups = record.groups.map((group) => ({ ...group, autoscaled }));
-    const handle = await this.stage.client.workflow.start('cluster', {
+    const handle = await this.environment.client.workflow.start('cluster', {
       workflowId: clusterWorkflowId(DEFAULT_TENANT, this.name),
       taskQueue: TASK_QUEUE,
       args: [{ ...emptyCluster(DEFAULT_TENANT, this.name), record }],
@@ -70,7 +72,7 @@ export class Scene {
       /** `unfinished` is the operation that the cluster would ask its sender to look at first. */
       submit: async (order: Order, unfinished?: Supervised) => {
         const seen = await unfinished?.read();
-        const at = await this.stage.now();
+        const at = await this.environment.now();
         const policy = { timeouts: { [this.name]: this.timeouts() }, pacing: this.pacing(POLL, autoResync) };
         const request = { id: randomUUID(), order, at, expiresAt: at + MINUTE, policy, seen };
         const receipt: any = await handle.executeUpdate(submitUpdate, { args: [request] });
@@ -81,7 +83,7 @@ export class Scene {
   };
 
   async end() {
-    await this.stage.settle();
+    await this.environment.settle();
     // Most have closed by themselves, and then this fails.
     await Promise.allSettled(this.handles.map((handle) => handle.terminate()));
   }
@@ -95,7 +97,7 @@ export class Scene {
     const id = randomUUID();
     const workflowId = operationWorkflowId(DEFAULT_TENANT, id);
     const submission = { id, workflowId, at: this.timeOf(submitted) };
-    const { operation, phases } = open(record, planFor(record, order), submission, this.timeouts());
+    const { operation, phases } = openOperation(record, planFor(record, order), submission, this.timeouts());
     const input: OperationState = {
       operation,
       phases,
@@ -105,12 +107,12 @@ export class Scene {
       inherited: [],
       ...state,
     };
-    await this.stage.client.workflow.start(order.kind, { workflowId, taskQueue: TASK_QUEUE, args: [input] });
+    await this.environment.client.workflow.start(order.kind, { workflowId, taskQueue: TASK_QUEUE, args: [input] });
     return this.follow(operation);
   }
 
   private follow({ id, workflowId }: Pick<Operation, 'id' | 'workflowId'>) {
-    const handle = this.stage.client.workflow.getHandle(workflowId);
+    const handle = this.environment.client.workflow.getHandle(workflowId);
     this.handles.push(handle);
     return new Supervised(this, id, handle);
   }
@@ -121,18 +123,18 @@ export class Scene {
   }
 
   private timeOf(minute: number) {
-    return this.origin + minute * this.stage.minute;
+    return this.origin + minute * this.environment.minute;
   }
 
   private pacing(poll: number, autoResync = false) {
-    const { minute } = this.stage;
-    const looks = autoResync ? { min: minute, max: 30 * minute } : undefined;
-    return { pollInterval: poll * minute, watchWindow: 0, stopTimeout: 5 * minute, autoResync: looks };
+    const { minute } = this.environment;
+    const observations = autoResync ? { min: minute, max: 30 * minute } : undefined;
+    return { pollInterval: poll * minute, watchWindow: 0, stopTimeout: 5 * minute, autoResync: observations };
   }
 
   private timeouts(): Timeouts {
     const hasten = (key, value) =>
-      typeof value === 'number' && key !== 'freeWorkers' ? (value / MINUTE) * this.stage.minute : value;
+      typeof value === 'number' && key !== 'freeWorkers' ? (value / MINUTE) * this.environment.minute : value;
     return JSON.parse(JSON.stringify(DEFAULT_TIMEOUTS), hasten);
   }
 }
@@ -140,7 +142,7 @@ export class Scene {
 /** An operation, seen from outside. */
 export class Supervised {
   constructor(
-    private readonly scene: Scene,
+    private readonly context: ScenarioContext,
     readonly id: string,
     readonly handle: WorkflowHandle,
   ) {}
@@ -150,7 +152,7 @@ export class Supervised {
   retry = (...payload: unknown[]) => this.handle.signal('retry', ...payload);
   cancel = (...payload: unknown[]) => this.handle.signal('cancel', ...payload);
   story = async () => (await this.read()).events.map(({ status, cause }) => `${status} (${cause})`);
-  deadlines = async () => Object.values((await this.read()).deadlines).map(this.scene.minuteOf);
+  deadlines = async () => Object.values((await this.read()).deadlines).map(this.context.minuteOf);
 
   shows = (expected: object) =>
     eventually(async () => {
@@ -159,27 +161,27 @@ export class Supervised {
       return operation;
     });
 
-  started = (attempt = 1) => eventually(() => expect(this.scene.core.log).toContain(`start ${this.token(attempt)}`));
+  started = (attempt = 1) => eventually(() => expect(this.context.core.log).toContain(`start ${this.token(attempt)}`));
 
   /** Has the core fail the first attempt. */
   async failed() {
     await this.started();
-    this.scene.core.fail();
-    await this.scene.nextPoll();
+    this.context.core.fail();
+    await this.context.nextPoll();
     await this.shows({ status: 'failed' });
   }
 
   /** Reads the status on both sides of a deadline. */
-  async turns(minute: number, from: string, to: string) {
-    const { skipsTime } = this.scene.stage;
-    await this.scene.at(minute - (skipsTime ? 0.1 : 2));
+  async changesAt(minute: number, from: string, to: string) {
+    const { skipsTime } = this.context.environment;
+    await this.context.at(minute - (skipsTime ? 0.1 : 2));
     const { status } = await this.read();
     // In real time, a loaded machine may answer only after the deadline. Then either status is right.
-    const late = !skipsTime && (await this.scene.now()) >= minute;
+    const late = !skipsTime && (await this.context.now()) >= minute;
     expect(late ? [from, to] : [from]).toContain(status);
-    await this.scene.at(minute);
+    await this.context.at(minute);
     const { events } = await this.shows({ status: to });
     expect(events.at(-1).cause).toBe('timer');
-    expect(this.scene.minuteOf(events.at(-1).at)).toBeCloseTo(minute, 1);
+    expect(this.context.minuteOf(events.at(-1).at)).toBeCloseTo(minute, 1);
   }
 }

@@ -1,10 +1,10 @@
 // While the new run waits for the open operation, an activity is open, so these scenarios let no time pass there.
 import { expect } from 'vitest';
 import { autoscaleOrder, scaleOrder } from '../support/orders.js';
-import { eventually, type Scenario, type Scene } from './context.js';
+import { eventually, type Scenario, type ScenarioContext } from './context.js';
 
 /** Lengthens the history with reports that say nothing, until the workflow continues as new. */
-async function renew({ handle }: Awaited<ReturnType<Scene['cluster']>>) {
+async function renew({ handle }: Awaited<ReturnType<ScenarioContext['cluster']>>) {
   const run = async () => (await handle.describe()).runId;
   const first = await run();
   for (let round = 0; round < 50 && (await run()) === first; round++) {
@@ -17,7 +17,7 @@ async function renew({ handle }: Awaited<ReturnType<Scene['cluster']>>) {
   expect(await run()).not.toBe(first);
 }
 
-export function renewalScenarios(scenario: Scenario) {
+export function continueAsNewScenarios(scenario: Scenario) {
   scenario('it still learns how the open operation ends', async (s) => {
     const cluster = await s.cluster(3);
     const op = await cluster.submit(scaleOrder(5));

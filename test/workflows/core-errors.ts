@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { StartRefused } from '../../src/cores/core.js';
 import type { Scenario } from './context.js';
 
-export function faultScenarios(scenario: Scenario) {
+export function coreErrorScenarios(scenario: Scenario) {
   scenario('an operation that continues as new keeps its deadlines and starts nothing again', async (s) => {
     const op = await s.scale(3, 23, { poll: 0.47 });
     const run = async () => (await op.handle.describe()).runId;
@@ -11,9 +11,9 @@ export function faultScenarios(scenario: Scenario) {
     expect(await run()).not.toBe(first);
     expect(await op.deadlines()).toEqual([55, 120, 195]);
     const now = await s.now();
-    if (now < 53) await op.turns(55, 'processing', 'slowing');
-    else if (now < 118) await op.turns(120, 'slowing', 'pending');
-    else await op.turns(195, 'pending', 'error');
+    if (now < 53) await op.changesAt(55, 'processing', 'slowing');
+    else if (now < 118) await op.changesAt(120, 'slowing', 'pending');
+    else await op.changesAt(195, 'pending', 'error');
     expect(s.core.starts).toHaveLength(1);
   });
 
@@ -24,7 +24,7 @@ export function faultScenarios(scenario: Scenario) {
     await s.at(15);
     await op.shows({ progress: { message: expect.stringContaining('502') } });
     s.core.broken.clear();
-    await op.turns(20, 'provisioning', 'slowing');
+    await op.changesAt(20, 'provisioning', 'slowing');
     s.core.finish();
     await s.nextPoll();
     await op.shows({ status: 'succeeded', progress: { message: null } });
@@ -52,7 +52,7 @@ export function faultScenarios(scenario: Scenario) {
   scenario('the clock runs while the core takes no start', async (s) => {
     s.core.broken.add('start');
     const op = await s.scale(3, 4);
-    await op.turns(10, 'processing', 'slowing');
+    await op.changesAt(10, 'processing', 'slowing');
     expect(new Set(s.core.starts.map(({ token }) => token))).toEqual(new Set([op.token(1)]));
   });
 
@@ -89,7 +89,7 @@ export function faultScenarios(scenario: Scenario) {
     await s.wait(5);
     const length = async () => (await op.handle.fetchHistory()).events.length;
     const before = await length();
-    await s.wait(s.stage.skipsTime ? 30 * 24 * 60 : 30);
+    await s.wait(s.environment.skipsTime ? 30 * 24 * 60 : 30);
     expect(await length()).toBe(before);
     await op.retry();
     await op.started(2);

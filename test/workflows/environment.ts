@@ -8,16 +8,16 @@ import { bundleWorkflowCode, DefaultLogger, Runtime, Worker, type WorkflowBundle
 import { createActivities } from '../../src/activities/activities.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import type { Core } from '../../src/cores/core.js';
-import { Meter } from '../../src/metrics/metrics.js';
-import { sinksOf } from '../../src/metrics/sinks.js';
-import { MINUTE } from '../../src/rule/deadlines.js';
+import { Metrics } from '../../src/metrics/metrics.js';
+import { MINUTE } from '../../src/rule/time.js';
+import { sinksOf } from '../../src/worker/worker.js';
 import { ATTRIBUTES, TASK_QUEUE, WATCH_QUEUE } from '../../src/workflows/definitions/names.js';
 import { findTestServer, startTestServer } from '../support/test-server.js';
 
 const FALLBACK_SPEED = 120;
 const KEYWORD = 2;
 
-export class Stage {
+export class TestEnvironment {
   /** Not the environment's own client, which lets time run away while it awaits a result. */
   client: Client;
   readonly cores = new Map<string, Core>();
@@ -44,7 +44,7 @@ export class Stage {
       return null;
     });
     const workflowsPath = fileURLToPath(new URL('../../src/workflows/index.ts', import.meta.url));
-    return new Stage(testServer, await bundleWorkflowCode({ workflowsPath, logger }));
+    return new TestEnvironment(testServer, await bundleWorkflowCode({ workflowsPath, logger }));
   }
 
   private constructor(
@@ -68,7 +68,7 @@ export class Stage {
     const client = (this.client = new Client({ connection: this.env.connection }));
     const connection = this.env.nativeConnection;
     const shared = { connection, activities: createActivities({ cores: this.cores, client }) };
-    const sinks = sinksOf(new Meter());
+    const sinks = sinksOf(new Metrics());
     this.workers = [
       await Worker.create({ ...shared, taskQueue: TASK_QUEUE, workflowBundle: this.workflowBundle, sinks }),
       await Worker.create({ ...shared, taskQueue: WATCH_QUEUE }),
@@ -100,15 +100,15 @@ export class Stage {
   }
 
   /** The server never frees the time lock of an activity that was open when its workflow closed. Only a new one skips. */
-  async mend() {
+  async ensureSkipping() {
     if (await this.settle()) return;
     await this.close();
     await this.open();
   }
 
-  private skips(duration: number, patience: number) {
+  private skips(duration: number, timeoutMs: number) {
     const { connection, sleep } = this.env;
-    const signal = AbortSignal.timeout(patience);
+    const signal = AbortSignal.timeout(timeoutMs);
     return connection
       .withAbortSignal(signal, () => sleep(duration))
       .then(

@@ -1,14 +1,14 @@
 import { expect } from 'vitest';
-import { eventually, type Scenario, type Scene } from './context.js';
+import { eventually, type Scenario, type ScenarioContext } from './context.js';
 
 /** Provisions in each status that offers retry. */
 const STUCK = {
-  async failed(s: Scene) {
+  async failed(s: ScenarioContext) {
     const op = await s.provision();
     await op.failed();
     return op;
   },
-  async error(s: Scene) {
+  async error(s: ScenarioContext) {
     const op = await s.provision({ submitted: -72 });
     await op.started();
     await s.at(8);
@@ -30,7 +30,7 @@ export function retryScenarios(scenario: Scenario) {
     await op.shows({ status: 'succeeded', attempt: 1, reason: null });
     expect((await op.story()).at(-1)).toBe('succeeded (resynced)');
     expect(s.core.starts).toHaveLength(1);
-    expect(s.core.resyncReads).toBe(1);
+    expect(s.core.resyncs).toBe(1);
   });
 
   for (const [status, stuck] of Object.entries(STUCK)) {
@@ -45,9 +45,9 @@ export function retryScenarios(scenario: Scenario) {
         expect(events.at(-1)).toMatchObject({ cause: 'restarted', attempt: 2, by: 'portal' });
         const retried = s.minuteOf(events.at(-1).at);
         expect(retried).toBeGreaterThan(sent - 0.01);
-        await op.turns(retried + 20, 'provisioning', 'slowing');
-        await op.turns(retried + 40, 'slowing', 'pending');
-        await op.turns(retried + 80, 'pending', 'error');
+        await op.changesAt(retried + 20, 'provisioning', 'slowing');
+        await op.changesAt(retried + 40, 'slowing', 'pending');
+        await op.changesAt(retried + 80, 'pending', 'error');
         expect(s.core.log).toEqual([`start ${op.token(1)}`, `stop ${op.token(1)}`, `start ${op.token(2)}`]);
       },
     );
@@ -88,9 +88,8 @@ export function retryScenarios(scenario: Scenario) {
 
   scenario('a retry resyncs a cluster that matches although its attempt reported a failure', async (s) => {
     const op = await STUCK.failed(s);
-    const { failure } = s.core.facts;
     s.core.finish();
-    s.core.facts.failure = failure;
+    s.core.fail();
     await op.retry();
     await op.shows({ status: 'succeeded', attempt: 1 });
     expect(s.core.log).toEqual([`start ${op.token(1)}`]);

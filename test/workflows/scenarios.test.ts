@@ -3,35 +3,35 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { autoResyncScenarios } from './auto-resync.js';
 import { autoscaleScenarios } from './autoscale.js';
 import { cancelScenarios } from './cancel.js';
-import { faultScenarios } from './core-errors.js';
-import { renewalScenarios } from './continue-as-new.js';
+import { type Scenario, ScenarioContext } from './context.js';
+import { continueAsNewScenarios } from './continue-as-new.js';
+import { coreErrorScenarios } from './core-errors.js';
+import { TestEnvironment } from './environment.js';
 import { retryScenarios } from './retry.js';
-import { type Scenario, Scene } from './context.js';
-import { Stage } from './environment.js';
 import { timeoutScenarios } from './timeouts.js';
 
-const stage = await Stage.choose();
-beforeAll(() => stage.open());
-afterAll(() => stage.close());
+const environment = await TestEnvironment.choose();
+beforeAll(() => environment.open());
+afterAll(() => environment.close());
 
 const scenario: Scenario = (name, play) =>
   test(name, async () => {
-    await stage.mend();
-    const scene = new Scene(stage, await stage.now());
+    await environment.ensureSkipping();
+    const context = new ScenarioContext(environment, await environment.now());
     try {
-      await play(scene);
+      await play(context);
     } finally {
-      await scene.end();
+      await context.end();
     }
   });
 
-// The time-skipping server has one clock for all, so there the scenarios take turns.
-describe(stage.skipsTime ? 'with time skipping' : 'on the dev server', { concurrent: !stage.skipsTime }, () => {
-  describe('faults', () => faultScenarios(scenario));
+// The time-skipping server has one clock for all, so there the scenarios run one at a time.
+describe(environment.skipsTime ? 'with time skipping' : 'on the dev server', { concurrent: !environment.skipsTime }, () => {
+  describe('errors at the core', () => coreErrorScenarios(scenario));
   describe('timeouts', () => timeoutScenarios(scenario));
   describe('retry', () => retryScenarios(scenario));
   describe('cancel and supersede', () => cancelScenarios(scenario));
   describe('autoscaling', () => autoscaleScenarios(scenario));
   describe('autoResync', () => autoResyncScenarios(scenario));
-  describe('a cluster that continues as new', () => renewalScenarios(scenario));
+  describe('a cluster that continues as new', () => continueAsNewScenarios(scenario));
 });

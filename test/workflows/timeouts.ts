@@ -1,11 +1,11 @@
 import { expect } from 'vitest';
-import type { Scenario, Scene } from './context.js';
+import type { Scenario, ScenarioContext } from './context.js';
 
 const ROWS = [
-  { name: 'a scale by 10', start: (s: Scene) => s.scale(3, 13), first: 'processing', ends: [25, 60, 105] },
-  { name: 'a provision', start: (s: Scene) => s.provision(), first: 'provisioning', ends: [20, 40, 80] },
-  { name: 'a scale by 5', start: (s: Scene) => s.scale(3, 8), first: 'processing', ends: [10, 30, 60] },
-  { name: 'a delete', start: (s: Scene) => s.delete(), first: 'deleting', ends: [10, 30, 60] },
+  { name: 'a scale by 10', start: (s: ScenarioContext) => s.scale(3, 13), first: 'processing', ends: [25, 60, 105] },
+  { name: 'a provision', start: (s: ScenarioContext) => s.provision(), first: 'provisioning', ends: [20, 40, 80] },
+  { name: 'a scale by 5', start: (s: ScenarioContext) => s.scale(3, 8), first: 'processing', ends: [10, 30, 60] },
+  { name: 'a delete', start: (s: ScenarioContext) => s.delete(), first: 'deleting', ends: [10, 30, 60] },
 ];
 
 export function timeoutScenarios(scenario: Scenario) {
@@ -15,9 +15,9 @@ export function timeoutScenarios(scenario: Scenario) {
       async (s) => {
         const op = await start(s);
         expect(await op.deadlines()).toEqual(ends);
-        await op.turns(ends[0], first, 'slowing');
-        await op.turns(ends[1], 'slowing', 'pending');
-        await op.turns(ends[2], 'pending', 'error');
+        await op.changesAt(ends[0], first, 'slowing');
+        await op.changesAt(ends[1], 'slowing', 'pending');
+        await op.changesAt(ends[2], 'pending', 'error');
         await op.shows({ attempt: 1, reason: { code: 'timeout' }, actions: ['retry', 'cancel'] });
         expect(s.core.log, 'error does not stop the work').toEqual([`start ${op.token(1)}`]);
       },
@@ -27,7 +27,7 @@ export function timeoutScenarios(scenario: Scenario) {
   for (const { name, start, first, ends } of ROWS.slice(1)) {
     for (const [passed, phase] of [first, 'slowing', 'pending'].entries()) {
       const before = [`${first} (submitted)`, 'slowing (timer)', 'pending (timer)'].slice(0, passed + 1);
-      const reach = async (s: Scene) => {
+      const reach = async (s: ScenarioContext) => {
         const op = await start(s);
         await op.started();
         await s.at((ends[passed - 1] ?? 0) + 1);
@@ -55,7 +55,7 @@ export function timeoutScenarios(scenario: Scenario) {
 
   scenario('the clock runs from submission, not from when a Temporal worker picks the operation up', async (s) => {
     const op = await s.provision({ submitted: -30 });
-    await op.turns(10, 'slowing', 'pending');
+    await op.changesAt(10, 'slowing', 'pending');
     expect((await op.read()).events.map(({ at }) => s.minuteOf(at))).toEqual([-30, -10, 10]);
   });
 
@@ -73,6 +73,6 @@ export function timeoutScenarios(scenario: Scenario) {
   scenario('a last look that gets no answer does not put error off', async (s) => {
     const op = await s.provision({ submitted: -70 });
     s.core.broken.add('observe');
-    await op.turns(10, 'pending', 'error');
+    await op.changesAt(10, 'pending', 'error');
   });
 }
