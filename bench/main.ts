@@ -81,7 +81,9 @@ if (only.includes('stalled')) {
   const compared = stages.find(({ figures }) => figures.open === sizes.compareAt)!;
   console.error('Running the baselines of that, for about three minutes.');
   const watching = await withEnvironment((environment) => plainWatching(environment, 20, 30));
-  const sleeping = await withEnvironment((environment) => plainLateness(environment, sizes.compareAt, compared.deadlines));
+  const sleeping = await withEnvironment((environment) =>
+    plainLateness(environment, sizes.compareAt, compared.deadlines),
+  );
   print('stalled baselines', { watching, sleeping });
   ratios.watchCpuGain = watching.cpuMsPerOperationMinute.all / compared.figures.cpuMsPerOperationMinute.all;
   ratios.latenessRatio = compared.figures.latenessMs.p99 / sleeping.latenessMs.p99;

@@ -11,7 +11,9 @@ export async function reads(environment: BenchEnvironment, counts: { baseline: n
   await environment.startDogwatch();
   await environment.startBaseline();
   const open = await concurrently(OPERATIONS, 4, (index) => dogwatch.create({ name: `open-${index}`, workers: 3 }));
-  const plain = await concurrently(OPERATIONS, 4, (index) => environment.startWorkflow('answerer', `plain-${index}`, open[index]));
+  const plain = await concurrently(OPERATIONS, 4, (index) =>
+    environment.startWorkflow('answerer', `plain-${index}`, open[index]),
+  );
   const pool = new Pool(environment.url, { connections: CLIENTS });
 
   const query = (index: number): Promise<Operation> => plain[index].query('status');

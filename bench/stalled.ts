@@ -4,7 +4,18 @@ import type { CreateRequest, Operation } from '../src/client/index.js';
 import { loadConfig } from '../src/config/config.js';
 import type { BenchEnvironment } from './environment.js';
 import { type Deadline, lateness } from './histories.js';
-import { atPace, concurrently, cpuRate, type Figures, mapFigures, peakMebibytes, percentile, timed, total, until } from './measure.js';
+import {
+  atPace,
+  concurrently,
+  cpuRate,
+  type Figures,
+  mapFigures,
+  peakMebibytes,
+  percentile,
+  timed,
+  total,
+  until,
+} from './measure.js';
 import { refreshing } from './refreshing.js';
 
 export interface FleetSize {
@@ -30,7 +41,12 @@ const IDLE = 15;
 const FINISHED = 20;
 
 /** Grows one fleet through the stages. */
-export async function stalled(environment: BenchEnvironment, stages: FleetSize[], plan: Plan, onStage: (figures: object) => void) {
+export async function stalled(
+  environment: BenchEnvironment,
+  stages: FleetSize[],
+  plan: Plan,
+  onStage: (figures: object) => void,
+) {
   const { client, core, dogwatch, temporal } = environment;
   const added = stages.map(({ size }, index) => size - (stages[index - 1]?.size ?? 0));
   const running = await environment.startDogwatch(
@@ -44,7 +60,8 @@ export async function stalled(environment: BenchEnvironment, stages: FleetSize[]
   const results = [];
   const fleet: Operation[] = [];
   for (const [index, { size, timed: count, refresh, kill }] of stages.entries()) {
-    const open = (core: string, n: number) => create(environment, { name: `open-${size}-${core}-${n}`, workers: 3, core });
+    const open = (core: string, n: number) =>
+      create(environment, { name: `open-${size}-${core}-${n}`, workers: 3, core });
     const peaks = peakMebibytes(parts);
     const untimed = await concurrently(added[index] - count, 10, (n) => open('main', n));
     const ramp = await timed(parts, () => atPace(count, plan.pace, (n) => open(`timed-${size}`, n)));
@@ -69,7 +86,9 @@ export async function stalled(environment: BenchEnvironment, stages: FleetSize[]
       peakMebibytes: peaks(),
       latenessMs: await lateness(client, deadlines),
       listMs: await latency(() => dogwatch.clusters({ status: 'slowing' })),
-      ...(refresh && { whileAllRefresh: await whileAllRefresh(environment, fleet, deadlinesOf(ramp.result, 'pending')) }),
+      ...(refresh && {
+        whileAllRefresh: await whileAllRefresh(environment, fleet, deadlinesOf(ramp.result, 'pending')),
+      }),
       finishToSucceededMs: await finishing(environment, ramp.result.slice(-FINISHED)),
       ...(kill && { recoverySeconds: await recovery(environment, running.worker) }),
     };
@@ -177,7 +196,9 @@ async function recovery(
   await delay(1000);
   await until('writes are served', isReady);
   const serving = (Date.now() - killed) / 1000;
-  const watching = until('every operation is watched again', () => core.unobservedSince(dead) === 0).then(() => Date.now());
+  const watching = until('every operation is watched again', () => core.unobservedSince(dead) === 0).then(() =>
+    Date.now(),
+  );
   // A start must not queue behind the watchers that are coming back.
   const writes = [];
   while (core.unobservedSince(dead) > 0) {

@@ -75,7 +75,10 @@ test(`${operations} operations keep every promise through kills and an unruly co
 
   expect(breaches(journal)).toEqual([]);
   expect(VICTIMS.filter((part) => stack[part].crashed)).toEqual([]);
-  expect(Object.keys(counts).filter((what) => counts[what] === 0), 'what never happened').toEqual([]);
+  expect(
+    Object.keys(counts).filter((what) => counts[what] === 0),
+    'what never happened',
+  ).toEqual([]);
   expect(counts.operations).toBe(CUSTOMERS * ORDERS_EACH);
   for (const victim of VICTIMS) expect(counts[`killed ${victim}`]).toBe(rounds);
 });

@@ -53,9 +53,7 @@ export class Journal {
 
 /** The last reading of each operation that did not come from a memo. */
 export function latest({ reads }: Journal): Map<string, any> {
-  return new Map(
-    reads.filter(({ operation }) => !operation.stale).map(({ operation }) => [operation.id, operation]),
-  );
+  return new Map(reads.filter(({ operation }) => !operation.stale).map(({ operation }) => [operation.id, operation]));
 }
 
 export const isFinal = ({ status }) => status === 'succeeded' || status === 'canceled';

@@ -14,7 +14,12 @@ interface Plan {
 }
 
 /** Restarts only what it killed. The others must find their way back unaided. */
-export async function killProcesses(stack: Stack, random: SeededRandom, journal: Journal, { rounds, operations }: Plan) {
+export async function killProcesses(
+  stack: Stack,
+  random: SeededRandom,
+  journal: Journal,
+  { rounds, operations }: Plan,
+) {
   const victims = Array.from({ length: rounds }, () => random.shuffled(VICTIMS)).flat();
   for (const [index, victim] of victims.entries()) {
     const due = (operations * (index + 1)) / (victims.length + 1);

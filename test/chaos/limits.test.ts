@@ -9,7 +9,8 @@ import { temporalClient } from '../support/temporal-client.js';
 
 const TIMES = Number(process.env.DOGWATCH_CHAOS_REPEATS || 1000);
 // With fewer repeats, no history would be long enough to continue as new.
-if (!Number.isInteger(TIMES) || TIMES < 60 || TIMES > 5000) throw new Error('DOGWATCH_CHAOS_REPEATS must be 60 to 5000.');
+if (!Number.isInteger(TIMES) || TIMES < 60 || TIMES > 5000)
+  throw new Error('DOGWATCH_CHAOS_REPEATS must be 60 to 5000.');
 /** Well below Temporal's limits. It refuses at 51,200 events, 50 MiB of history and 2 MiB of payload. */
 const ALLOWED = { events: 10_240, bytes: 10 * 2 ** 20, payload: 256 * 2 ** 10 };
 

@@ -1,5 +1,12 @@
 // Orders and cluster records for tests of the rule and the workflows.
-import { admit, newCluster, openOperation, type Order, type ProvisionOrder, type ScaleOrder } from '../../src/rule/admission.js';
+import {
+  admit,
+  newCluster,
+  openOperation,
+  type Order,
+  type ProvisionOrder,
+  type ScaleOrder,
+} from '../../src/rule/admission.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 
@@ -37,5 +44,8 @@ export function planFor(record: ClusterRecord, order: Order) {
 /** The cluster after it has taken the order at time 0. */
 export function submit(record: ClusterRecord, order: Order): ClusterRecord {
   const submission = { id: order.kind, workflowId: order.kind, at: 0 };
-  return { ...record, operation: openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS).operation };
+  return {
+    ...record,
+    operation: openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS).operation,
+  };
 }

@@ -121,9 +121,9 @@ test('news of another operation changes nothing', () => {
   holds(
     fc.property(fc.constantFrom(...STATUSES), (status) => {
       const record = submit(running(3), scaleOrder(9));
-      expect(applyOperation(record, changed({ ...record.operation, id: 'other' }, { status, cause: 'core', at: 1 }))).toBe(
-        record,
-      );
+      expect(
+        applyOperation(record, changed({ ...record.operation, id: 'other' }, { status, cause: 'core', at: 1 })),
+      ).toBe(record);
     }),
   );
 });

@@ -32,16 +32,18 @@ describe('the table of timeouts', () => {
   test('the clock starts at submission, and added workers are counted from the confirmed size', () => {
     const plan = { kind: 'scale', trigger: 'autoscale', target: { default: 13 } } as const;
     const at = Date.parse('2027-01-04T09:00:00Z');
-    expect(openOperation(running(3), plan, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS).operation).toMatchObject({
-      status: 'processing',
-      trigger: 'autoscale',
-      addedWorkers: 10,
-      deadlines: {
-        slowing: '2027-01-04T09:25:00.000Z',
-        pending: '2027-01-04T10:00:00.000Z',
-        error: '2027-01-04T10:45:00.000Z',
+    expect(openOperation(running(3), plan, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS).operation).toMatchObject(
+      {
+        status: 'processing',
+        trigger: 'autoscale',
+        addedWorkers: 10,
+        deadlines: {
+          slowing: '2027-01-04T09:25:00.000Z',
+          pending: '2027-01-04T10:00:00.000Z',
+          error: '2027-01-04T10:45:00.000Z',
+        },
       },
-    });
+    );
   });
 
   test('a scale-down adds no workers, however large it is', () => {

@@ -26,18 +26,21 @@ function counted(ttlMs: number) {
   };
 }
 
-test.for([1, 1000])('%i waiting requests cost one long poll of the history, and one read for a change', async (length) => {
-  const { temporal, operation, read, history, operations } = counted(60_000);
-  const waits = Array.from({ length }, () => operations.waitForChange('w', { after: 1, timeoutMs: 60_000 }));
-  await vi.waitFor(() => expect(history).toHaveBeenCalledTimes(2));
-  temporal.emit('event', { timerStartedEventAttributes: {} });
-  await vi.waitFor(() => expect(history).toHaveBeenCalledTimes(3));
-  expect(read).toHaveBeenCalledTimes(2);
-  operation.revision = 2;
-  temporal.emit('event', { workflowPropertiesModifiedEventAttributes: {} });
-  expect(new Set((await Promise.all(waits)).map((found) => found!.revision))).toEqual(new Set([2]));
-  expect(read).toHaveBeenCalledTimes(3);
-});
+test.for([1, 1000])(
+  '%i waiting requests cost one long poll of the history, and one read for a change',
+  async (length) => {
+    const { temporal, operation, read, history, operations } = counted(60_000);
+    const waits = Array.from({ length }, () => operations.waitForChange('w', { after: 1, timeoutMs: 60_000 }));
+    await vi.waitFor(() => expect(history).toHaveBeenCalledTimes(2));
+    temporal.emit('event', { timerStartedEventAttributes: {} });
+    await vi.waitFor(() => expect(history).toHaveBeenCalledTimes(3));
+    expect(read).toHaveBeenCalledTimes(2);
+    operation.revision = 2;
+    temporal.emit('event', { workflowPropertiesModifiedEventAttributes: {} });
+    expect(new Set((await Promise.all(waits)).map((found) => found!.revision))).toEqual(new Set([2]));
+    expect(read).toHaveBeenCalledTimes(3);
+  },
+);
 
 test('a read is shared until it has expired', async () => {
   const { operation, operations } = counted(50);

@@ -26,12 +26,16 @@ const scenario: Scenario = (name, play) =>
   });
 
 // The time-skipping server has one clock for all, so there the scenarios run one at a time.
-describe(environment.skipsTime ? 'with time skipping' : 'on the dev server', { concurrent: !environment.skipsTime }, () => {
-  describe('errors at the core', () => coreErrorScenarios(scenario));
-  describe('timeouts', () => timeoutScenarios(scenario));
-  describe('retry', () => retryScenarios(scenario));
-  describe('cancel and supersede', () => cancelScenarios(scenario));
-  describe('autoscaling', () => autoscaleScenarios(scenario));
-  describe('autoResync', () => autoResyncScenarios(scenario));
-  describe('a cluster that continues as new', () => continueAsNewScenarios(scenario));
-});
+describe(
+  environment.skipsTime ? 'with time skipping' : 'on the dev server',
+  { concurrent: !environment.skipsTime },
+  () => {
+    describe('errors at the core', () => coreErrorScenarios(scenario));
+    describe('timeouts', () => timeoutScenarios(scenario));
+    describe('retry', () => retryScenarios(scenario));
+    describe('cancel and supersede', () => cancelScenarios(scenario));
+    describe('autoscaling', () => autoscaleScenarios(scenario));
+    describe('autoResync', () => autoResyncScenarios(scenario));
+    describe('a cluster that continues as new', () => continueAsNewScenarios(scenario));
+  },
+);

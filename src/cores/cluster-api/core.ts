@@ -50,7 +50,7 @@ async function listAll(kube: Kube): Promise<Map<string, ClusterObjects>> {
   return all;
 }
 
-async function getOne(kube: type Kube, ref: ClusterRef): Promise<ClusterObjects | null> {
+async function getOne(kube: Kube, ref: ClusterRef): Promise<ClusterObjects | null> {
   const name = objectName(ref);
   const cluster = await kube.get('clusters', name);
   return cluster && { cluster, deployments: await kube.list('machinedeployments', `${CLUSTER_NAME}=${name}`) };
