@@ -2,18 +2,14 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
 import getPort from 'get-port';
-import pRetry from 'p-retry';
 import { request } from 'undici';
 import { Dogwatch } from '../src/client/index.js';
-import { serverArgs } from '../src/cli/dev/dev-server.js';
-import { findTemporal } from '../src/cli/dev/find-temporal.js';
 import { ManagedProcess } from '../test/support/managed-process.js';
+import { temporalClient } from '../test/support/temporal-client.js';
+import { createTemporalServer, untilServing } from '../test/support/temporal-server.js';
 import { type BenchCore, startBenchCore } from './core.js';
 import { until } from './measure.js';
-
-const RETRIES = { retries: 300, factor: 1, minTimeout: 200 };
 
 export type BenchEnvironment = Awaited<ReturnType<typeof startEnvironment>>;
 
@@ -33,8 +29,9 @@ export async function withEnvironment<T>(measure: (environment: BenchEnvironment
 }
 
 async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProcess[]) {
-  const [program, temporalPort, apiPort] = await Promise.all([findTemporal(), getPort(), getPort()]);
-  const [address, url] = [`127.0.0.1:${temporalPort}`, `http://127.0.0.1:${apiPort}`];
+  const { address, server: temporal } = await createTemporalServer(dir);
+  const apiPort = await getPort();
+  const url = `http://127.0.0.1:${apiPort}`;
   const env = {
     TEMPORAL_ADDRESS: address,
     TEMPORAL_CONFIG_FILE: join(dir, 'temporal.toml'),
@@ -48,12 +45,10 @@ async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProc
     return part;
   }
 
-  const temporal = start(
-    ...[program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(temporalPort)],
-    ...serverArgs(dir),
-  );
-  const client = new Client({ connection: await pRetry(() => Connection.connect({ address }), RETRIES) });
-  await pRetry(() => client.workflow.count(), RETRIES);
+  parts.push(temporal);
+  temporal.start();
+  await untilServing(address);
+  const client = temporalClient(address);
   const isReady = async (): Promise<boolean> => {
     const { statusCode, body } = await request(`${url}/readyz`);
     await body.dump();

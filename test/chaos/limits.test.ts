@@ -5,7 +5,6 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { accepted, eventually, type Reply } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack } from '../support/stack.js';
-import { temporalClient } from '../support/temporal-client.js';
 
 const TIMES = Number(process.env.DOGWATCH_CHAOS_REPEATS || 1000);
 // With fewer repeats, no history would be long enough to continue as new.
@@ -24,7 +23,7 @@ const stack = await createStack({
   ],
 });
 const api = stack.http;
-const client = temporalClient(stack.address);
+const { client } = stack;
 beforeAll(() => stack.start());
 afterAll(() => stack.close().finally(core.close));
 

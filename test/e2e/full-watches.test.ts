@@ -1,10 +1,10 @@
 // A Temporal worker whose only watch slot is taken.
-import { Client, Connection } from '@temporalio/client';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { accepted, eventually, story } from '../support/api.js';
+import { continueAsNew } from '../support/continue-as-new.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
-const { stack, api, hung, scaling } = await useScriptedStack(undefined, { maxWatches: 1 });
+const { stack, api, hung, scaling } = await useScriptedStack({ config: { maxWatches: 1 } });
 const reads = ({ calls }) => calls.filter(({ verb }) => verb === 'observe').length;
 
 let holder;
@@ -33,16 +33,10 @@ describe.concurrent('with every watch slot taken', () => {
   });
 
   test('a cluster that has continued as new supersedes its open operation', async () => {
-    const { cluster } = await scaling('renewed', 5);
-    const connection = await Connection.connect({ address: stack.address });
-    const handle = new Client({ connection }).workflow.getHandle('default:cluster:renewed');
-    const first = (await handle.describe()).runId;
-    while ((await handle.describe()).runId === first) {
-      await Promise.allSettled(Array.from({ length: 100 }, () => handle.signal('report')));
-    }
-    await connection.close();
+    const { cluster } = await scaling('continued', 5);
+    await continueAsNew(stack.client, 'default:cluster:continued');
     cluster.hangs = false;
-    await api.until(accepted(await api.scale('renewed', { workers: 2, supersede: true })), 'succeeded');
+    await api.until(accepted(await api.scale('continued', { workers: 2, supersede: true })), 'succeeded');
   });
 });
 

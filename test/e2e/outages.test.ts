@@ -1,12 +1,16 @@
+import getPort from 'get-port';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { accepted, eventually, expectProblem, story } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
+const metricsPort = await getPort();
+const atWorker = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
+
 // At this speed, 100 minutes are 10 seconds: time enough to kill a process first.
-const { stack, api, core, hung, failed } = await useScriptedStack((url) => ({
+const { stack, api, core, hung, failed } = await useScriptedStack({ ownTemporal: true, workerFlags: ['--metrics-port', String(metricsPort)], cores: (url) => ({
   'error-soon': { type: 'http', url, timeouts: { provision: { slowing: '100m', pending: '10m', error: '10m' } } },
   'slowing-soon': { type: 'http', url, timeouts: { provision: { slowing: '100m', pending: '30d', error: '30d' } } },
-}));
+}) });
 
 describe('when the only Temporal worker is killed', () => {
   let idle, broken, working, overdue, orphan;
@@ -19,7 +23,7 @@ describe('when the only Temporal worker is killed', () => {
     ]);
     overdue = await hung('overdue', { core: 'error-soon' });
 
-    // The core takes this start, and the worker dies before it hears so.
+    // The core accepts this start, and the worker dies before it gets the answer.
     const cluster = core.cluster('orphan');
     let killed = false;
     cluster.intercept = async ({ verb }, obey) => {
@@ -87,7 +91,7 @@ describe('when the only Temporal worker is killed', () => {
       await stack.start();
     });
 
-    test('a start that the core had taken is repeated with the same token', async () => {
+    test('a start that the core had accepted is repeated with the same token', async () => {
       const operation = accepted(await api.create({ name: 'orphan', workers: 3 }, 'orphan'));
       await api.until(operation, { status: 'succeeded', attempt: 1 });
       expect(orphan.cluster.tokens('start')).toEqual([`${operation.id}-1`, `${operation.id}-1`]);
@@ -113,10 +117,19 @@ describe('when the only Temporal worker is killed', () => {
 });
 
 test('when everything is killed in mid-phase, the clock keeps its deadlines and nothing starts twice', async () => {
+  expect((await atWorker('/readyz')).status).toBe(200);
+  expect(await (await atWorker('/metrics')).text()).toContain('dogwatch_operations{');
   const { cluster, operation } = await hung('survivor', { core: 'slowing-soon' });
   await stack.temporal.kill();
-  const replies = await Promise.all([api.get('/readyz'), api.get('/v1/clusters'), api.get('/v1/clusters/survivor')]);
+  const [readiness, metrics, ...replies] = await Promise.all([
+    atWorker('/readyz'),
+    atWorker('/metrics'),
+    ...['/readyz', '/v1/clusters', '/v1/clusters/survivor'].map(api.get),
+  ]);
   for (const reply of replies) expectProblem(reply, 503);
+  // The Temporal worker is not ready either, and it leaves out the counts instead of reporting zeros.
+  expect(readiness.status).toBe(503);
+  expect(await metrics.text()).not.toContain('dogwatch_operations{');
   await stack.kill();
 
   await stack.start();

@@ -2,22 +2,19 @@
 // workflow on them with the clock of the task before, and a replay runs it with the true one.
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { eventually, story } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR', () => {}) });
-const { stack, api, hung } = await useScriptedStack((url) => ({
+const { stack, api, hung } = await useScriptedStack({ cores: (url) => ({
   soon: { type: 'http', url, timeouts: { provision: { slowing: '50m', pending: '2m', error: '30d' } } },
-}));
+}) });
 
 test('a query that waits out an outage, in which two deadlines pass, leaves a history that replays', async () => {
-  const connection = await Connection.connect({ address: stack.address });
-  onTestFinished(() => connection.close());
   const { cluster, operation } = await hung('queried', { core: 'soon' });
-  const handle = new Client({ connection }).workflow.getHandle(operation.workflowId);
+  const handle = stack.client.workflow.getHandle(operation.workflowId);
   await eventually(() => expect(cluster.calls.length).toBeGreaterThan(3));
 
   await stack.worker.kill();

@@ -29,6 +29,7 @@ const core = await startScriptedCore();
 const metricsPort = await getPort();
 const stack = await createStack({
   env: { SECRET },
+  workerFlags: ['--metrics-port', String(metricsPort)],
   config: {
     pollInterval: '200ms',
     cores: {
@@ -43,7 +44,6 @@ const stack = await createStack({
     ],
   },
 });
-stack.worker = stack.dogwatch('worker', '--metrics-port', String(metricsPort));
 afterAll(async () => {
   await stack.close();
   await core.close();
@@ -54,7 +54,7 @@ const api = stack.http;
 
 const postsOf = ({ id }, path: string) =>
   posts.filter((post) => post.path === path && post.message.data.operation.id === id);
-const heard = (operation, path = '/portal') =>
+const delivered = (operation, path = '/portal') =>
   postsOf(operation, path)
     .filter(({ status }) => status < 300)
     .map(({ message: { type, data } }) => `${data.sequence} ${type} ${data.cause}`)
@@ -77,7 +77,7 @@ test('every event is posted, signed and numbered, and is counted, while another 
     '4 operation.error timer',
     '5 operation.succeeded resynced',
   ];
-  await eventually(() => expect([heard(operation), heard(operation, '/default')]).toEqual([story, story]));
+  await eventually(() => expect([delivered(operation), delivered(operation, '/default')]).toEqual([story, story]));
   expect(postsOf(operation, '/portal').find(({ message }) => message.data.sequence === 5)!.message).toEqual({
     type: 'operation.succeeded',
     timestamp: done.events[4].at,
@@ -100,7 +100,7 @@ test('every event is posted, signed and numbered, and is counted, while another 
   expect(await metrics()).not.toContain('late"');
 });
 
-test('a post that is not taken is repeated with the same id, also by the next Temporal worker', async () => {
+test('a post that is not accepted is repeated with the same id, also by the next Temporal worker', async () => {
   portalAnswers = 302;
   const operation = await api.provision({ name: 'patient', workers: 1 });
   const firstEvent = () => postsOf(operation, '/portal').filter(({ message }) => message.data.sequence === 1);
@@ -110,7 +110,7 @@ test('a post that is not taken is repeated with the same id, also by the next Te
   await stack.start();
 
   const story = ['1 operation.provisioning submitted', '2 operation.succeeded core'];
-  await eventually(() => expect([...new Set(heard(operation))]).toEqual(story));
+  await eventually(() => expect([...new Set(delivered(operation))]).toEqual(story));
   expect(new Set(postsOf(operation, '/portal').map(({ id }) => id)).size).toBe(2);
   expect(posts.filter(({ path }) => path === '/elsewhere')).toEqual([]);
 });
@@ -131,7 +131,7 @@ test('an operation that is terminated in Temporal is posted as canceled', async 
   const operation = accepted(await api.create({ name: 'ended', workers: 1 }));
   await eventually(() => expect(cluster.begun).toHaveLength(1));
   await stack.cli('workflow', 'terminate', '--workflow-id', operation.workflowId);
-  await eventually(() => expect(heard(operation)).toContain('2 operation.canceled canceled'));
+  await eventually(() => expect(delivered(operation)).toContain('2 operation.canceled canceled'));
 });
 
 test('neither the secret nor the rest of a URL is logged, counted or stored', async () => {
@@ -142,12 +142,4 @@ test('neither the secret nor the rest of a URL is logged, counted or stored', as
   const everything = [history, payloads, await metrics(), stack.worker.output, stack.api.output].join('\n');
   expect(everything).not.toContain(IN_URL);
   expect(everything).not.toContain(SECRET.slice(6));
-});
-
-test('without Temporal the counts are absent and the Temporal worker is not ready', async () => {
-  const readiness = async () => (await fetch(`http://127.0.0.1:${metricsPort}/readyz`)).status;
-  expect(await readiness()).toBe(200);
-  await stack.temporal.kill();
-  expect(await readiness()).toBe(503);
-  expect(await metrics()).not.toContain('dogwatch_operations{');
 });

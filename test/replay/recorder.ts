@@ -13,7 +13,6 @@ import { Api, eventually } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { RESTING, SPEED } from '../support/scripted-stack.js';
 import { createStack } from '../support/stack.js';
-import { temporalClient } from '../support/temporal-client.js';
 import { type Fixture, scrubbed } from './fixtures.js';
 
 export async function startRecorder() {
@@ -64,7 +63,7 @@ export async function startRecorder() {
   }
   for (const api of [stack.http, optionsApi]) await stack.await(() => api.read('/readyz'));
 
-  const { workflow } = temporalClient(stack.address);
+  const { workflow } = stack.client;
   const fixtures: Fixture[] = [];
 
   /** Waits until the history has come to rest, and meets the caller's condition. */

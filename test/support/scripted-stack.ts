@@ -2,7 +2,7 @@
 import { afterAll, expect } from 'vitest';
 import { accepted, eventually } from './api.js';
 import { startScriptedCore } from './scripted-core.js';
-import { createStack } from './stack.js';
+import { createStack, type StackOptions } from './stack.js';
 
 export const SPEED = 600;
 
@@ -17,19 +17,25 @@ export const RESTING = {
   error: { slowing: NOW, pending: NOW, error: NOW },
 };
 
-/** Await it at the top of a test file. `moreCores` gets the scripted core's URL. */
-export async function useScriptedStack(moreCores: (url: string) => object = () => ({}), moreConfig = {}) {
+interface Options extends StackOptions {
+  /** More cores for the config, given the scripted core's URL. */
+  cores?: (url: string) => object;
+}
+
+/** Await it at the top of a test file. */
+export async function useScriptedStack({ cores: moreCores, config: moreConfig, ...options }: Options = {}) {
   const core = await startScriptedCore();
   const resting = Object.entries(RESTING).map(([name, provision]) => [
     name,
     { type: 'http', url: core.url, timeouts: { provision } },
   ]);
   const stack = await createStack({
+    ...options,
     config: {
       speed: SPEED,
       pollInterval: '2m',
       timeouts: { scale: RESTING.main, delete: RESTING.main },
-      cores: { ...Object.fromEntries(resting), ...moreCores(core.url) },
+      cores: { ...Object.fromEntries(resting), ...moreCores?.(core.url) },
       ...moreConfig,
     },
   });

@@ -5,12 +5,13 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import getPort from 'get-port';
-import { expect } from 'vitest';
+import { expect, inject } from 'vitest';
 import { stringify } from 'yaml';
-import { serverArgs } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from './api.js';
 import { inherited, ManagedProcess } from './managed-process.js';
+import { temporalClient } from './temporal-client.js';
+import { createNamespace, createTemporalServer, untilServing } from './temporal-server.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -19,21 +20,31 @@ export interface StackOptions {
   config?: object;
   /** For the API and the workers. */
   env?: Record<string, string>;
-  /** The dev server's flags, in place of those that give it a SQLite file. */
+  workerFlags?: string[];
+  /** Gives the stack a Temporal server that it may kill, instead of a namespace on the project's shared server. */
+  ownTemporal?: boolean;
+  /** The flags of its own dev server, in place of those that give it a SQLite file. */
   temporalFlags?: string[];
 }
 
-/** Starts nothing yet. */
-export async function createStack({ config = {}, env = {}, temporalFlags }: StackOptions = {}) {
+/** Starts nothing yet. In a project that has no shared Temporal server, each stack has its own. */
+export async function createStack(options: StackOptions = {}) {
+  const { config = {}, env = {}, workerFlags = [], ownTemporal, temporalFlags } = options;
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-stack-'));
   const configFile = join(dir, 'config.yaml');
   await writeFile(configFile, stringify(config));
-  const [program, temporalPort, apiPort] = await Promise.all([findTemporal(), getPort(), getPort()]);
-  const address = `127.0.0.1:${temporalPort}`;
-  const settings = { TEMPORAL_ADDRESS: address, TEMPORAL_CONFIG_FILE: join(dir, 'temporal.toml') };
+  const [program, apiPort] = await Promise.all([findTemporal(), getPort()]);
+  const shared = ownTemporal ? undefined : inject('sharedTemporal');
+  const { address, server } = shared ? { address: shared } : await createTemporalServer(dir, temporalFlags);
+  const namespace = shared ? await createNamespace(address) : 'default';
+  const settings = {
+    TEMPORAL_ADDRESS: address,
+    TEMPORAL_NAMESPACE: namespace,
+    TEMPORAL_CONFIG_FILE: join(dir, 'temporal.toml'),
+  };
   await writeFile(settings.TEMPORAL_CONFIG_FILE, '[profile.default]\n');
 
-  const parts: ManagedProcess[] = [];
+  const parts: ManagedProcess[] = server ? [server] : [];
   function part(...command: string[]) {
     parts.push(new ManagedProcess(command, { ...settings, ...env }));
     return parts.at(-1)!;
@@ -49,12 +60,11 @@ export async function createStack({ config = {}, env = {}, temporalFlags }: Stac
     configFile,
     address,
     http: new Api(`http://127.0.0.1:${apiPort}`),
-    temporal: part(
-      ...[program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(temporalPort)],
-      ...(temporalFlags ?? serverArgs(dir)),
-    ),
+    client: temporalClient(address, namespace),
+    /** Undefined on the shared server. */
+    temporal: server,
     api: dogwatch('api', '--port', String(apiPort)),
-    worker: dogwatch('worker'),
+    worker: dogwatch('worker', ...workerFlags),
     /** Another process of the dogwatch command, such as a second worker. */
     dogwatch,
     /** The same for another build, given the path of its main.js. */
@@ -66,8 +76,8 @@ export async function createStack({ config = {}, env = {}, temporalFlags }: Stac
     },
 
     async startTemporal() {
-      stack.temporal.start();
-      await stack.await(() => stack.cli('operator', 'namespace', 'describe', '--namespace', 'default'));
+      server?.start();
+      await stack.await(() => untilServing(address, namespace));
     },
 
     /** Starts whatever does not run, and waits until a write would be served. */

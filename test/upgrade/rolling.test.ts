@@ -5,7 +5,6 @@ import { expect, onTestFinished, test } from 'vitest';
 import { accepted, Api, eventually, story } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack, MAIN } from '../support/stack.js';
-import { temporalClient } from '../support/temporal-client.js';
 import { CORE_TYPES, Fleet, fleetConfig } from './fleet.js';
 import { released } from './release.js';
 
@@ -13,7 +12,7 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
   const core = await startScriptedCore();
   const stack = await createStack({ config: fleetConfig(core.url) });
   onTestFinished(() => stack.close().finally(core.close));
-  const temporal = temporalClient(stack.address);
+  const temporal = stack.client;
   const port = await getPort();
   const old = {
     http: new Api(`http://127.0.0.1:${port}`),

@@ -1,0 +1,47 @@
+// Temporal's dev server for tests. As a Vitest global set-up, it starts one server that a project's test files share.
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { msToTs } from '@temporalio/common';
+import getPort from 'get-port';
+import pRetry from 'p-retry';
+import type { TestProject } from 'vitest/node';
+import { serverArgs } from '../../src/cli/dev/dev-server.js';
+import { findTemporal } from '../../src/cli/dev/find-temporal.js';
+import { ManagedProcess } from './managed-process.js';
+import { temporalClient } from './temporal-client.js';
+
+/** Starts nothing yet. Without `flags` it has the settings of `dogwatch dev`, and its database is in `dir`. */
+export async function createTemporalServer(dir: string, flags = serverArgs(dir)) {
+  const [program, port] = await Promise.all([findTemporal(), getPort()]);
+  const command = [program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)];
+  return { address: `127.0.0.1:${port}`, server: new ManagedProcess([...command, ...flags], {}) };
+}
+
+/** Resolves once the server can list the namespace's workflows. */
+export async function untilServing(address: string, namespace = 'default') {
+  const client = temporalClient(address, namespace);
+  const count = () => client.withDeadline(Date.now() + 5000, () => client.workflow.count());
+  await pRetry(count, { retries: 300, factor: 1, minTimeout: 200 });
+}
+
+export async function createNamespace(address: string) {
+  const namespace = `test-${randomUUID()}`;
+  const workflowExecutionRetentionPeriod = msToTs('1 day');
+  await temporalClient(address).workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod });
+  return namespace;
+}
+
+export async function setup(project: TestProject) {
+  const dir = await mkdtemp(join(tmpdir(), 'dogwatch-temporal-'));
+  const { address, server } = await createTemporalServer(dir);
+  const teardown = () => server.kill().then(() => rm(dir, { recursive: true, force: true }));
+  server.start();
+  await untilServing(address).catch(async (cause) => {
+    await teardown();
+    throw new Error(server.output, { cause });
+  });
+  project.provide('sharedTemporal', address);
+  return teardown;
+}
