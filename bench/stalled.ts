@@ -4,7 +4,18 @@ import type { CreateRequest, Operation } from '../src/client/index.js';
 import { loadConfig } from '../src/config/config.js';
 import type { BenchEnvironment } from './environment.js';
 import { type Deadline, lateness } from './histories.js';
-import { atPace, concurrently, cpuRate, type Figures, mapFigures, peakMebibytes, percentile, timed, total, until } from './measure.js';
+import {
+  atPace,
+  concurrently,
+  cpuRate,
+  type Figures,
+  mapFigures,
+  peakMebibytes,
+  percentile,
+  timed,
+  total,
+  until,
+} from './measure.js';
 import { refreshing } from './refreshing.js';
 
 export interface FleetSize {

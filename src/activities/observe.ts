@@ -4,7 +4,12 @@ import { cancellationSignal } from '@temporalio/activity';
 import pLimit from 'p-limit';
 import { CoreBusy } from '../cores/core.js';
 import { isDecisive, judge, type Observation, retryAfterOf, sameProgress } from '../rule/judge.js';
-import type { Activities, AttemptInput, ObserveOptions, TimedObservation } from '../workflows/definitions/activities.js';
+import type {
+  Activities,
+  AttemptInput,
+  ObserveOptions,
+  TimedObservation,
+} from '../workflows/definitions/activities.js';
 import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
 
 export function observeActivities(callCore: CallCore): Pick<Activities, 'look' | 'watch'> {

@@ -4,7 +4,21 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { ConfigError } from '../config/fields/config-error.js';
 import { StartError } from '../process/start-error.js';
-import { type ApiOptions, type CheckOptions, configOption, conformanceOptions, dataDirOption, type DevOptions, hostOption, metricsHostOption, metricsPortOption, portOption, type SandboxOptions, speedOption, type WorkerOptions } from './options.js';
+import {
+  type ApiOptions,
+  type CheckOptions,
+  configOption,
+  conformanceOptions,
+  dataDirOption,
+  type DevOptions,
+  hostOption,
+  metricsHostOption,
+  metricsPortOption,
+  portOption,
+  type SandboxOptions,
+  speedOption,
+  type WorkerOptions,
+} from './options.js';
 import { addRemoteCommands } from './remote/commands.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as {

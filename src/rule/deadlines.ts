@@ -9,13 +9,14 @@ export type Phases = Record<Phase, number>;
 /** When each phase ends, as ISO 8601. */
 export type Deadlines = Record<Phase, string>;
 
-export type Timeouts = Record<Kind, KindTimeouts>;
+/** Each kind has the fields that its row has. */
+export type Timeouts = { [K in Kind]: (typeof KIND_RULES)[K]['timeouts'] };
 
-export const DEFAULT_TIMEOUTS: Timeouts = byKind((kind) => KIND_RULES[kind].timeouts);
+export const DEFAULT_TIMEOUTS = byKind((kind) => KIND_RULES[kind].timeouts) as Timeouts;
 
 /** For a kind with `perExtraWorker`, each phase grows for every added worker beyond the free ones. */
 export function phasesFor(kind: Kind, addedWorkers: number, timeouts: Timeouts): Phases {
-  const { slowing, pending, error, freeWorkers = 0, perExtraWorker = 0 } = timeouts[kind];
+  const { slowing, pending, error, freeWorkers = 0, perExtraWorker = 0 }: KindTimeouts = timeouts[kind];
   const extra = perExtraWorker * Math.max(0, addedWorkers - freeWorkers);
   return { slowing: slowing + extra, pending: pending + extra, error: error + extra };
 }

@@ -16,8 +16,21 @@ import { type Refusal, Refused } from '../rule/refusal.js';
 import { isFinal } from '../rule/status.js';
 import { unavailable, withDeadline } from '../temporal/calls.js';
 import { READ_OPERATION_FIRST, REFUSED, submitUpdate } from '../workflows/definitions/messages.js';
-import { ABSENT, attributes, clusterWorkflowId, keyWorkflowId, operationWorkflowId, TASK_QUEUE } from '../workflows/definitions/names.js';
-import { emptyCluster, type Idempotency, type Memo, type Receipt, type SubmitRequest } from '../workflows/definitions/payloads.js';
+import {
+  ABSENT,
+  attributes,
+  clusterWorkflowId,
+  keyWorkflowId,
+  operationWorkflowId,
+  TASK_QUEUE,
+} from '../workflows/definitions/names.js';
+import {
+  emptyCluster,
+  type Idempotency,
+  type Memo,
+  type Receipt,
+  type SubmitRequest,
+} from '../workflows/definitions/payloads.js';
 import type { Caller, Keyed } from './cluster-service.js';
 import { OPERATION, type WorkflowReader } from './reader.js';
 

@@ -7,9 +7,11 @@ import { Dogwatch } from '../../src/client/index.js';
 import { accepted, Api, eventually, expectProblem } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
-const { stack, api, core, hung, failed } = await useScriptedStack({ cores: (url) => ({
-  usual: { type: 'http', url, timeouts: { scale: { slowing: '10m', pending: '20m', error: '30m' } } },
-}) });
+const { stack, api, core, hung, failed } = await useScriptedStack({
+  cores: (url) => ({
+    usual: { type: 'http', url, timeouts: { scale: { slowing: '10m', pending: '20m', error: '30m' } } },
+  }),
+});
 const client = new Dogwatch({ url: api.url });
 
 function dogwatch(...args: string[]) {

@@ -17,9 +17,11 @@ const sandbox = await startSandbox({
 });
 afterAll(() => sandbox.close().then(() => rm(dataDir, { recursive: true })));
 
-const { stack, api, core, hung, failed, scaling } = await useScriptedStack({ cores: () => ({
-  sandbox: { type: 'http', url: sandbox.url, timeouts: { scale: { slowing: '10m', pending: '20m', error: '30m' } } },
-}) });
+const { stack, api, core, hung, failed, scaling } = await useScriptedStack({
+  cores: () => ({
+    sandbox: { type: 'http', url: sandbox.url, timeouts: { scale: { slowing: '10m', pending: '20m', error: '30m' } } },
+  }),
+});
 
 /** The deadlines in the rule's own minutes. */
 function minutes({ deadlines }, from: string) {

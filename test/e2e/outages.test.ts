@@ -7,10 +7,14 @@ const metricsPort = await getPort();
 const atWorker = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
 
 // At this speed, 100 minutes are 10 seconds: time enough to kill a process first.
-const { stack, api, core, hung, failed } = await useScriptedStack({ ownTemporal: true, workerFlags: ['--metrics-port', String(metricsPort)], cores: (url) => ({
-  'error-soon': { type: 'http', url, timeouts: { provision: { slowing: '100m', pending: '10m', error: '10m' } } },
-  'slowing-soon': { type: 'http', url, timeouts: { provision: { slowing: '100m', pending: '30d', error: '30d' } } },
-}) });
+const { stack, api, core, hung, failed } = await useScriptedStack({
+  ownTemporal: true,
+  workerFlags: ['--metrics-port', String(metricsPort)],
+  cores: (url) => ({
+    'error-soon': { type: 'http', url, timeouts: { provision: { slowing: '100m', pending: '10m', error: '10m' } } },
+    'slowing-soon': { type: 'http', url, timeouts: { provision: { slowing: '100m', pending: '30d', error: '30d' } } },
+  }),
+});
 
 describe('when the only Temporal worker is killed', () => {
   let idle, broken, working, overdue, orphan;

@@ -8,9 +8,11 @@ import { eventually, story } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR', () => {}) });
-const { stack, api, hung } = await useScriptedStack({ cores: (url) => ({
-  soon: { type: 'http', url, timeouts: { provision: { slowing: '50m', pending: '2m', error: '30d' } } },
-}) });
+const { stack, api, hung } = await useScriptedStack({
+  cores: (url) => ({
+    soon: { type: 'http', url, timeouts: { provision: { slowing: '50m', pending: '2m', error: '30d' } } },
+  }),
+});
 
 test('a query that waits out an outage, in which two deadlines pass, leaves a history that replays', async () => {
   const { cluster, operation } = await hung('queried', { core: 'soon' });

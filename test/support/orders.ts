@@ -1,5 +1,12 @@
 // Orders and cluster records for tests of the rule and the workflows.
-import { admit, newCluster, openOperation, type Order, type ProvisionOrder, type ScaleOrder } from '../../src/rule/admission.js';
+import {
+  admit,
+  newCluster,
+  openOperation,
+  type Order,
+  type ProvisionOrder,
+  type ScaleOrder,
+} from '../../src/rule/admission.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 

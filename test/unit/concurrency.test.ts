@@ -15,7 +15,8 @@ describe('withTimeout', () => {
     const work = ignoresItsSignal();
     const outcome = withTimeout({ timeoutMs: 5000 }, work).catch((error) => error);
     await vi.advanceTimersByTimeAsync(5000);
-    expect(await outcome).toEqual(new TimeoutError('no answer within 5 s'));
+    expect(await outcome).toBeInstanceOf(TimeoutError);
+    expect((await outcome).message).toBe('no answer within 5 s');
     expect(work.mock.calls[0][0].reason).toBe(await outcome);
   });
 

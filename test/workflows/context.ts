@@ -8,7 +8,12 @@ import { DEFAULT_TIMEOUTS, type Timeouts } from '../../src/rule/deadlines.js';
 import type { Operation } from '../../src/rule/operation.js';
 import { MINUTE } from '../../src/rule/time.js';
 import { statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
-import { clusterWorkflowId, DEFAULT_TENANT, operationWorkflowId, TASK_QUEUE } from '../../src/workflows/definitions/names.js';
+import {
+  clusterWorkflowId,
+  DEFAULT_TENANT,
+  operationWorkflowId,
+  TASK_QUEUE,
+} from '../../src/workflows/definitions/names.js';
 import { emptyCluster, type OperationState } from '../../src/workflows/definitions/payloads.js';
 import { planFor, provisionOrder, running, scaleOrder } from '../support/orders.js';
 import { ScriptedCluster } from '../support/scripted-cluster.js';

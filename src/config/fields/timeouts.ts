@@ -19,13 +19,13 @@ export const timeoutsSchema = z
   .nullish();
 
 export function overridden(base: Timeouts, overrides: z.output<typeof timeoutsSchema>): Timeouts {
-  return byKind((kind) => ({ ...base[kind], ...overrides?.[kind] }));
+  return byKind((kind) => ({ ...base[kind], ...overrides?.[kind] })) as Timeouts;
 }
 
 export function atSpeed(timeouts: Timeouts, speed: number): Timeouts {
   return byKind((kind) => {
-    const { slowing, pending, error, freeWorkers, perExtraWorker } = timeouts[kind];
+    const { slowing, pending, error, freeWorkers, perExtraWorker }: KindTimeouts = timeouts[kind];
     const growth = perExtraWorker === undefined ? {} : { freeWorkers, perExtraWorker: perExtraWorker / speed };
     return { slowing: slowing / speed, pending: pending / speed, error: error / speed, ...growth };
-  });
+  }) as Timeouts;
 }

@@ -10,7 +10,10 @@ import { type ClusterObjects, desiredSizesOf, factsOf } from './facts.js';
 import { API_VERSIONS, CLUSTER_ID, CLUSTER_NAME, GROUP_NAME, isOurs, type Kube, objectName } from './objects.js';
 
 /** A core that runs ClusterClass topologies, as docs/cores/cluster-api.md describes. Opening it calls nothing. */
-export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>): Core {
+export function clusterApiCore(
+  config: ClusterApiConfig,
+  { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>,
+): Core {
   const kubeconfig = config.kubeconfig && resolve(baseDir, config.kubeconfig);
   const send = connect({ kubeconfig, context: config.context }, config.timeout);
   const kube = (signal: AbortSignal): Kube => new KubeClient(send, API_VERSIONS, config.namespace, signal);
@@ -45,7 +48,9 @@ async function listAll(kube: Kube): Promise<Map<string, ClusterObjects>> {
     kube.list('clusters', CLUSTER_ID),
     kube.list('machinedeployments', GROUP_NAME),
   ]);
-  const all = new Map<string, ClusterObjects>(clusters.map((one) => [one.metadata.name, { cluster: one, deployments: [] }]));
+  const all = new Map<string, ClusterObjects>(
+    clusters.map((one) => [one.metadata.name, { cluster: one, deployments: [] }]),
+  );
   for (const one of deployments) all.get(one.metadata.labels?.[CLUSTER_NAME] ?? '')?.deployments.push(one);
   return all;
 }

@@ -1,7 +1,18 @@
 // Reads Cluster API's status. No phase counts, and no condition alone: each can say "done" before any node exists.
 import type { Facts, GroupFacts } from '../../rule/judge.js';
 import type { DesiredSize } from '../core.js';
-import { type Cluster, CLUSTER_ID, conditionOf, deploymentOf, groupsOf, isAutoscaled, type MachineDeployment, NAME, TENANT, type TopologyGroup } from './objects.js';
+import {
+  type Cluster,
+  CLUSTER_ID,
+  conditionOf,
+  deploymentOf,
+  groupsOf,
+  isAutoscaled,
+  type MachineDeployment,
+  NAME,
+  TENANT,
+  type TopologyGroup,
+} from './objects.js';
 
 export interface ClusterObjects {
   cluster: Cluster;

@@ -2,7 +2,19 @@
 import { type Job, StartRefused } from '../core.js';
 import type { ClusterApiConfig } from './config.js';
 import { spending } from './fencing.js';
-import { type Cluster, CLUSTER_API, CLUSTER_ID, groupsOf, isAutoscaled, MAX_SIZE, MIN_SIZE, NAME, objectName, TENANT, type TopologyGroup } from './objects.js';
+import {
+  type Cluster,
+  CLUSTER_API,
+  CLUSTER_ID,
+  groupsOf,
+  isAutoscaled,
+  MAX_SIZE,
+  MIN_SIZE,
+  NAME,
+  objectName,
+  TENANT,
+  type TopologyGroup,
+} from './objects.js';
 
 export function newCluster(job: Job, config: ClusterApiConfig): object {
   const { cluster, token, parameters } = job;
