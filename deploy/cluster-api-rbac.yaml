@@ -1,4 +1,4 @@
-# The least that the cluster-api core needs. Apply it to the namespace that the core's config names:
+# The minimum permissions of the cluster-api core. Apply them to the namespace that the core's config names:
 #   kubectl apply --namespace NAMESPACE --filename cluster-api-rbac.yaml
 apiVersion: v1
 kind: ServiceAccount
@@ -23,7 +23,7 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, delete]
-  # The tokens of attempts that have no Cluster to be kept on.
+  # This Lease holds the spent attempt tokens of clusters that have no Cluster object.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [dogwatch-spent-tokens]

@@ -6,7 +6,7 @@ import { path } from './servers.mjs';
 
 const name = JSON.stringify((await json(process.stdin)).name);
 
-// Printing nothing says that there is none yet.
+// Empty output means that there is no kubeconfig yet.
 if (existsSync(path('certs/apiserver.crt'))) {
   const { server, token, ca } = access();
   console.log(`apiVersion: v1

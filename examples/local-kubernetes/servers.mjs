@@ -1,4 +1,4 @@
-// One cluster's etcd and kube-apiserver. Their files lie in "server", in the cluster's work folder.
+// One cluster's etcd and kube-apiserver. Their files are in "server", in the cluster's work folder.
 import { execFileSync, spawn } from 'node:child_process';
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export const path = (name = '') => resolve('server', name);
 
-/** A server is known by this argument, and not by a stored process id, which may since have been reused. */
+/** A server is identified by this argument, and not by a stored process id, which may since have been reused. */
 const MARKS = { 'kube-apiserver': `--cert-dir=${path('certs')}`, etcd: `--data-dir=${path('etcd')}` };
 
 export function running(program) {
@@ -20,7 +20,7 @@ export function running(program) {
     .map((row) => parseInt(row));
 }
 
-/** Throws if either has ended, with the end of its log. */
+/** Throws if either server has exited. The error includes the end of that server's log. */
 export function expectServers() {
   for (const program of ['etcd', 'kube-apiserver']) {
     if (running(program).length > 0) continue;
@@ -28,7 +28,7 @@ export function expectServers() {
   }
 }
 
-/** Does nothing if both run. Otherwise it starts both afresh, with the data that etcd has. */
+/** Does nothing if both servers run. Otherwise it restarts both, and keeps etcd's data. */
 export async function startServers() {
   if (Object.keys(MARKS).every((program) => running(program).length > 0)) return;
   await killServers();
@@ -75,7 +75,7 @@ async function killServers() {
   }
 }
 
-/** In a session of its own and with a log of its own, so that it is the cluster's and outlives the attempt. */
+/** The server gets its own session and its own log, so that it belongs to the cluster and outlives the attempt. */
 async function daemon(program, flags) {
   const log = openSync(path(`${program}.log`), 'w');
   const args = [MARKS[program], ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];

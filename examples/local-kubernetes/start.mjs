@@ -8,7 +8,7 @@ import { expectServers, removeServers, startServers } from './servers.mjs';
 async function converge({ kind, groups }) {
   if (kind === 'delete') return removeServers();
   await startServers();
-  // No time limit here: keeping time is Dogwatch's part.
+  // There is no timeout here, because Dogwatch enforces the deadlines.
   while (!(await isReady())) {
     await sleep(250);
     expectServers();

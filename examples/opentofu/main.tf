@@ -25,7 +25,7 @@ resource "terraform_data" "node" {
   for_each   = toset(local.nodes)
   depends_on = [terraform_data.control_plane]
 
-  # What comes from a request reaches the shell as a variable, never as part of the command.
+  # Values from a request reach the shell as a variable, never as part of the command.
   provisioner "local-exec" {
     command     = "mkdir -p \"$(dirname \"$NODE\")\" && touch \"$NODE\""
     environment = { NODE = "cloud/${each.key}" }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Asks the cloud, and not OpenTofu's state, which lags during an apply and knows nothing of what broke since.
+# Reads the cloud instead of OpenTofu's state, which lags during an apply and does not show what broke afterwards.
 set -eu
 
 if [ ! -d cloud ]; then

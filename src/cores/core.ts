@@ -1,9 +1,10 @@
-// The contract between Dogwatch and whatever does the work. A core reports facts and obeys; it never decides a status.
+// The contract between Dogwatch and a provisioner. A core starts and stops work and reports facts. It never decides a
+// status.
 import type { Facts, Sizes } from '../rule/judge.js';
 import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
-  /** Unique to one life of a cluster, and URL-safe. */
+  /** URL-safe. A cluster that is deleted and created again under the same name gets a new id. */
   id: string;
   tenant: string;
   name: string;
@@ -38,8 +39,8 @@ export interface Call {
   signal: AbortSignal;
 }
 
-export interface Read extends Call {
-  /** The read decides a retry, so it must show the real cluster and not a copy of its status. */
+export interface ObserveCall extends Call {
+  /** True if the observation decides a retry. It must then show the real cluster, and not a cached status. */
   resync: boolean;
 }
 
@@ -51,8 +52,10 @@ export interface Core {
    */
   start(job: Job, call: Call): Promise<void>;
 
-  /** Changes nothing. Null means that the cluster is absent. An error proves nothing: the clock runs on. */
-  observe(cluster: ClusterRef, read: Read): Promise<Facts | null>;
+  /**
+   * Changes nothing. Returns null if the cluster is absent. An error changes no status, and the clock keeps running.
+   */
+  observe(cluster: ClusterRef, call: ObserveCall): Promise<Facts | null>;
 
   /**
    * Returns once the attempt no longer runs and never will, also for an unknown token. It rolls nothing back.
@@ -60,19 +63,19 @@ export interface Core {
    */
   stop(cluster: ClusterRef, token: string, call: Call): Promise<void>;
 
-  /** Null when the core has none for this cluster. */
+  /** Returns null if the core has no kubeconfig for this cluster. */
   kubeconfig?(cluster: ClusterRef, call: Call): Promise<string | null>;
 
-  /** Every autoscaled group of every cluster. Only a core that has this method takes autoscaled groups. */
+  /** Every autoscaled group of every cluster. Only a core that has this method accepts autoscaled groups. */
   desiredSizes?(call: Call): Promise<DesiredSize[]>;
 
   /**
-   * For a core whose state lies in a folder: a random id that is made once and kept there. Temporal workers whose cores
-   * of one name give different ids do not share that state, so only those with the first id may run.
+   * For a core that keeps its state in a folder: a random id that is created once and stored there. Two Temporal
+   * workers that get different ids for the same core do not share its state, so only workers with the first id may run.
    */
   stateFolderId?(): Promise<string>;
 
-  /** For `dogwatch check`. Changes nothing. Says what it reached, or throws what is wrong and how to mend it. */
+  /** For `dogwatch check`. Changes nothing. Returns what it reached, or throws an error that says what to fix. */
   check(call: Call): Promise<string>;
 }
 
@@ -88,10 +91,10 @@ export interface CoreContext {
   sandboxUrl?: string;
 }
 
-/** By name. The first is the default. */
+/** The cores by name. The first is the default. */
 export type Cores = ReadonlyMap<string, Core>;
 
-/** The core will never take this job as it stands. */
+/** The core will never accept this job, so repeating the call would not help. */
 export class StartRefused extends Error {
   constructor(
     readonly code: string,

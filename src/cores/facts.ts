@@ -12,10 +12,10 @@ const factsSchema: z.ZodType<Facts> = z.object({
   failure: z.object({ token: z.string(), code: z.string(), message: z.string() }).nullish(),
 });
 
-/** Throws an error that names the first field at fault. */
+/** Throws an error that names the first invalid field. */
 export function factsFrom(value: unknown): Facts {
   const result = factsSchema.safeParse(value);
   if (result.success) return result.data;
-  const [fault] = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
-  throw new Error(truncate(`The core's facts are malformed: ${fault}`, 300));
+  const [problem] = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
+  throw new Error(truncate(`The core's facts are malformed: ${problem}`, 300));
 }

@@ -14,7 +14,7 @@ import { sandboxCore } from './sandbox/core.js';
 
 export const coreSchema = z.discriminatedUnion('type', [httpSchema, sandboxSchema, clusterApiSchema, commandSchema]);
 
-/** Its `timeouts` are as the config file has them. The timeouts in force are in the policy. */
+/** `timeouts` holds only what the config file says. The effective timeouts are in the policy. */
 export type CoreConfig = z.output<typeof coreSchema>;
 
 interface CoreType<Config> {

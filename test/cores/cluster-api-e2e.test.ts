@@ -3,12 +3,12 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { objectName } from '../../src/cores/cluster-api/objects.js';
 import { accepted, type Api, eventually, expectProblem, story } from '../support/api.js';
 import type { CapiController } from '../support/capi-controller.js';
-import { createSite, type Site, startManagementCluster } from '../support/capi-environment.js';
+import { type CapiEnvironment, createEnvironment, startManagementCluster } from '../support/capi-environment.js';
 import type { KubeServer } from '../support/kube-server.js';
 import { createStack, type Stack } from '../support/stack.js';
 
 let server: KubeServer;
-let site: Site;
+let environment: CapiEnvironment;
 let capi: CapiController;
 let stack: Stack;
 let http: Api;
@@ -16,13 +16,13 @@ let stopController: () => Promise<void>;
 
 beforeAll(async () => {
   server = await startManagementCluster();
-  site = await createSite(server);
-  capi = site.capi;
+  environment = await createEnvironment(server);
+  capi = environment.capi;
   stopController = capi.run();
   const cores = {
-    patient: { ...site.config, timeouts: { scale: { slowing: '2s' } } },
-    hasty: { ...site.config, timeouts: { scale: { slowing: '1s', pending: '1s', error: '1s' } } },
-    classless: { ...site.config, clusterClass: 'gone' },
+    lenient: { ...environment.config, timeouts: { scale: { slowing: '2s' } } },
+    strict: { ...environment.config, timeouts: { scale: { slowing: '1s', pending: '1s', error: '1s' } } },
+    classless: { ...environment.config, clusterClass: 'gone' },
   };
   stack = await createStack({ config: { pollInterval: '200ms', cores } });
   http = stack.http;
@@ -50,7 +50,7 @@ test('a size set with kubectl opens an autoscale operation, which goes slowing w
   const { spec } = await objectOf('shop');
 
   async function resize(pool: number) {
-    const where = ['--namespace', site.namespace, '--selector', selectorOf('shop')];
+    const where = ['--namespace', environment.namespace, '--selector', selectorOf('shop')];
     await server.kubectl('scale', 'machinedeployments', ...where, '--replicas', String(pool));
     return eventually(async () => {
       const { operation } = await http.cluster('shop');
@@ -75,7 +75,7 @@ test('a size set with kubectl opens an autoscale operation, which goes slowing w
   await http.until(second, 'succeeded');
   expect((await objectOf('shop')).spec).toEqual(spec);
   expect(spec.topology.workers.machineDeployments[0]).not.toHaveProperty('replicas');
-  // One generation from its making, and one from each kubectl.
+  // Creating the MachineDeployment adds one generation, and so does each kubectl call.
   expect(await capi.list('machinedeployments', selectorOf('shop'))).toMatchObject([
     { metadata: { generation: 3 }, spec: { replicas: 3 } },
   ]);
@@ -84,9 +84,9 @@ test('a size set with kubectl opens an autoscale operation, which goes slowing w
   expect(await objectOf('shop')).toBeNull();
 });
 
-test('a quota shows while the clock runs to error, and a retry replaces the Machines that never joined', async () => {
+test('a quota error shows while the clock runs to error, and a retry replaces the Machines that never joined', async () => {
   const machines = async () => (await capi.list('machines', selectorOf('blog'))).map(({ metadata }) => metadata.name);
-  await http.provision({ name: 'blog', core: 'hasty', workers: 1 });
+  await http.provision({ name: 'blog', core: 'strict', workers: 1 });
   const joined = await machines();
 
   capi.stall = 'Quota exceeded for instances';
@@ -103,10 +103,10 @@ test('a quota shows while the clock runs to error, and a retry replaces the Mach
   });
 });
 
-test("a missing ClusterClass is failed, in the server's words", async () => {
+test("a missing ClusterClass fails the provision with the server's message", async () => {
   const provision = accepted(await http.create({ name: 'wiki', core: 'classless', workers: 1 }));
   const { reason } = await http.until(provision, 'failed');
-  const message = `clusterclasses.cluster.x-k8s.io "gone" not found in the namespace "${site.namespace}"`;
+  const message = `clusterclasses.cluster.x-k8s.io "gone" not found in the namespace "${environment.namespace}"`;
   expect(reason).toEqual({ code: 'class-missing', message });
   expect(await objectOf('wiki')).toBeNull();
 });

@@ -1,11 +1,11 @@
-// One file, so that all of these share an API server.
+// One file, so that all of these tests share an API server.
 import { afterAll, beforeAll, beforeEach, describe } from 'vitest';
-import { createSite, startManagementCluster } from '../support/capi-environment.js';
+import { createEnvironment, startManagementCluster } from '../support/capi-environment.js';
 import { describeContract } from '../support/contract.js';
 import type { KubeServer } from '../support/kube-server.js';
 import { callTests } from './cluster-api/calls.js';
 import { checkTests } from './cluster-api/check.js';
-import { openScene } from './cluster-api/context.js';
+import { createContext } from './cluster-api/context.js';
 import { credentialTests } from './cluster-api/credentials.js';
 import { factTests } from './cluster-api/facts.js';
 import { restartTests } from './cluster-api/restart.js';
@@ -19,12 +19,12 @@ beforeAll(async () => {
 afterAll(() => server?.close());
 
 describeContract('cluster-api', async () => {
-  const site = await createSite(server);
-  return { core: site.open(), close: site.capi.run() };
+  const environment = await createEnvironment(server);
+  return { core: environment.open(), close: environment.capi.run() };
 });
 
 describe('cluster-api', () => {
-  beforeEach(async (context) => Object.assign(context, await openScene(server)).tap.close);
+  beforeEach(async (context) => Object.assign(context, await createContext(server)).tap.close);
 
   describe('writes', writeTests);
   describe('tokens', tokenTests);

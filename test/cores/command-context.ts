@@ -15,7 +15,7 @@ import { eventually } from '../support/api.js';
 
 const PROGRAM = [process.execPath, fileURLToPath(new URL('command-program.mjs', import.meta.url))];
 
-export const call = (limit = 60_000) => ({ signal: AbortSignal.timeout(limit) });
+export const call = (timeoutMs = 60_000) => ({ signal: AbortSignal.timeout(timeoutMs) });
 
 /** The processes whose command line names this folder, which only the test that made it can have started. */
 export async function processesIn(dir: string) {
@@ -23,7 +23,7 @@ export async function processesIn(dir: string) {
   return stdout.filter((row) => row.includes(dir)).map((row) => ({ pid: parseInt(row), row }));
 }
 
-/** A folder that is removed after the file's tests, with whatever a failed one left running there. */
+/** A folder that is removed after the file's tests, with whatever a failed test left running there. */
 export async function useFolder() {
   const dir = await realpath(await mkdtemp(join(tmpdir(), 'dogwatch-command-')));
   afterAll(async () => {
@@ -33,7 +33,7 @@ export async function useFolder() {
   return dir;
 }
 
-/** An example's core as its dogwatch.yaml has it, for a config file that lies elsewhere. */
+/** An example's core as its dogwatch.yaml has it, with absolute paths for a config file in another folder. */
 export async function exampleCore(example: string, stateDir: string) {
   const baseDir = fileURLToPath(new URL(`../../examples/${example}`, import.meta.url));
   const [core] = Object.values<any>(parse(await readFile(join(baseDir, 'dogwatch.yaml'), 'utf8')).cores);
@@ -47,40 +47,40 @@ export function openCore(dir: string, settings: object = {}) {
 }
 
 /** A new cluster on a core that runs command-program.mjs, unless the settings say otherwise. */
-export function bench(dataDir: string, settings: object = {}) {
+export function createContext(dataDir: string, settings: object = {}) {
   const cluster = { id: randomUUID(), tenant: 'acme', name: 'shop' };
   const dir = join(dataDir, 'cores/main/clusters', cluster.id);
   const core = openCore(dataDir, settings);
   const job = (token: string, parameters = {}, more: Partial<Job> = {}): Job => {
     return { cluster, token, attempt: 1, kind: 'provision', version: null, parameters, groups: { web: 3 }, ...more };
   };
-  const self = {
+  const context = {
     core,
     cluster,
     dir,
     job,
     record: (token: string, name: string) => join(dir, 'attempts', token, name),
     start: (...args: Parameters<typeof job>) => core.start(job(...args), call()),
-    stop: (token: string, limit?: number) => core.stop(cluster, token, call(limit)),
+    stop: (token: string, timeoutMs?: number) => core.stop(cluster, token, call(timeoutMs)),
     observe: (resync = false) => core.observe(cluster, { resync, ...call() }),
     release: (token: string) => writeFile(join(dir, 'work', `${token}.go`), ''),
-    diary: async () => (await readFile(join(dir, 'work/diary'), 'utf8').catch(() => '')).split('\n').filter(Boolean),
-    /** Waits for the program to begin, and gives what it saw. */
-    async begun(token: string) {
-      await eventually(async () => expect(await self.diary()).toContain(`begin ${token}`));
+    events: async () => (await readFile(join(dir, 'work/events'), 'utf8').catch(() => '')).split('\n').filter(Boolean),
+    /** Waits for the program to begin, and returns its input, environment and process ids. */
+    async waitForBegin(token: string) {
+      await eventually(async () => expect(await context.events()).toContain(`begin ${token}`));
       return JSON.parse(await readFile(join(dir, 'work', `${token}.json`), 'utf8'));
     },
-    async reading(token: string, resync = false): Promise<any> {
-      return judge(await self.observe(resync), { kind: 'provision', target: { web: 3 }, token }, resync);
+    async judge(token: string, resync = false): Promise<any> {
+      return judge(await context.observe(resync), { kind: 'provision', target: { web: 3 }, token }, resync);
     },
     until: (token: string, verdict: string) =>
       eventually(async () => {
-        const reading = await self.reading(token);
-        expect(reading).toMatchObject({ verdict });
-        return reading;
+        const judgement = await context.judge(token);
+        expect(judgement).toMatchObject({ verdict });
+        return judgement;
       }),
     /** Waits until no supervisor is left. */
-    settled: () => eventually(async () => expect(await processesIn(dir)).toEqual([])),
+    waitForSupervisors: () => eventually(async () => expect(await processesIn(dir)).toEqual([])),
   };
-  return self;
+  return context;
 }

@@ -1,27 +1,28 @@
-// The start and observe programs of the command core's tests. They keep the cluster in facts.json, and a diary.
+// The start and observe programs of the command core's tests. They keep the cluster in facts.json, and log what they do
+// in the file "events".
 import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const input = JSON.parse(readFileSync(0, 'utf8'));
 const facts = () => (existsSync('facts.json') ? readFileSync('facts.json', 'utf8') : 'null');
-const note = (event) => appendFileSync('diary', `${event} ${input.token}\n`);
+const logEvent = (event) => appendFileSync('events', `${event} ${input.token}\n`);
 
-async function start({ token, kind, groups, parameters: { hold, stubborn, idle, exit = 0 } }) {
+async function start({ token, kind, groups, parameters: { hold, ignoreSigint, idle, exit = 0 } }) {
   process.on('SIGINT', () => {
-    note('interrupt');
-    if (!stubborn) process.exit(130);
+    logEvent('interrupt');
+    if (!ignoreSigint) process.exit(130);
   });
   writeFileSync(`${token}.json`, JSON.stringify({ input, env: process.env, pid: process.pid, parent: process.ppid }));
-  note('begin');
+  logEvent('begin');
   if (kind === 'delete') rmSync('facts.json', { force: true });
   else if (!idle) {
     const sizes = Object.entries(groups).map(([name, size]) => [name, { ready: size, total: size }]);
     writeFileSync('draft', JSON.stringify({ ready: true, groups: Object.fromEntries(sizes) }));
     renameSync('draft', 'facts.json');
   }
-  // It also ends when the test's folder is removed.
-  while (hold && existsSync('diary') && !existsSync(`${token}.go`)) await sleep(20).then(() => writeSync(1, '.'));
-  note('end');
+  // The loop also ends when the test's folder is removed.
+  while (hold && existsSync('events') && !existsSync(`${token}.go`)) await sleep(20).then(() => writeSync(1, '.'));
+  logEvent('end');
   process.exit(exit);
 }
 

@@ -2,11 +2,11 @@ import { chmod, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promis
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { commandSchema } from '../../src/cores/command/config.js';
+import { redact } from '../../src/cores/command/messages.js';
 import { findProcess } from '../../src/cores/command/processes.js';
-import { redact } from '../../src/cores/command/words.js';
 import { eventually } from '../support/api.js';
 import { describeContract } from '../support/contract.js';
-import { bench, call, openCore, useFolder } from './command-context.js';
+import { call, createContext, openCore, useFolder } from './command-context.js';
 
 const dir = await useFolder();
 const sh = (script: string) => ['sh', '-c', script];
@@ -16,78 +16,78 @@ process.env.NOT_NAMED = 'private';
 describeContract('a command core with only start and observe', () => ({ core: openCore(dir) }));
 
 describe.concurrent('a start', () => {
-  test('gets the job on stdin, its arguments unread by a shell, and only the named environment', async () => {
-    const it = bench(dir, { env: ['CLOUD_KEY'] });
-    await it.start('a', { region: '$(id)' });
-    const { input, env } = await it.begun('a');
-    const { cluster, ...job } = it.job('a', { region: '$(id)' });
+  test('gets the job on stdin, its arguments without shell expansion, and only the named environment', async () => {
+    const context = createContext(dir, { env: ['CLOUD_KEY'] });
+    await context.start('a', { region: '$(id)' });
+    const { input, env } = await context.waitForBegin('a');
+    const { cluster, ...job } = context.job('a', { region: '$(id)' });
     expect(input).toEqual({ ...cluster, ...job });
     const names = Object.keys(env).filter((name) => !name.startsWith('__CF'));
     expect(names.sort()).toEqual(['CLOUD_KEY', 'HOME', 'PATH']);
-    expect(await bench(dir, { kubeconfig: ['echo', '$HOME;', '*'] }).core.kubeconfig!(cluster, call())).toBe(
+    expect(await createContext(dir, { kubeconfig: ['echo', '$HOME;', '*'] }).core.kubeconfig!(cluster, call())).toBe(
       '$HOME; *\n',
     );
   });
 
   test('that exits with 0 and built nothing is neither done nor failed', async () => {
-    const it = bench(dir);
-    await it.start('a', { idle: true });
-    await it.settled();
-    expect(await it.diary()).toEqual(['begin a', 'end a']);
-    expect(await it.observe()).toBeNull();
+    const context = createContext(dir);
+    await context.start('a', { idle: true });
+    await context.waitForSupervisors();
+    expect(await context.events()).toEqual(['begin a', 'end a']);
+    expect(await context.observe()).toBeNull();
   });
 
   test('that still runs shows its counts but is not done, except to a resync', async () => {
-    const it = bench(dir);
-    await it.start('a', { hold: true, exit: 3 });
-    await eventually(async () => expect((await it.reading('a', true)).verdict).toBe('matches'));
+    const context = createContext(dir);
+    await context.start('a', { hold: true, exit: 3 });
+    await eventually(async () => expect((await context.judge('a', true)).verdict).toBe('matches'));
     const progress = { ready: 3, message: 'The start program is running.' };
-    expect(await it.reading('a')).toMatchObject({ verdict: 'unfinished', progress });
-    await it.release('a');
-    expect((await it.until('a', 'failed')).reason.code).toBe('exit-3');
-    expect((await it.reading('a', true)).verdict).toBe('matches');
+    expect(await context.judge('a')).toMatchObject({ verdict: 'unfinished', progress });
+    await context.release('a');
+    expect((await context.until('a', 'failed')).reason.code).toBe('exit-3');
+    expect((await context.judge('a', true)).verdict).toBe('matches');
   });
 
   test('that fails gives the end of its output, without secrets or colours, even if observe fails too', async () => {
     const script = 'seq 1000000; printf "\\033[31mquota exceeded\\033[0m for %s\\n" "$CLOUD_KEY" >&2; exit 1';
-    const it = bench(dir, { start: sh(script), observe: ['false'], env: ['CLOUD_KEY'] });
-    await it.start('a');
-    const { reason } = await it.until('a', 'failed');
+    const context = createContext(dir, { start: sh(script), observe: ['false'], env: ['CLOUD_KEY'] });
+    await context.start('a');
+    const { reason } = await context.until('a', 'failed');
     expect(reason.message).toMatch(/^The start program exited with 1: ….*\nquota exceeded for \[CLOUD_KEY]$/s);
     expect(reason.message.length).toBeLessThan(1600);
-    expect((await stat(it.record('a', 'output.log'))).size).toBeLessThanOrEqual(2 ** 20);
-    await expect(it.observe(true)).rejects.toThrow('The observe program exited with 1.');
+    expect((await stat(context.record('a', 'output.log'))).size).toBeLessThanOrEqual(2 ** 20);
+    await expect(context.observe(true)).rejects.toThrow('The observe program exited with 1.');
   });
 
-  test('has its log cut while it runs', async () => {
-    const it = bench(dir, { start: sh('seq 1000000; touch printed; exec sleep 600') });
-    await it.start('a');
+  test('has its log trimmed while it runs', async () => {
+    const context = createContext(dir, { start: sh('seq 1000000; touch printed; exec sleep 600') });
+    await context.start('a');
     await eventually(async () => {
-      await stat(join(it.dir, 'work/printed'));
-      expect((await stat(it.record('a', 'output.log'))).size).toBeLessThanOrEqual(2 ** 20);
+      await stat(join(context.dir, 'work/printed'));
+      expect((await stat(context.record('a', 'output.log'))).size).toBeLessThanOrEqual(2 ** 20);
     });
-    await it.stop('a');
+    await context.stop('a');
   });
 
   test('whose program is missing fails, and names it', async () => {
-    const it = bench(dir, { start: ['./nothing.sh'] });
-    await it.start('a');
-    expect((await it.until('a', 'failed')).reason.message).toContain(`${dir}/nothing.sh could not be run: ENOENT`);
+    const context = createContext(dir, { start: ['./nothing.sh'] });
+    await context.start('a');
+    expect((await context.until('a', 'failed')).reason.message).toContain(`${dir}/nothing.sh could not be run: ENOENT`);
   });
 
   test.for(['/bin/sh', '/usr/bin/env sh'])('whose script has CRLF after #!%s fails, and says so', async (line) => {
     const script = join(dir, `crlf-${line.length}.sh`);
     await writeFile(script, `#!${line}\r\ntrue\r\n`, { mode: 0o755 });
-    const it = bench(dir, { start: [script] });
-    await it.start('a');
-    const { reason } = await it.until('a', 'failed');
+    const context = createContext(dir, { start: [script] });
+    await context.start('a');
+    const { reason } = await context.until('a', 'failed');
     expect(reason).toEqual({ code: 'not-run', message: expect.stringContaining('its first line ends in CRLF') });
   });
 
   test('with an id or a token of dots stays in its folder', async () => {
     const root = join(dir, 'dots');
-    const it = bench(root, { start: ['true'] });
-    await it.start('..', {}, { cluster: { ...it.cluster, id: '..' } });
+    const context = createContext(root, { start: ['true'] });
+    await context.start('..', {}, { cluster: { ...context.cluster, id: '..' } });
     expect(await readdir(join(root, 'cores/main/clusters/%2E./attempts'))).toEqual(['%2E.']);
   });
 });
@@ -102,36 +102,44 @@ describe.concurrent('observe', () => {
     ['echo \'{"ready": "yes"}\'', 'malformed: ready'],
     ['echo null; echo "bad key $CLOUD_KEY" >&2; exit 2', 'exited with 2: bad key [CLOUD_KEY]'],
     ['yes', 'more than 1 MiB'],
-  ] as const)('that runs `%s` proves nothing', async ([script, message]) => {
-    await expect(bench(dir, { observe: sh(script), env: ['CLOUD_KEY'] }).observe()).rejects.toThrow(message);
+  ] as const)('that runs `%s` throws an error', async ([script, message]) => {
+    await expect(createContext(dir, { observe: sh(script), env: ['CLOUD_KEY'] }).observe()).rejects.toThrow(message);
   });
 
   test('gets the cluster on stdin, and may print a BOM and CRLF', async () => {
     const facts = { ready: true, groups: { web: { ready: 2, total: 3 } } };
     const printed = `\uFEFF${JSON.stringify(facts, null, 2)}\n`.replaceAll('\n', '\r\n');
-    const it = bench(dir, { observe: [...sh('cat >input; printf %s "$0"'), printed] });
-    expect(await it.observe(true)).toEqual(facts);
-    expect(JSON.parse(await readFile(join(it.dir, 'work/input'), 'utf8'))).toEqual({ ...it.cluster, resync: true });
+    const context = createContext(dir, { observe: [...sh('cat >input; printf %s "$0"'), printed] });
+    expect(await context.observe(true)).toEqual(facts);
+    expect(JSON.parse(await readFile(join(context.dir, 'work/input'), 'utf8'))).toEqual({
+      ...context.cluster,
+      resync: true,
+    });
   });
 
   test('that hangs is killed with its children', async () => {
-    const it = bench(dir, { observe: sh('sleep 600 & echo $! >pid; wait'), observeTimeout: '2s' });
-    await expect(it.observe()).rejects.toThrow('did not finish within 2 s');
-    const pid = Number(await readFile(join(it.dir, 'work/pid'), 'utf8'));
+    const context = createContext(dir, { observe: sh('sleep 600 & echo $! >pid; wait'), observeTimeout: '2s' });
+    await expect(context.observe()).rejects.toThrow('did not finish within 2 s');
+    const pid = Number(await readFile(join(context.dir, 'work/pid'), 'utf8'));
     await eventually(async () => expect(await findProcess(pid)).toBeUndefined());
   });
 
   test('runs at most maxObserves at once, and not for a caller that gave up', async () => {
-    const it = bench(dir, { observe: sh('echo + >>diary; sleep 0.2; echo - >>diary; echo null'), maxObserves: 1 });
-    const reads = [it.observe(), it.observe(), it.observe()];
-    await expect(it.core.observe(it.cluster, { resync: false, signal: AbortSignal.abort() })).rejects.toThrow();
-    await Promise.all(reads);
-    expect((await it.diary()).join('')).toBe('+-+-+-');
+    const context = createContext(dir, {
+      observe: sh('echo + >>events; sleep 0.2; echo - >>events; echo null'),
+      maxObserves: 1,
+    });
+    const observations = [context.observe(), context.observe(), context.observe()];
+    await expect(
+      context.core.observe(context.cluster, { resync: false, signal: AbortSignal.abort() }),
+    ).rejects.toThrow();
+    await Promise.all(observations);
+    expect((await context.events()).join('')).toBe('+-+-+-');
   });
 });
 
-describe('the set-up', () => {
-  test('has one home for each folder, even when several ask at once', async () => {
+describe('the setup', () => {
+  test('has one id for each state folder, even when several cores ask at once', async () => {
     const ids = await Promise.all([1, 2, 3].map(() => openCore(dir, { stateDir: 'shared' }).stateFolderId!()));
     expect(new Set(ids).size).toBe(1);
     expect(await openCore(dir, { stateDir: 'other' }).stateFolderId!()).not.toBe(ids[0]);
@@ -144,7 +152,7 @@ describe('the set-up', () => {
     );
   });
 
-  test('is checked without a write, and each fault has its mend', async () => {
+  test('is checked without a write, and each error says how to fix it', async () => {
     const root = join(dir, 'check');
     await mkdir(root);
     await writeFile(join(root, 'apply.sh'), '#!/bin/sh\n');
@@ -163,13 +171,13 @@ describe('the set-up', () => {
     { env: ['A=b'] },
     { observeTimeout: '2m' },
     { shell: true },
-  ])('refuses %j', (fault) => {
+  ])('refuses %j', (invalid) => {
     const config = { type: 'command', start: ['a'], observe: ['b'] };
     expect(commandSchema.parse(config).stopGrace).toBe(300_000);
-    expect(commandSchema.safeParse({ ...config, ...fault }).success).toBe(false);
+    expect(commandSchema.safeParse({ ...config, ...invalid }).success).toBe(false);
   });
 
-  test('hides a value in each spelling, line by line, and leaves very short ones', () => {
+  test('redacts a secret in each encoding and line by line, but not a very short value', () => {
     const secrets = { KEY: 'a"b/c', LONG: 'a"b/c-more', PEM: 'first line\r\nsecond line\n', DEBUG: '1' };
     expect(redact('a"b/c a\\"b/c a%22b%2Fc a"b/c-more | second line | 1', secrets)).toBe(
       '[KEY] [KEY] [KEY] [LONG] | [PEM] | 1',

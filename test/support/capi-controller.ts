@@ -1,4 +1,5 @@
-// Plays Cluster API's part in one namespace: a topology becomes MachineDeployments, Machines, statuses and a kubeconfig.
+// Fakes Cluster API's controllers in one namespace. It turns a topology into MachineDeployments, Machines, statuses and
+// a kubeconfig.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeServer } from './kube-server.js';
 
@@ -8,9 +9,9 @@ const GROUP = 'topology.cluster.x-k8s.io/deployment-name';
 const DEPLOYMENT = 'cluster.x-k8s.io/deployment-name';
 const MIN = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size';
 
-export function condition(type: string, holds: boolean, { metadata }, message = '') {
+export function condition(type: string, isTrue: boolean, { metadata }, message = '') {
   const rest = { reason: 'Test', lastTransitionTime: metadata.creationTimestamp };
-  return { type, status: holds ? 'True' : 'False', message, observedGeneration: metadata.generation, ...rest };
+  return { type, status: isTrue ? 'True' : 'False', message, observedGeneration: metadata.generation, ...rest };
 }
 
 const machineSpec = (clusterName: string) => ({
@@ -20,7 +21,7 @@ const machineSpec = (clusterName: string) => ({
 });
 
 export class CapiController {
-  /** While set, no new Machine joins, and this is why. */
+  /** While this is set, no new Machine joins, and the MachineDeployment gives this text as the reason. */
   stall: string | null = null;
 
   constructor(
@@ -37,18 +38,18 @@ export class CapiController {
   }
 
   /** Brings every Cluster as far as it can go. */
-  async pass() {
+  async reconcileAll() {
     for (const cluster of await this.list('clusters')) {
       if (cluster.metadata.deletionTimestamp) await this.remove(cluster);
       else if (cluster.spec.topology && !cluster.spec.paused) await this.reconcile(cluster);
     }
   }
 
-  /** Makes passes until the function that it returns is called. */
+  /** Reconciles in a loop, until the returned function is called. */
   run() {
     let running = true;
     const loop = (async () => {
-      while (running) await this.pass().then(() => sleep(100));
+      while (running) await this.reconcileAll().then(() => sleep(100));
     })();
     return () => ((running = false), loop);
   }
@@ -72,16 +73,16 @@ export class CapiController {
     if (!finalizers) await this.adopt(name);
     let available = true;
     for (const group of cluster.spec.topology.workers.machineDeployments) {
-      available = (await this.fill(await this.deploymentFor(name, group))) && available;
+      available = (await this.reconcileMachines(await this.deploymentFor(name, group))) && available;
     }
-    const sound = ['TopologyReconciled', 'InfrastructureReady', 'ControlPlaneAvailable', 'RemoteConnectionProbe'];
+    const healthy = ['TopologyReconciled', 'InfrastructureReady', 'ControlPlaneAvailable', 'RemoteConnectionProbe'];
     const status = {
       phase: 'Provisioned',
       observedGeneration: generation,
       initialization: { infrastructureProvisioned: true, controlPlaneInitialized: true },
       controlPlane: { desiredReplicas: 1, availableReplicas: 1 },
       conditions: [
-        ...sound.map((type) => condition(type, true, cluster)),
+        ...healthy.map((type) => condition(type, true, cluster)),
         ...['Available', 'WorkersAvailable'].map((type) => condition(type, available, cluster)),
       ],
     };
@@ -114,8 +115,8 @@ export class CapiController {
     });
   }
 
-  /** Whether all its Machines have joined. */
-  private async fill(deployment) {
+  /** Returns true if all of the MachineDeployment's Machines have joined. */
+  private async reconcileMachines(deployment) {
     const { name, generation } = deployment.metadata;
     const { clusterName, replicas } = deployment.spec;
     const machines = await this.list('machines', `${DEPLOYMENT}=${name}`);

@@ -34,7 +34,7 @@ function minimalCrd(kind: string) {
   };
 }
 
-/** With the CRDs in the folder that DOGWATCH_CAPI_CRDS names, or else minimal ones that check no field. */
+/** Installs the CRDs from the folder that DOGWATCH_CAPI_CRDS names, or else minimal CRDs that check no field. */
 export async function startManagementCluster() {
   const server = await startKubeServer();
   try {
@@ -52,9 +52,9 @@ export async function startManagementCluster() {
   }
 }
 
-/** A namespace of its own, with the ClusterClass "quick". `url` is where the core finds the server. */
-export async function createSite(server: KubeServer, url = server.url) {
-  const namespace = `site-${randomUUID().slice(0, 8)}`;
+/** Creates a new namespace with the ClusterClass "quick". `url` is the address at which the core calls the server. */
+export async function createEnvironment(server: KubeServer, url = server.url) {
+  const namespace = `test-${randomUUID().slice(0, 8)}`;
   const accounts = `/api/v1/namespaces/${namespace}/serviceaccounts`;
   const rbac = `/apis/rbac.authorization.k8s.io/v1/namespaces/${namespace}`;
   const capi = new CapiController(server, namespace);
@@ -74,11 +74,11 @@ export async function createSite(server: KubeServer, url = server.url) {
 
   const kubeconfig = join(server.dir, `${namespace}.yaml`);
   const config = { type: 'cluster-api', kubeconfig, namespace, clusterClass: 'quick', version: 'v1.34.3' };
-  const site = {
+  const environment = {
     namespace,
     capi,
     config,
-    /** Each one is new. */
+    /** Returns a new service account token on every call. */
     async token(): Promise<string> {
       return (await server.call('POST', `${accounts}/dogwatch/token`, { spec: {} })).status.token;
     },
@@ -86,10 +86,12 @@ export async function createSite(server: KubeServer, url = server.url) {
     open: (changes = {}, pollInterval = 50) =>
       clusterApiCore(clusterApiSchema.parse({ ...config, ...changes }), { baseDir: server.dir, pollInterval }),
   };
-  await site.logIn({ token: await site.token() });
+  await environment.logIn({ token: await environment.token() });
   // RBAC takes effect a moment after it is written.
-  await eventually(async () => expect(await site.open().check({ signal: AbortSignal.timeout(30_000) })).toBeTruthy());
-  return site;
+  await eventually(async () =>
+    expect(await environment.open().check({ signal: AbortSignal.timeout(30_000) })).toBeTruthy(),
+  );
+  return environment;
 }
 
-export type Site = Awaited<ReturnType<typeof createSite>>;
+export type CapiEnvironment = Awaited<ReturnType<typeof createEnvironment>>;

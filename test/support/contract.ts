@@ -1,11 +1,14 @@
-// The core contract of src/conformance, as tests.
+// The core contract of src/cores/conformance, as tests.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { contractChecks } from '../../src/cores/conformance/checks.js';
 import { Trial, type TrialOptions } from '../../src/cores/conformance/trial.js';
 import type { Core } from '../../src/cores/core.js';
 
 export interface Subject extends Partial<TrialOptions> {
-  /** Its work must finish unaided. It gets one cluster, with a group "default" of 2, 3, 1 and 2 worker nodes. */
+  /**
+   * The core must finish its work without help from the test. It gets one cluster, whose group "default" has 2, 3, 1
+   * and then 2 worker nodes.
+   */
   core: Core;
   /** Called last, when the cluster has been deleted. */
   close?: () => unknown;

@@ -34,7 +34,7 @@ export async function startKubeServer() {
 
   const program = (file: string, flags: object) =>
     new ManagedProcess([file, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)], {});
-  const parts = [
+  const processes = [
     program(etcd, {
       'data-dir': join(dir, 'etcd'),
       'listen-client-urls': etcdUrl,
@@ -75,7 +75,7 @@ export async function startKubeServer() {
         users: [{ name: 'test', user }],
       }),
 
-    /** As the administrator. Null for 404. */
+    /** Calls the API server as the administrator. Returns null for 404. */
     async call(method, path: string, json?: object): Promise<any> {
       dispatcher ??= new Agent({ connect: { ca: await readFile(cert) } });
       const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
@@ -87,25 +87,25 @@ export async function startKubeServer() {
       return JSON.parse(text);
     },
 
-    /** As the administrator. */
+    /** Runs kubectl as the administrator. */
     async kubectl(...args: string[]) {
       return (await execa(kubectl, ['--kubeconfig', admin, '--cache-dir', join(dir, 'cache'), ...args])).stdout;
     },
 
     async close() {
       await dispatcher?.destroy();
-      await Promise.all(parts.map((part) => part.kill()));
+      await Promise.all(processes.map((child) => child.kill()));
       await rm(dir, { recursive: true, force: true });
     },
   };
 
   await writeFile(admin, server.kubeconfig({ token: adminToken }));
-  for (const part of parts) part.start();
+  for (const child of processes) child.start();
   try {
     await eventually(() => server.kubectl('get', '--raw', '/readyz'), 120_000);
   } catch (cause) {
     await server.close();
-    throw new Error(parts.map(({ output }) => output.slice(-2000)).join('\n---\n'), { cause });
+    throw new Error(processes.map(({ output }) => output.slice(-2000)).join('\n---\n'), { cause });
   }
   return server;
 }

@@ -1,4 +1,4 @@
-// Stands between a core and the API server, to count its calls and to disturb them.
+// A proxy between a core and the API server, which lets a test count calls and inject failures.
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';

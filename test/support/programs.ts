@@ -1,4 +1,5 @@
-// The programs that the tests of real cores run. A missing one is installed or fails the test; it is never skipped.
+// Finds the programs that the tests of real cores run. A missing program is installed, or else the test fails. A test
+// is never skipped.
 import { delimiter, dirname } from 'node:path';
 import { findProgram as find, fromCondaForge, type Search } from '../../src/cli/dev/programs.js';
 

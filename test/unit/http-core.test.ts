@@ -17,7 +17,7 @@ const job = {
   groups: { a: 3 },
 } as const;
 const call = { signal: new AbortController().signal };
-const read = { ...call, resync: false };
+const observeCall = { ...call, resync: false };
 const facts = { ready: true, groups: { a: { ready: 1, total: 3 } } };
 const failureOf = (promise) =>
   promise.then(
@@ -44,7 +44,7 @@ describe('the HTTP core', () => {
   it('sends the calls of the protocol below its URL, with its token', async () => {
     const { core, seen } = await answering(200, { ...facts, more: 1 });
     await core.start(job, call);
-    expect(await core.observe(cluster, read)).toEqual(facts);
+    expect(await core.observe(cluster, observeCall)).toEqual(facts);
     await core.observe(cluster, { ...call, resync: true });
     await core.stop(cluster, 'op-2', call);
     await core.kubeconfig(cluster, call);
@@ -68,9 +68,9 @@ describe('the HTTP core', () => {
     expect(JSON.parse(seen[0].body)).toEqual(body);
   });
 
-  it('takes 404 for an absent cluster, a stopped attempt and no kubeconfig', async () => {
+  it('treats 404 as an absent cluster, a stopped attempt and no kubeconfig', async () => {
     const { core } = await answering(404);
-    expect(await core.observe(cluster, read)).toBeNull();
+    expect(await core.observe(cluster, observeCall)).toBeNull();
     expect(await core.stop(cluster, 'op-2', call)).toBeUndefined();
     expect(await core.kubeconfig(cluster, call)).toBeNull();
   });
@@ -81,18 +81,18 @@ describe('the HTTP core', () => {
     [409, { code: 7, message: 'Taken by s3cret' }, 'http-409', 'Taken by [token]'],
     [404, '', 'http-404', 'HTTP 404.'],
     [413, 'x'.repeat(2 ** 21), 'http-413', 'HTTP 413'],
-  ])('takes %i on start for a refusal, whatever the body', async (status, body, code, message) => {
+  ])('treats %i on start as a refusal, whatever the body', async (status, body, code, message) => {
     const { core } = await answering(status, body);
     const error = await failureOf(core.start(job, call));
     expect(error).toBeInstanceOf(StartRefused);
     expect(error).toMatchObject({ code, message: expect.stringContaining(message) });
   });
 
-  it.each([307, 401, 403, 408, 429, 500, 502])('leaves a call that got %i to be tried again', async (status) => {
+  it.each([307, 401, 403, 408, 429, 500, 502])('throws a retryable error for %i', async (status) => {
     const { core, seen } = await answering(status, { message: 'Not s3cret' }, { location: '/elsewhere' });
     for (const make of [
       () => core.start(job, call),
-      () => core.observe(cluster, read),
+      () => core.observe(cluster, observeCall),
       () => core.stop(cluster, 't', call),
     ]) {
       const error = await failureOf(make());
@@ -102,7 +102,7 @@ describe('the HTTP core', () => {
     expect(seen).toHaveLength(3);
   });
 
-  it('honours Retry-After in seconds or as a date, and ignores any other', async () => {
+  it('honours Retry-After in seconds or as a date, and ignores any other value', async () => {
     const after = async (value) =>
       failureOf((await answering(429, '', { 'retry-after': value })).core.start(job, call));
     expect(await after('120')).toMatchObject({ retryAfter: 120_000 });
@@ -116,9 +116,9 @@ describe('the HTTP core', () => {
     ['null', 'null', 'malformed: body'],
     ['a count as text', { ready: true, groups: { a: { ready: '1', total: 1 } } }, 'groups.a.ready'],
     ['over 1 MiB', { ...facts, message: 'x'.repeat(2 ** 20) }, 'more than 1 MiB'],
-  ])('fails a read whose reply is %s', async (_what, body, cause) => {
+  ])('fails an observation whose reply is %s', async (_what, body, cause) => {
     const { core } = await answering(200, body);
-    await expect(core.observe(cluster, read)).rejects.toThrow(cause);
+    await expect(core.observe(cluster, observeCall)).rejects.toThrow(cause);
   });
 
   it.each([
@@ -126,7 +126,7 @@ describe('the HTTP core', () => {
     ['never ends', (response) => response.write('{')],
   ])('gives up on a reply that %s', async (_what, answer) => {
     const { core } = await serve(answer, 200);
-    await expect(core.observe(cluster, read)).rejects.toThrow('did not answer within 0.2 s');
+    await expect(core.observe(cluster, observeCall)).rejects.toThrow('did not answer within 0.2 s');
   });
 
   it('lets its caller give up, even in the middle of connecting', async () => {
@@ -143,7 +143,7 @@ describe('the HTTP core', () => {
 
   it("names a broken connection without the URL's credentials", async () => {
     const { core } = await serve((response) => response.destroy());
-    const { message } = await failureOf(core.observe(cluster, read));
+    const { message } = await failureOf(core.observe(cluster, observeCall));
     expect(message).toMatch(/^The core at http:\/\/127\.0\.0\.1:\d+ gave no usable answer: other side closed/);
   });
 });

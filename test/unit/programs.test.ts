@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../support/programs.js';
 
-test('a program that the tests need and cannot have is an error that says what to install', async () => {
+test('a required program that cannot be found or installed gives an error that says what to install', async () => {
   const cache = await mkdtemp(join(tmpdir(), 'dogwatch-programs-'));
   onTestFinished(() => rm(cache, { recursive: true }));
   await expect(findProgram('tofu', { env: { PATH: cache }, cache })).rejects.toThrow(

@@ -1,15 +1,15 @@
-// Everything that changes the management cluster.
+// Starts and stops attempts. Every write to the management cluster begins here.
 import { truncate } from '../../rule/limits.js';
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
-import { KubeError, retryOnConflict, saysAbsent } from '../kubernetes/client.js';
+import { isNotFound, KubeError, retryOnConflict } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
 import { EVERY_TOKEN, fence, isFenced, isSpent, spending } from './fencing.js';
 import { newCluster, resizedSpec } from './manifest.js';
 import { type Cluster, isOurs, type Kube, objectName } from './objects.js';
-import { finishRestart, plannedFor, planRestart, RESTARTING } from './restart.js';
+import { finishRestart, planRestart, restartCutoff, RESTARTING } from './restart.js';
 
-/** A 403 is about our credentials, unless admission control says that it is about the object. */
-const NOT_ADMITTED = /denied (?:the )?request|exceeded quota/;
+/** A 403 usually means bad credentials. With one of these messages, admission control has rejected the object. */
+const ADMISSION_DENIED = /denied (?:the )?request|exceeded quota/;
 
 export function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
   return retryOnConflict(async () => {
@@ -20,13 +20,17 @@ export function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<v
     if (job.kind === 'delete') return remove(kube, ours, job);
     if (ours) return resize(kube, ours, job);
     const name = `"${kube.namespace}/${objectName(job.cluster)}"`;
-    if (found) throw new StartRefused('name-taken', `The Cluster ${name} exists, and is not this cluster's.`);
+    if (found)
+      throw new StartRefused(
+        'name-taken',
+        `The Cluster ${name} already exists, and Dogwatch did not create it for this cluster.`,
+      );
     if (job.kind === 'scale') throw new StartRefused('cluster-missing', `The Cluster ${name} does not exist.`);
     return create(kube, job, config);
   }, kube.signal);
 }
 
-/** Cluster API goes on towards the spec that it has. What stops is this token's right to write. */
+/** Cluster API keeps reconciling the spec that it has. A stop only takes away this token's right to write. */
 export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> {
   return retryOnConflict(async () => {
     let cluster = await kube.get('clusters', objectName(ref));
@@ -35,7 +39,7 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
       cluster = await kube.get('clusters', objectName(ref));
     }
     if (!isOurs(cluster, ref)) return;
-    const restarting = plannedFor(cluster, token);
+    const restarting = restartCutoff(cluster, token);
     if (isSpent(cluster, token) && !restarting) return;
     const annotations = { ...spending(cluster, token), ...(restarting && { [RESTARTING]: null }) };
     await kube.patch('clusters', cluster, { annotations });
@@ -45,7 +49,7 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
 async function create(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
   const manifest = newCluster(job, config);
   await requireClass(kube, config.clusterClass);
-  // A create cannot depend on another object, so the Lease is read as late as it can be.
+  // A create cannot be made conditional on another object, so read the Lease as late as possible.
   if (await isFenced(kube, job.cluster, [job.token, EVERY_TOKEN])) return;
   await kube.create('clusters', manifest).catch(refuseIfRejected);
 }
@@ -60,16 +64,16 @@ async function resize(kube: Kube, cluster: Cluster, job: Job): Promise<void> {
   await finishRestart(kube, await kube.patch('clusters', cluster, { annotations, spec }).catch(refuseIfRejected), job);
 }
 
-/** The Cluster takes its tokens with it, so the Lease keeps a late provision from making it again. */
+/** Deleting the Cluster also deletes its spent tokens, so the Lease keeps a late provision from recreating it. */
 async function remove(kube: Kube, cluster: Cluster | null, job: Job): Promise<void> {
   await fence(kube, job.cluster, EVERY_TOKEN);
   if (cluster && !cluster.metadata.deletionTimestamp) await kube.delete('clusters', cluster).catch(refuseIfRejected);
 }
 
-/** Cluster API itself only warns of a missing class, and then waits for ever. */
+/** Cluster API itself only warns about a missing ClusterClass, and then waits forever. */
 async function requireClass(kube: Kube, name: string): Promise<void> {
   await kube.require('clusterclasses', name).catch((error: unknown) => {
-    if (!saysAbsent(error, name)) throw error;
+    if (!isNotFound(error, name)) throw error;
     throw new StartRefused('class-missing', `${error.status.message} in the namespace "${kube.namespace}"`);
   });
 }
@@ -77,7 +81,7 @@ async function requireClass(kube: Kube, name: string): Promise<void> {
 function refuseIfRejected(error: unknown): never {
   if (!(error instanceof KubeError)) throw error;
   const { message = error.message } = error.status;
-  const aboutTheJob = error.code >= 400 && error.code < 500 && ![401, 403, 404, 408, 409, 429].includes(error.code);
-  const notAdmitted = error.code === 403 && NOT_ADMITTED.test(message);
-  throw aboutTheJob || notAdmitted ? new StartRefused('rejected', truncate(message)) : error;
+  const jobRejected = error.code >= 400 && error.code < 500 && ![401, 403, 404, 408, 409, 429].includes(error.code);
+  const admissionDenied = error.code === 403 && ADMISSION_DENIED.test(message);
+  throw jobRejected || admissionDenied ? new StartRefused('rejected', truncate(message)) : error;
 }

@@ -4,7 +4,7 @@ import { withTimeout } from '../../concurrency/timeout.js';
 
 /** Covers all pages of one list. */
 const LIST_TIMEOUT_MS = 60_000;
-/** Leaves most of the 5 s that the last observation before `error` has. */
+/** The last observation before `error` has 5 s to finish, and this interval leaves it most of that time. */
 const MAX_INTERVAL_MS = 2000;
 
 /** Lets any number of callers share one list, which runs about twice in each `pollInterval`. */
@@ -12,7 +12,7 @@ export function batchedList<T>(
   list: (signal: AbortSignal) => Promise<T>,
   pollInterval: number,
 ): (signal: AbortSignal) => Promise<T> {
-  // A slow server gets fewer lists, but a list that hangs does not hold up the next one.
+  // Wait for the previous list, so that a slow server gets fewer calls, but do not wait long for a list that hangs.
   const lists = new SingleFlight<T>((ended) =>
     Promise.race([
       Promise.all([ended, sleep(Math.min(pollInterval / 2, MAX_INTERVAL_MS))]),

@@ -4,7 +4,7 @@ import { LEASE } from './fencing.js';
 import { API_VERSIONS, CLUSTER_API, type Kube } from './objects.js';
 
 /** What deploy/cluster-api-rbac.yaml grants. */
-export const RIGHTS: { resource: keyof typeof API_VERSIONS; verbs: string[]; name?: string }[] = [
+export const PERMISSIONS: { resource: keyof typeof API_VERSIONS; verbs: string[]; name?: string }[] = [
   { resource: 'clusters', verbs: ['get', 'list', 'create', 'patch', 'delete'] },
   { resource: 'clusterclasses', verbs: ['get'] },
   { resource: 'machinedeployments', verbs: ['list'] },
@@ -16,16 +16,16 @@ export const RIGHTS: { resource: keyof typeof API_VERSIONS; verbs: string[]; nam
 export async function check(kube: Kube, { namespace, clusterClass, workerClass }: ClusterApiConfig): Promise<string> {
   await kube.call('GET', `/apis/${CLUSTER_API}`).catch((error: Error) => {
     if (!(error instanceof KubeError)) throw error;
-    const mend =
+    const hint =
       error.code === 404
-        ? `It does not serve ${CLUSTER_API}: install Cluster API 1.11 or later, with CLUSTER_TOPOLOGY=true.`
+        ? `The management cluster does not serve ${CLUSTER_API}: install Cluster API 1.11 or later, with CLUSTER_TOPOLOGY=true.`
         : 'Check the credentials in the kubeconfig.';
-    throw new Error(`${error.message.replace(/\.?$/, '.')} ${mend}`);
+    throw new Error(`${error.message.replace(/\.?$/, '.')} ${hint}`);
   });
-  const lacking = await lackingRights(kube);
-  if (lacking.length > 0) {
-    const mend = `Run: kubectl apply --namespace ${namespace} --filename deploy/cluster-api-rbac.yaml`;
-    throw new Error(`In the namespace "${namespace}", Dogwatch may not ${lacking.join(', ')}. ${mend}`);
+  const missing = await missingPermissions(kube);
+  if (missing.length > 0) {
+    const hint = `Run: kubectl apply --namespace ${namespace} --filename deploy/cluster-api-rbac.yaml`;
+    throw new Error(`In the namespace "${namespace}", Dogwatch may not ${missing.join(', ')}. ${hint}`);
   }
   const found = await kube.get('clusterclasses', clusterClass);
   if (!found) {
@@ -33,16 +33,19 @@ export async function check(kube: Kube, { namespace, clusterClass, workerClass }
       `The namespace "${namespace}" has no ClusterClass "${clusterClass}". Create it, or set clusterClass.`,
     );
   }
-  const classes = found.spec?.workers?.machineDeployments?.map((one) => one.class) ?? [];
+  const classes = found.spec?.workers?.machineDeployments?.map((deployment) => deployment.class) ?? [];
   if (!classes.includes(workerClass)) {
-    const mend = classes.length > 0 ? `Set workerClass to one of: ${classes.join(', ')}.` : 'Add it to the class.';
-    throw new Error(`The ClusterClass "${clusterClass}" has no worker class "${workerClass}". ${mend}`);
+    const hint =
+      classes.length > 0
+        ? `Set workerClass to one of: ${classes.join(', ')}.`
+        : 'Add that worker class to the ClusterClass.';
+    throw new Error(`The ClusterClass "${clusterClass}" has no worker class "${workerClass}". ${hint}`);
   }
-  return `Cluster API answers, with the ClusterClass "${namespace}/${clusterClass}" and every right that is needed`;
+  return `Cluster API answers, with the ClusterClass "${namespace}/${clusterClass}" and all required permissions`;
 }
 
-async function lackingRights(kube: Kube): Promise<string[]> {
-  const reviews = RIGHTS.flatMap(({ resource, verbs, name }) =>
+async function missingPermissions(kube: Kube): Promise<string[]> {
+  const reviews = PERMISSIONS.flatMap(({ resource, verbs, name }) =>
     verbs.map(async (verb) => {
       const group = API_VERSIONS[resource].replace(/\/?[^/]+$/, '');
       const spec = { resourceAttributes: { namespace: kube.namespace, group, resource, verb, name } };

@@ -9,8 +9,11 @@ import type { ClusterApiConfig } from './config.js';
 import { type ClusterObjects, desiredSizesOf, factsOf } from './facts.js';
 import { API_VERSIONS, CLUSTER_ID, CLUSTER_NAME, GROUP_NAME, isOurs, type Kube, objectName } from './objects.js';
 
-/** A core that runs ClusterClass topologies, as docs/cores/cluster-api.md describes. Opening it calls nothing. */
-export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>): Core {
+/** A core that runs ClusterClass topologies, as docs/cores/cluster-api.md describes. Opening it makes no API call. */
+export function clusterApiCore(
+  config: ClusterApiConfig,
+  { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>,
+): Core {
   const kubeconfig = config.kubeconfig && resolve(baseDir, config.kubeconfig);
   const send = connect({ kubeconfig, context: config.context }, config.timeout);
   const kube = (signal: AbortSignal): Kube => new KubeClient(send, API_VERSIONS, config.namespace, signal);
@@ -39,14 +42,16 @@ export function clusterApiCore(config: ClusterApiConfig, { baseDir, pollInterval
   };
 }
 
-/** By object name. */
+/** Returns the objects of every cluster, keyed by the name of the Cluster. */
 async function listAll(kube: Kube): Promise<Map<string, ClusterObjects>> {
   const [clusters, deployments] = await Promise.all([
     kube.list('clusters', CLUSTER_ID),
     kube.list('machinedeployments', GROUP_NAME),
   ]);
-  const all = new Map<string, ClusterObjects>(clusters.map((one) => [one.metadata.name, { cluster: one, deployments: [] }]));
-  for (const one of deployments) all.get(one.metadata.labels?.[CLUSTER_NAME] ?? '')?.deployments.push(one);
+  const all = new Map<string, ClusterObjects>(
+    clusters.map((cluster) => [cluster.metadata.name, { cluster, deployments: [] }]),
+  );
+  for (const item of deployments) all.get(item.metadata.labels?.[CLUSTER_NAME] ?? '')?.deployments.push(item);
   return all;
 }
 

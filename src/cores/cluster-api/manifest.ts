@@ -1,8 +1,20 @@
-// What a job asks of a Cluster object.
+// Builds the Cluster manifest, or the patch to its spec, for a job.
 import { type Job, StartRefused } from '../core.js';
 import type { ClusterApiConfig } from './config.js';
 import { spending } from './fencing.js';
-import { type Cluster, CLUSTER_API, CLUSTER_ID, groupsOf, isAutoscaled, MAX_SIZE, MIN_SIZE, NAME, objectName, TENANT, type TopologyGroup } from './objects.js';
+import {
+  type Cluster,
+  CLUSTER_API,
+  CLUSTER_ID,
+  groupsOf,
+  isAutoscaled,
+  MAX_SIZE,
+  MIN_SIZE,
+  NAME,
+  objectName,
+  TENANT,
+  type TopologyGroup,
+} from './objects.js';
 
 export function newCluster(job: Job, config: ClusterApiConfig): object {
   const { cluster, token, parameters } = job;
@@ -37,7 +49,7 @@ export function newCluster(job: Job, config: ClusterApiConfig): object {
   };
 }
 
-/** A merge patch replaces a whole list, so this holds every group, with whatever others have set on it. */
+/** A merge patch replaces a whole list, so the patch includes every group, with any fields that others have set. */
 export function resizedSpec(cluster: Cluster, job: Job): object {
   const groups = groupsOf(cluster);
   const missing = Object.keys(job.groups).find((name) => !groups.some((group) => group.name === name));
@@ -45,8 +57,8 @@ export function resizedSpec(cluster: Cluster, job: Job): object {
     throw new StartRefused('group-missing', `The Cluster "${cluster.metadata.name}" has no group "${missing}".`);
   }
   const machineDeployments = groups.map((group) => {
-    const ours = Object.hasOwn(job.groups, group.name) && !rangeOf(job, group.name) && !isAutoscaled(group);
-    return ours ? { ...group, replicas: job.groups[group.name] } : group;
+    const resizable = Object.hasOwn(job.groups, group.name) && !rangeOf(job, group.name) && !isAutoscaled(group);
+    return resizable ? { ...group, replicas: job.groups[group.name] } : group;
   });
   return { topology: { workers: { machineDeployments } } };
 }

@@ -1,4 +1,4 @@
-// The parts of Cluster API's v1beta2 objects that Dogwatch reads, and the marks that it leaves on them.
+// The parts of Cluster API's v1beta2 objects that Dogwatch reads, and the labels and annotations that it sets.
 import { createHash } from 'node:crypto';
 import type { ClusterRef } from '../core.js';
 import { KubeClient, type Resource } from '../kubernetes/client.js';
@@ -101,7 +101,7 @@ export function isAutoscaled(group: TopologyGroup): boolean {
   return group.replicas === undefined && group.metadata?.annotations?.[MIN_SIZE] !== undefined;
 }
 
-/** A MachineDeployment's name ends in random letters, so only its label tells its group. */
+/** A MachineDeployment's name ends in random letters, so only its label identifies its group. */
 export function deploymentOf(deployments: MachineDeployment[], group: string): MachineDeployment | undefined {
   const all = deployments.filter(({ metadata }) => metadata.labels?.[GROUP_NAME] === group);
   return all.find(({ metadata }) => !metadata.deletionTimestamp) ?? all[0];

@@ -2,36 +2,38 @@
 import type { Job } from '../core.js';
 import { type Cluster, CLUSTER_NAME, conditionOf, deploymentOf, type Kube, type Machine } from './objects.js';
 
-const AT_ONCE = 10;
+const MAX_CONCURRENT_DELETES = 10;
 
 /**
- * "TOKEN TIME", on the Cluster while a restart deletes the stuck Machines made up to that time. With it, a start that
- * was cut short can go on, and spare the replacements.
+ * This annotation holds "TOKEN TIME" while a restart deletes the stuck Machines that were created up to that time. It
+ * lets an interrupted start continue without deleting the replacement Machines.
  */
 export const RESTARTING = 'dogwatch.dev/restarting';
 
-/** Null when there is nothing to replace. */
+/** Returns the value of the RESTARTING annotation, or null when no Machine needs replacing. */
 export async function planRestart(kube: Kube, cluster: Cluster, job: Job): Promise<string | null> {
   if (job.attempt === 1) return null;
   const times = (await stuckMachines(kube, cluster, job)).map(({ metadata }) => metadata.creationTimestamp);
   return times.length > 0 ? `${job.token} ${times.sort().at(-1)}` : null;
 }
 
-/** Does nothing unless the Cluster holds this job's plan. */
+/** Does nothing unless the Cluster's RESTARTING annotation names this job's token. */
 export async function finishRestart(kube: Kube, cluster: Cluster, job: Job): Promise<void> {
-  const newest = plannedFor(cluster, job.token);
-  if (!newest) return;
-  const stuck = (await stuckMachines(kube, cluster, job)).filter((one) => one.metadata.creationTimestamp <= newest);
+  const cutoff = restartCutoff(cluster, job.token);
+  if (!cutoff) return;
+  const stuck = (await stuckMachines(kube, cluster, job)).filter(
+    (machine) => machine.metadata.creationTimestamp <= cutoff,
+  );
   while (stuck.length > 0) {
-    // The delete is conditional, so a Machine that has joined since the list is spared.
-    await Promise.all(stuck.splice(0, AT_ONCE).map((machine) => kube.delete('machines', machine)));
+    // The delete is conditional, so a Machine that has joined since the list is not deleted.
+    await Promise.all(stuck.splice(0, MAX_CONCURRENT_DELETES).map((machine) => kube.delete('machines', machine)));
   }
   await kube.patch('clusters', cluster, { annotations: { [RESTARTING]: null } });
 }
 
-export function plannedFor(cluster: Cluster, token: string): string | undefined {
-  const [owner, newest] = cluster.metadata.annotations?.[RESTARTING]?.split(' ') ?? [];
-  return owner === token ? newest : undefined;
+export function restartCutoff(cluster: Cluster, token: string): string | undefined {
+  const [owner, cutoff] = cluster.metadata.annotations?.[RESTARTING]?.split(' ') ?? [];
+  return owner === token ? cutoff : undefined;
 }
 
 async function stuckMachines(kube: Kube, cluster: Cluster, job: Job): Promise<Machine[]> {

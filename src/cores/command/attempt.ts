@@ -1,30 +1,38 @@
-// One attempt, as its folder and this host's processes show it. Its supervisor leads a session of its own, and the
-// attempt runs for as long as that session has members.
+// The state of one attempt, read from its folder and from this host's processes. The attempt's supervisor leads its own
+// session, and the attempt runs for as long as that session has members.
 import { join } from 'node:path';
 import type { Reason } from '../../rule/judge.js';
-import { findProcess, type Host, type Process, same, sessionMembers, signal, thisHost } from './processes.js';
+import {
+  findProcess,
+  type Host,
+  isSameProcess,
+  type Process,
+  sendSignal,
+  sessionMembers,
+  thisHost,
+} from './processes.js';
 import { exists, fileName, readRecord, writeOnce } from './records.js';
 
 export interface Records {
-  /** Whoever writes it first decides the token's fate: a supervisor, or with null a stop. */
+  /** The first writer decides whether the token runs. A supervisor writes its identity, and a stop writes null. */
   claim: { host: Host; supervisor: Process } | null;
   /** The start program was launched, so all earlier attempts are over. */
   program: Process | null;
-  /** Its existence asks for the stop. */
+  /** A stop was requested. */
   stop: true;
-  /** The one SIGINT was sent. */
+  /** SIGINT was sent. It is sent only once. */
   interrupt: { at: number; members: Process[] };
   exit: { failure: Reason | null };
-  /** Nothing of the attempt runs, or ever will. An operator may write it for a host that is gone. */
+  /** No process of the attempt runs, or ever will. An operator may create this file for a host that is gone. */
   over: true;
 }
 
-export type Standing =
+export type AttemptStatus =
   | { state: 'over' | 'supervised' }
-  /** Its supervisor was killed. */
+  /** The supervisor was killed, and other processes of the attempt still run. */
   | { state: 'orphaned'; members: Process[] }
-  /** It may run, and must not be signaled from here. */
-  | { state: 'out-of-reach'; why: string };
+  /** The attempt may still run, but this process must not signal it. */
+  | { state: 'unreachable'; reason: string };
 
 export class Attempt {
   readonly dir: string;
@@ -52,49 +60,49 @@ export class Attempt {
     return writeOnce(this.path(name), value);
   }
 
-  async standing(): Promise<Standing> {
+  async status(): Promise<AttemptStatus> {
     const claim = await this.read('claim');
     if (!claim || (await this.has('over'))) return { state: 'over' };
     const { host, supervisor } = claim;
     const here = await thisHost();
-    if (host.space !== here.space) return { state: 'out-of-reach', why: `it was started on the host ${host.name}` };
-    if (host.boot !== here.boot) return this.end();
+    if (host.space !== here.space) return { state: 'unreachable', reason: `it was started on the host ${host.name}` };
+    if (host.boot !== here.boot) return this.markOver();
     const leader = await findProcess(supervisor.pid);
-    // An id is given out again only after the session of that number has emptied.
-    if (leader) return same(leader, supervisor) ? { state: 'supervised' } : this.end();
+    // A process id is reused only after the session with that id has emptied.
+    if (leader) return isSameProcess(leader, supervisor) ? { state: 'supervised' } : this.markOver();
     const members = await sessionMembers(supervisor.pid);
-    if (members.length === 0 || (await this.has('over'))) return this.end();
-    if (await this.knowsAny(members)) return { state: 'orphaned', members };
-    return { state: 'out-of-reach', why: `process ${members.map(({ pid }) => pid).join(', ')} may be left of it` };
+    if (members.length === 0 || (await this.has('over'))) return this.markOver();
+    if (await this.includesKnownProcess(members)) return { state: 'orphaned', members };
+    return { state: 'unreachable', reason: `process ${members.map(({ pid }) => pid).join(', ')} may belong to it` };
   }
 
-  /** Asks for the stop, and stands in for a supervisor that was killed. Call it until the attempt is over. */
-  async stop(grace: number): Promise<Standing> {
+  /** Requests the stop, and sends the signals if the supervisor was killed. Call it until the attempt is over. */
+  async stop(grace: number): Promise<AttemptStatus> {
     await this.write('claim', null);
     await this.write('stop', true);
-    const standing = await this.standing();
-    if (standing.state === 'orphaned') await this.interruptOrKill(standing.members, grace);
-    return standing;
+    const status = await this.status();
+    if (status.state === 'orphaned') await this.interruptOrKill(status.members, grace);
+    return status;
   }
 
-  /** Like one Ctrl-C. A second would make OpenTofu quit without saving its state. */
+  /** Sends SIGINT once, like one Ctrl-C. A second SIGINT would make OpenTofu quit without saving its state. */
   async interruptOrKill(members: Process[], grace: number): Promise<void> {
     const interrupt = await this.read('interrupt');
     if (interrupt) {
-      if (Date.now() >= interrupt.at + grace) for (const { pid } of members) signal(pid, 'SIGKILL');
+      if (Date.now() >= interrupt.at + grace) for (const { pid } of members) sendSignal(pid, 'SIGKILL');
     } else if (await this.write('interrupt', { at: Date.now(), members })) {
-      for (const group of new Set(members.map((one) => one.group))) signal(-group, 'SIGINT');
+      for (const group of new Set(members.map((member) => member.group))) sendSignal(-group, 'SIGINT');
     }
   }
 
-  /** A session without its leader may be a stranger's, which got the same number later. */
-  private async knowsAny(members: Process[]): Promise<boolean> {
+  /** A session without its leader may be an unrelated session that got the same id later. */
+  private async includesKnownProcess(members: Process[]): Promise<boolean> {
     const known = [await this.read('program'), ...((await this.read('interrupt'))?.members ?? [])];
-    return known.some((one) => one && members.some((member) => same(member, one)));
+    return known.some((recorded) => recorded && members.some((member) => isSameProcess(member, recorded)));
   }
 
-  /** Written down for the hosts that cannot see it. */
-  private async end(): Promise<Standing> {
+  /** Records that the attempt is over, for other hosts, which cannot see its processes. */
+  private async markOver(): Promise<AttemptStatus> {
     await this.write('over', true);
     return { state: 'over' };
   }

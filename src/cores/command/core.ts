@@ -5,16 +5,16 @@ import pLimit from 'p-limit';
 import { withTimeout } from '../../concurrency/timeout.js';
 import { formatDuration } from '../../rule/time.js';
 import type { ClusterRef, Core, CoreContext } from '../core.js';
-import { Attempt, type Standing } from './attempt.js';
-import { checkSetUp } from './check.js';
+import { Attempt, type AttemptStatus } from './attempt.js';
+import { checkSetup } from './check.js';
 import type { CommandConfig } from './config.js';
-import { ask, environment, type Launch, programPath } from './programs.js';
+import { observeWithStartStatus, parseFacts } from './observe.js';
+import { environment, type Launch, programPath, runQuery } from './programs.js';
 import { fileName, makeFolder, readRecord, writeOnce } from './records.js';
-import { parseFacts, report } from './report.js';
 import { startSupervisor } from './start.js';
 
-/** How long one call to `stop` waits before it says what it is waiting for. */
-const STOP_PATIENCE = 20_000;
+/** How long one call to `stop` waits before it throws an error that says what it is waiting for. */
+const STOP_CALL_TIMEOUT_MS = 20_000;
 
 /** A core that runs programs, as docs/cores/command.md describes. Throws a `ConfigError` for a missing variable. */
 export function commandCore(
@@ -24,7 +24,7 @@ export function commandCore(
   const stateDir = config.stateDir ? resolve(baseDir, config.stateDir) : resolve(dataDir, 'cores', name);
   const dirOf = ({ id }: ClusterRef): string => join(stateDir, 'clusters', fileName(id));
   const variables = environment(`cores.${name}.env`, config.env);
-  const slots = pLimit(config.maxObserves);
+  const limiter = pLimit(config.maxObserves);
 
   async function prepare([program = '', ...args]: string[], cluster: ClusterRef): Promise<Launch> {
     const cwd = join(dirOf(cluster), 'work');
@@ -32,9 +32,9 @@ export function commandCore(
     return { file: programPath(program, baseDir), args, cwd, ...variables };
   }
 
-  /** A caller that gives up in the queue is answered at once, and its program never runs. */
-  function inSlot(...[launch, question]: Parameters<typeof ask>): Promise<string> {
-    return withTimeout({ signal: question.signal }, () => slots(ask, launch, question));
+  /** If a caller aborts while it is queued, its call rejects at once and its program never runs. */
+  function runLimited(...[launch, query]: Parameters<typeof runQuery>): Promise<string> {
+    return withTimeout({ signal: query.signal }, () => limiter(runQuery, launch, query));
   }
 
   const { kubeconfig, observeTimeout: timeout, stopGrace } = config;
@@ -43,17 +43,18 @@ export function commandCore(
       signal.throwIfAborted();
       const clusterDir = dirOf(cluster);
       if (await new Attempt(clusterDir, token).has('claim')) return;
-      const job = { ...described(cluster), token, attempt, kind, version, parameters, groups };
-      // An attempt that a resync overtook is stopped by nobody else, and must not block a delete or a retry for good.
+      const job = { ...clusterFields(cluster), token, attempt, kind, version, parameters, groups };
+      // Nothing else stops an attempt that still runs after a resync, and it must not block a delete or a retry
+      // forever.
       const urgent = kind === 'delete' || attempt > 1;
       await startSupervisor({ ...(await prepare(config.start, cluster)), clusterDir, token, job, stopGrace, urgent });
     },
 
     async observe(cluster, { resync, signal }) {
       const launch = await prepare(config.observe, cluster);
-      const input = { ...described(cluster), resync };
-      const facts = await report(dirOf(cluster), resync, async () =>
-        parseFacts(await inSlot(launch, { role: 'observe', input, timeout, signal }), launch.secrets),
+      const input = { ...clusterFields(cluster), resync };
+      const facts = await observeWithStartStatus(dirOf(cluster), resync, async () =>
+        parseFacts(await runLimited(launch, { role: 'observe', input, timeout, signal }), launch.secrets),
       );
       signal.throwIfAborted();
       return facts;
@@ -61,11 +62,11 @@ export function commandCore(
 
     async stop(cluster, token, { signal }) {
       const attempt = new Attempt(dirOf(cluster), token);
-      const end = Date.now() + STOP_PATIENCE;
+      const end = Date.now() + STOP_CALL_TIMEOUT_MS;
       for (;;) {
-        const standing = await attempt.stop(stopGrace);
-        if (standing.state === 'over') return;
-        if (signal.aborted || Date.now() > end) throw new Error(obstacle(attempt, standing, stopGrace));
+        const status = await attempt.stop(stopGrace);
+        if (status.state === 'over') return;
+        if (signal.aborted || Date.now() > end) throw new Error(notStoppedMessage(attempt, status, stopGrace));
         await sleep(100);
       }
     },
@@ -73,7 +74,7 @@ export function commandCore(
     async kubeconfig(cluster, { signal }) {
       if (!kubeconfig) return null;
       const launch = await prepare(kubeconfig, cluster);
-      const text = await inSlot(launch, { role: 'kubeconfig', input: described(cluster), timeout, signal });
+      const text = await runLimited(launch, { role: 'kubeconfig', input: clusterFields(cluster), timeout, signal });
       return text.trim() ? text : null;
     },
 
@@ -83,16 +84,16 @@ export function commandCore(
       return String(await readRecord<string>(path));
     },
 
-    check: () => checkSetUp(config, baseDir, stateDir),
+    check: () => checkSetup(config, baseDir, stateDir),
   };
 }
 
-function described({ id, tenant, name }: ClusterRef): ClusterRef {
+function clusterFields({ id, tenant, name }: ClusterRef): ClusterRef {
   return { id, tenant, name };
 }
 
-function obstacle(attempt: Attempt, standing: Standing, grace: number): string {
-  return standing.state === 'out-of-reach'
-    ? `The attempt may still run: ${standing.why}. If you are sure that it does not, create the file ${attempt.path('over')}.`
+function notStoppedMessage(attempt: Attempt, status: AttemptStatus, grace: number): string {
+  return status.state === 'unreachable'
+    ? `The attempt may still run: ${status.reason}. If you are sure that it does not, create the file ${attempt.path('over')}.`
     : `The start program was interrupted and has not ended yet. It is given ${formatDuration(grace)} before it is killed.`;
 }

@@ -1,4 +1,4 @@
-// The processes of this host. Ids are reused, so a process is known by its id together with its start time.
+// The processes of this host. Ids are reused, so a process is identified by its id together with its start time.
 import { execFile } from 'node:child_process';
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { hostname } from 'node:os';
@@ -13,7 +13,7 @@ export interface Process {
 
 export interface Host {
   name: string;
-  /** Process ids mean the same only where this is the same. Each container has its own. */
+  /** Identifies the PID namespace. Process ids can be compared only within it, and each container has its own. */
   space: string;
   boot: string;
 }
@@ -28,18 +28,18 @@ export async function thisHost(): Promise<Host> {
   return { name: hostname(), space: [hostname(), machine || boot, namespace].join(' '), boot };
 }
 
-export function same(a: Process, b: Process): boolean {
+export function isSameProcess(a: Process, b: Process): boolean {
   return a.pid === b.pid && a.started === b.started;
 }
 
 /** Undefined for a process that has ended, even if nobody has reaped it. */
 export async function findProcess(pid: number): Promise<Process | undefined> {
-  if (!LINUX) return (await fromPs()).find((one) => one.pid === pid);
+  if (!LINUX) return (await fromPs()).find((entry) => entry.pid === pid);
   const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch((error: NodeJS.ErrnoException) => {
     if (['ENOENT', 'ESRCH', 'EPERM'].includes(error.code ?? '')) return '';
     throw error;
   });
-  // The fields of proc_pid_stat(5), from the third on. The second is a name that may hold anything.
+  // The fields of proc_pid_stat(5), from the third on. The second field is a name that may contain any character.
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   const [state, , group, session] = fields;
   if (!state || 'ZX'.includes(state)) return undefined;
@@ -47,28 +47,28 @@ export async function findProcess(pid: number): Promise<Process | undefined> {
 }
 
 export async function sessionMembers(session: number): Promise<Process[]> {
-  if (!LINUX) return (await fromPs()).filter((one) => one.session === session);
+  if (!LINUX) return (await fromPs()).filter((entry) => entry.session === session);
   const members = new Map<string, Process | undefined>();
   // A member may fork and end while the list is being read, so it is read until it shows nothing new.
-  for (let round = 0, fresh = true; fresh && round < 5; round++) {
+  for (let pass = 0, foundNew = true; foundNew && pass < 5; pass++) {
     const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name) && !members.has(name));
     for (const pid of pids) members.set(pid, await findProcess(Number(pid)));
-    fresh = pids.length > 0;
+    foundNew = pids.length > 0;
   }
-  return [...members.values()].filter((one): one is Process => one?.session === session);
+  return [...members.values()].filter((entry): entry is Process => entry?.session === session);
 }
 
 /** A negative id names a process group. */
-export function signal(id: number, name: NodeJS.Signals): void {
+export function sendSignal(id: number, name: NodeJS.Signals): void {
   try {
     process.kill(id, name);
   } catch (error) {
-    // It has ended, or belongs to another user. Either way, whether it still runs is for the next look to say.
+    // The process has ended, or belongs to another user. Either way, the next poll finds out whether it still runs.
     if (!['ESRCH', 'EPERM'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
   }
 }
 
-/** macOS shows no session ids, so the process group stands in. */
+/** macOS shows no session ids, so the process group is used instead. */
 async function fromPs(): Promise<Process[]> {
   const listing = promisify(execFile)('/bin/ps', ['-A', '-o', 'pid=,pgid=,stat=,lstart='], { env: { TZ: 'UTC' } });
   const rows = (await listing).stdout.trim().split('\n');

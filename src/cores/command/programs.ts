@@ -4,11 +4,11 @@ import { execa, type Result } from 'execa';
 import { withTimeout } from '../../concurrency/timeout.js';
 import { ConfigError } from '../../config/fields/config-error.js';
 import { formatDuration } from '../../rule/time.js';
-import { signal as send } from './processes.js';
-import { scriptFault } from './script.js';
-import { ending, type Variables, withOutput } from './words.js';
+import { describeExit, type Variables, withOutput } from './messages.js';
+import { sendSignal } from './processes.js';
+import { shebangProblem } from './script.js';
 
-const OUTPUT_BYTES = 1024 * 1024;
+const MAX_OUTPUT_BYTES = 1024 * 1024;
 
 export interface Launch {
   file: string;
@@ -24,18 +24,20 @@ export function programPath(program: string, baseDir: string): string {
   return program.includes('/') ? resolve(baseDir, program) : program;
 }
 
-/** `key` is where the config names them. */
+/** `key` is the path of the config key that lists the variables. */
 export function environment(key: string, names: string[]): Pick<Launch, 'env' | 'secrets'> {
   const missing = names.filter((name) => process.env[name] === undefined);
   if (missing.length > 0) {
-    throw new ConfigError(`${key}: the environment lacks ${missing.join(', ')}. Set it, or take it out of this list`);
+    throw new ConfigError(
+      `${key}: the environment lacks ${missing.join(', ')}. Set each variable, or remove it from this list`,
+    );
   }
   const values = (wanted: string[]): Variables =>
     Object.fromEntries(Object.entries(process.env).filter(([name]) => wanted.includes(name))) as Variables;
   return { env: values([...names, 'PATH', 'HOME']), secrets: values(names) };
 }
 
-export interface Question {
+export interface Query {
   /** The program's key in the config. */
   role: 'observe' | 'kubeconfig';
   input: unknown;
@@ -43,8 +45,8 @@ export interface Question {
   signal: AbortSignal;
 }
 
-/** Runs a program that only reads, and gives its stdout. No error quotes that, since it may be a kubeconfig. */
-export async function ask(launch: Launch, { role, input, timeout, signal }: Question): Promise<string> {
+/** Runs a read-only program and returns its stdout. No error quotes stdout, because it may be a kubeconfig. */
+export async function runQuery(launch: Launch, { role, input, timeout, signal }: Query): Promise<string> {
   signal.throwIfAborted();
   const { file, args, cwd, env } = launch;
   const child = execa(file, args, {
@@ -52,7 +54,7 @@ export async function ask(launch: Launch, { role, input, timeout, signal }: Ques
     env,
     extendEnv: false,
     input: `${JSON.stringify(input)}\n`,
-    maxBuffer: OUTPUT_BYTES,
+    maxBuffer: MAX_OUTPUT_BYTES,
     encoding: 'buffer',
     stripFinalNewline: false,
     detached: true,
@@ -60,23 +62,23 @@ export async function ask(launch: Launch, { role, input, timeout, signal }: Ques
   });
   const message = `The ${role} program did not finish within ${formatDuration(timeout)}.`;
   const result = await withTimeout({ timeoutMs: timeout, message, signal }, () => child).catch((error: unknown) => {
-    // The whole group, or each hung read would leave a script's children behind.
-    if (child.pid) send(-child.pid, 'SIGKILL');
+    // Kill the whole process group. Otherwise every script that hangs would leave its children behind.
+    if (child.pid) sendSignal(-child.pid, 'SIGKILL');
     throw error;
   });
-  if (result.failed) throw new Error(await faultOf(`The ${role} program`, result, launch));
+  if (result.failed) throw new Error(await failureMessage(`The ${role} program`, result, launch));
   return new TextDecoder().decode(result.stdout);
 }
 
-async function faultOf(
+async function failureMessage(
   subject: string,
   result: Result<{ encoding: 'buffer'; reject: false }>,
   { file, env, secrets }: Launch,
 ): Promise<string> {
   const { isMaxBuffer, exitCode, signal, code, stderr } = result;
   if (isMaxBuffer) return `${subject} printed more than 1 MiB.`;
-  const fault = await scriptFault(file, env.PATH);
-  if (fault || (exitCode === undefined && !signal)) return `${subject} ${file} could not be run: ${fault ?? code}.`;
+  const problem = await shebangProblem(file, env.PATH);
+  if (problem || (exitCode === undefined && !signal)) return `${subject} ${file} could not be run: ${problem ?? code}.`;
   // An activity keeps the first 1,000 characters of an error, and the cause is usually last.
-  return withOutput(`${subject} ${ending(exitCode, signal)}`, new TextDecoder().decode(stderr), secrets, 800);
+  return withOutput(`${subject} ${describeExit(exitCode, signal)}`, new TextDecoder().decode(stderr), secrets, 800);
 }

@@ -4,41 +4,41 @@ import { randomUUID } from 'node:crypto';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
-/** False if the record was there already. No reader ever sees half of one. */
+/** Returns false if the record already exists. A reader never sees a partly written record. */
 export async function writeOnce(path: string, value: unknown): Promise<boolean> {
   if (await exists(path)) return false;
   const draft = `${path}.${randomUUID()}.draft`;
   await makeFolder(dirname(path));
   try {
     await writeFile(draft, JSON.stringify(value), { mode: 0o600, flush: true });
-    return await link(draft, path).then(() => true, unless('EEXIST', false));
+    return await link(draft, path).then(() => true, ifErrorCode('EEXIST', false));
   } finally {
     await rm(draft, { force: true });
   }
 }
 
 export async function readRecord<T>(path: string): Promise<T | undefined> {
-  return readFile(path, 'utf8').then((text) => JSON.parse(text) as T, unless('ENOENT', undefined));
+  return readFile(path, 'utf8').then((text) => JSON.parse(text) as T, ifErrorCode('ENOENT', undefined));
 }
 
 export function exists(path: string): Promise<boolean> {
-  return readFile(path).then(() => true, unless('ENOENT', false));
+  return readFile(path).then(() => true, ifErrorCode('ENOENT', false));
 }
 
-/** Private, because provisioners keep credentials in their state. */
+/** Only the owner may read the folder, because provisioners keep credentials in their state. */
 export async function makeFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: 0o700 });
 }
 
-/** An error handler that gives `value` for one expected code, and throws anything else on. */
-export function unless<T>(code: string, value: T): (error: NodeJS.ErrnoException) => T {
+/** Returns an error handler that gives `value` for one expected code, and rethrows any other error. */
+export function ifErrorCode<T>(code: string, value: T): (error: NodeJS.ErrnoException) => T {
   return (error) => {
     if (error.code !== code) throw error;
     return value;
   };
 }
 
-/** A URL-safe id may be "..". */
+/** Escapes a leading dot too, because a URL-safe id may be "..". */
 export function fileName(id: string): string {
   return encodeURIComponent(id).replace(/^\./, '%2E');
 }

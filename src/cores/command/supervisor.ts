@@ -1,6 +1,6 @@
-// The process that stays with one start program. It is detached from the Temporal worker, which may come and go.
-// It reads its order on stdin, and prints one line once the token is settled. To stay small, it loads no package
-// unless the program fails.
+// The process that supervises one start program. It is detached, so it outlives the Temporal worker. It reads its input
+// on stdin, and prints "settled" once the token is claimed. To stay small, it loads no package unless the program
+// fails.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
@@ -9,95 +9,102 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reason } from '../../rule/judge.js';
 import { Attempt } from './attempt.js';
+import { describeExit, withOutput } from './messages.js';
 import { readLog, removeLog, trimLog } from './output.js';
 import { findProcess, type Process, sessionMembers, thisHost } from './processes.js';
 import type { Launch } from './programs.js';
-import { ahead, attemptAt, takeTurn } from './queue.js';
-import { scriptFault } from './script.js';
-import { ending, withOutput } from './words.js';
+import { attemptAt, attemptsAhead, enqueue } from './queue.js';
+import { shebangProblem } from './script.js';
 
-export interface Order extends Launch {
+export interface SupervisorInput extends Launch {
   clusterDir: string;
   token: string;
   job: unknown;
   stopGrace: number;
-  /** Stops the attempts ahead of it, where it would otherwise wait for them to end. */
+  /** If true, the supervisor stops the attempts ahead of it in the queue instead of waiting for them to end. */
   urgent: boolean;
 }
 
-const TICK = 200;
+const POLL_INTERVAL_MS = 200;
 const KEPT_LOGS = 10;
 
-async function supervise(order: Order): Promise<void> {
-  const attempt = new Attempt(order.clusterDir, order.token);
+async function supervise(input: SupervisorInput): Promise<void> {
+  const attempt = new Attempt(input.clusterDir, input.token);
   const supervisor = await findProcess(process.pid);
   if (!supervisor) throw new Error('The supervisor cannot find itself among the processes.');
   const claimed = await attempt.write('claim', { host: await thisHost(), supervisor });
-  const turn = claimed ? await takeTurn(order.clusterDir, order.token) : 0;
+  const position = claimed ? await enqueue(input.clusterDir, input.token) : 0;
   await new Promise((resolve) => process.stdout.write('settled\n', resolve));
   if (!claimed) return;
 
-  if (await awaitTurn(order, attempt, turn)) {
-    const old = await attemptAt(order.clusterDir, turn - KEPT_LOGS);
+  if (await waitInQueue(input, attempt, position)) {
+    const old = await attemptAt(input.clusterDir, position - KEPT_LOGS);
     if (old) removeLog(old.path('output.log'));
-    await run(order, attempt);
+    await run(input, attempt);
   }
   await attempt.write('over', true);
 }
 
-/** False if the attempt was stopped meanwhile. */
-async function awaitTurn({ clusterDir, urgent, stopGrace }: Order, attempt: Attempt, turn: number): Promise<boolean> {
+/** Returns false if the attempt was stopped while it waited. */
+async function waitInQueue(
+  { clusterDir, urgent, stopGrace }: SupervisorInput,
+  attempt: Attempt,
+  position: number,
+): Promise<boolean> {
   for (;;) {
-    const earlier = await ahead(clusterDir, turn);
+    const earlier = await attemptsAhead(clusterDir, position);
     if (await attempt.has('stop')) return false;
     if (earlier.length === 0) return true;
-    if (urgent) for (const one of earlier) await one.stop(stopGrace);
-    await sleep(TICK);
+    if (urgent) for (const other of earlier) await other.stop(stopGrace);
+    await sleep(POLL_INTERVAL_MS);
   }
 }
 
-async function run(order: Order, attempt: Attempt): Promise<void> {
-  const exit = launch(order, attempt);
-  const tend = async (): Promise<void> => {
-    if (await attempt.has('stop')) await attempt.interruptOrKill(await others(), order.stopGrace);
+async function run(input: SupervisorInput, attempt: Attempt): Promise<void> {
+  const exit = launch(input, attempt);
+  const checkStopAndTrimLog = async (): Promise<void> => {
+    if (await attempt.has('stop')) await attempt.interruptOrKill(await otherMembers(), input.stopGrace);
     trimLog(attempt.path('output.log'));
   };
-  // A full disk, or a log that someone removed, is no reason to leave the program alone.
-  const tick = (): Promise<void> => sleep(TICK).then(tend).catch(ignore);
+  // Keep supervising the program even if the disk is full or someone has removed the log.
+  const poll = (): Promise<void> => sleep(POLL_INTERVAL_MS).then(checkStopAndTrimLog).catch(ignore);
   let exited = false;
-  const tending = (async () => {
-    while (!exited) await tick();
+  const polling = (async () => {
+    while (!exited) await poll();
   })();
   const failure = await exit.finally(() => (exited = true));
   const interrupted = await attempt.has('interrupt');
   await attempt.write('exit', { failure: interrupted ? null : failure });
-  // After a clean exit, what is left in the background belongs to the cluster. Otherwise it may be the real work,
-  // whose wrapper script died first.
+  // After a clean exit, any background processes belong to the cluster. After a failure or an interrupt, they may be
+  // the real work, whose wrapper script died first.
   if (!failure && !interrupted) return;
-  await tending;
-  while ((await others()).length > 0) await tick();
+  await polling;
+  while ((await otherMembers()).length > 0) await poll();
 }
 
 /** Resolves when the program has exited. */
-async function launch({ file, args, cwd, env, secrets, job }: Order, attempt: Attempt): Promise<Reason | null> {
+async function launch(
+  { file, args, cwd, env, secrets, job }: SupervisorInput,
+  attempt: Attempt,
+): Promise<Reason | null> {
   const log = attempt.path('output.log');
   await writeFile(attempt.path('job.json'), `${JSON.stringify(job)}\n`, { mode: 0o600 });
-  const [input, output] = [openSync(attempt.path('job.json'), 'r'), openSync(log, 'a', 0o600)];
-  const child = spawn(file, args, { cwd, env, stdio: [input, output, output] });
-  for (const descriptor of [input, output]) closeSync(descriptor);
+  const [stdin, output] = [openSync(attempt.path('job.json'), 'r'), openSync(log, 'a', 0o600)];
+  const child = spawn(file, args, { cwd, env, stdio: [stdin, output, output] });
+  for (const descriptor of [stdin, output]) closeSync(descriptor);
   if (child.pid === undefined) {
     const [error] = (await once(child, 'error')) as [NodeJS.ErrnoException];
-    return notRun(file, (await scriptFault(file, env.PATH)) ?? error.code);
+    return notRun(file, (await shebangProblem(file, env.PATH)) ?? error.code);
   }
   const exit = once(child, 'exit');
   await attempt.write('program', (await findProcess(child.pid)) ?? null);
   const [code, signal] = (await exit) as [number | null, string | null];
   const printed = await readLog(log).catch(() => '');
   if (code === 0) return null;
-  // Behind `#!/usr/bin/env`, the launch succeeds and `env` fails.
-  const fault = await scriptFault(file, env.PATH);
-  if (fault) return notRun(file, fault);
-  const message = withOutput(`The start program ${ending(code, signal)}`, printed, secrets);
+  // With `#!/usr/bin/env`, a missing interpreter does not fail the spawn. Instead, `env` exits with an error.
+  const problem = await shebangProblem(file, env.PATH);
+  if (problem) return notRun(file, problem);
+  const message = withOutput(`The start program ${describeExit(code, signal)}`, printed, secrets);
   return { code: signal ? 'killed' : `exit-${code}`, message };
 }
 
@@ -105,16 +112,16 @@ function notRun(file: string, cause?: string): Reason {
   return { code: 'not-run', message: `The start program ${file} could not be run: ${cause}.` };
 }
 
-async function others(): Promise<Process[]> {
+async function otherMembers(): Promise<Process[]> {
   return (await sessionMembers(process.pid)).filter(({ pid }) => pid !== process.pid);
 }
 
 function ignore(): void {}
 
-// Signals to the process group are meant for the program, whose exit is still to be recorded.
+// Signals to the process group are meant for the program. The supervisor must survive them to record the exit.
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, ignore);
-// The Temporal worker may have died since it sent the order.
+// The Temporal worker may have died since it sent the input.
 process.stdout.on('error', ignore);
-await supervise((await json(process.stdin)) as Order).catch((error: Error) => {
+await supervise((await json(process.stdin)) as SupervisorInput).catch((error: Error) => {
   process.stdout.write(`${error.message}\n`, () => process.exit(1));
 });

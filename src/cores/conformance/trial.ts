@@ -12,24 +12,24 @@ export interface TrialOptions {
   /** Milliseconds for one call to be accepted, and for one attempt to reach its target. */
   timeLimit: number;
   pollInterval: number;
-  /** The least time for which a cluster is watched to show that nothing happens to it. */
+  /** The minimum time for which a cluster is watched to show that nothing happens to it. */
   quiet: number;
-  /** Told of each new reason for a wait. */
+  /** Called with each new reason for waiting. */
   notify?: (message: string) => void;
 }
 
 /** The core broke the contract, so asking again would not help. */
-export class Breach extends Error {}
+export class ContractViolation extends Error {}
 
 const GROUP = 'default';
 
 /** One cluster on a core, driven as Dogwatch would drive it: a call that fails is repeated. */
 export class Trial {
   readonly cluster: ClusterRef;
-  /** Every job whose start was sent, since the core was last seen to hold nothing. */
-  private sent: Job[] = [];
-  /** The longest that real work took to show in the facts. Work that must not happen gets twice as long to show. */
-  private reaction = 0;
+  /** Every job whose start was sent since the cluster was last known to be absent. */
+  private sentJobs: Job[] = [];
+  /** The longest that real work took to show in the facts. A check that nothing happens waits twice as long. */
+  private longestReactionMs = 0;
 
   constructor(
     readonly core: Core,
@@ -47,59 +47,62 @@ export class Trial {
   }
 
   observe({ resync = false, cluster = this.cluster } = {}): Promise<Facts | null> {
-    return this.persist('the read', (signal) => this.core.observe(cluster, { resync, signal }));
+    return this.retryUntilTimeout('the read', (signal) => this.core.observe(cluster, { resync, signal }));
   }
 
   start(job: Job): Promise<void> {
-    if (!this.sent.includes(job)) this.sent.push(job);
-    return this.persist('the start', (signal) => this.core.start(job, { signal }));
+    if (!this.sentJobs.includes(job)) this.sentJobs.push(job);
+    return this.retryUntilTimeout('the start', (signal) => this.core.start(job, { signal }));
   }
 
   stop({ token }: Job): Promise<void> {
-    return this.persist('the stop', (signal) => this.core.stop(this.cluster, token, { signal }));
+    return this.retryUntilTimeout('the stop', (signal) => this.core.stop(this.cluster, token, { signal }));
   }
 
   /** Starts the job, and waits until Dogwatch would call it succeeded. */
   async complete(job: Job): Promise<void> {
-    const before = countsOf(await this.observe());
+    const before = describeCounts(await this.observe());
     await this.start(job);
     const began = Date.now();
-    await this.persist(`the ${job.kind}`, async (signal) => {
+    await this.retryUntilTimeout(`the ${job.kind}`, async (signal) => {
       const facts = await this.core.observe(this.cluster, { resync: false, signal });
-      if (countsOf(facts) === before) this.reaction = Math.max(this.reaction, Date.now() - began);
-      const reading = judge(facts, { kind: job.kind, target: job.groups, token: job.token }, false);
-      if (reading.verdict === 'failed') {
-        throw new Breach(`The ${job.kind} failed with ${reading.reason.code}: ${reading.reason.message}`);
+      if (describeCounts(facts) === before)
+        this.longestReactionMs = Math.max(this.longestReactionMs, Date.now() - began);
+      const judgement = judge(facts, { kind: job.kind, target: job.groups, token: job.token }, false);
+      if (judgement.verdict === 'failed') {
+        throw new ContractViolation(
+          `The ${job.kind} failed with ${judgement.reason.code}: ${judgement.reason.message}`,
+        );
       }
-      if (reading.verdict !== 'matches') throw new Error(described(facts));
+      if (judgement.verdict !== 'matches') throw new Error(describeFacts(facts));
     });
   }
 
-  /** The cluster must have this many worker nodes, all ready, or be absent for null. */
-  async shows(workers: number | null, read: Parameters<Trial['observe']>[0] = {}): Promise<void> {
-    const facts = await this.observe(read);
+  /** The cluster must have this many worker nodes, all ready. If `workers` is null, the cluster must be absent. */
+  async expectWorkers(workers: number | null, options: Parameters<Trial['observe']>[0] = {}): Promise<void> {
+    const facts = await this.observe(options);
     const goal = { kind: workers === null ? 'delete' : 'scale', target: { [GROUP]: workers ?? 0 }, token: '' } as const;
     if (judge(facts, goal, true).verdict === 'matches') return;
     const wanted = workers === null ? 'absent' : `ready, with ${workers} of ${workers} worker nodes ready`;
-    throw new Breach(`The cluster should be ${wanted}. ${described(facts)}`);
+    throw new ContractViolation(`The cluster should be ${wanted}. ${describeFacts(facts)}`);
   }
 
-  async stays(workers: number | null): Promise<void> {
-    const end = Date.now() + Math.max(this.options.quiet, 2 * this.reaction);
+  async expectWorkersToStay(workers: number | null): Promise<void> {
+    const end = Date.now() + Math.max(this.options.quiet, 2 * this.longestReactionMs);
     while (Date.now() < end) {
-      await this.shows(workers);
+      await this.expectWorkers(workers);
       await sleep(this.options.pollInterval, undefined, { signal: this.signal });
     }
-    await this.shows(workers);
+    await this.expectWorkers(workers);
   }
 
-  /** The cluster is proved gone, so there is nothing to clean up. */
-  forget(): void {
-    this.sent = [];
+  /** Call this once the cluster is known to be gone, so that the clean-up does nothing. */
+  markCleanedUp(): void {
+    this.sentJobs = [];
   }
 
   get needsCleanUp(): boolean {
-    return this.sent.length > 0;
+    return this.sentJobs.length > 0;
   }
 
   /** Stops every attempt and deletes the cluster. It also runs after the trial's signal has aborted. */
@@ -107,44 +110,44 @@ export class Trial {
     if (!this.needsCleanUp) return;
     this.signal = signal;
     // A core that cannot stop may still be able to delete.
-    await Promise.allSettled(this.sent.map((job) => this.stop(job)));
+    await Promise.allSettled(this.sentJobs.map((job) => this.stop(job)));
     signal.throwIfAborted();
     await this.complete(this.job('delete')).catch(async (error: unknown) => {
       if (!(error instanceof StartRefused) || (await this.observe({ resync: true }))) throw error;
     });
-    this.forget();
+    this.markCleanedUp();
   }
 
   /** Repeats the call until it returns, is refused, or runs out of time. */
-  async persist<T>(what: string, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async retryUntilTimeout<T>(what: string, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { timeLimit, pollInterval, notify } = this.options;
-    let last = 'The core did not answer.';
+    let lastMessage = 'The core did not answer.';
     const repeat = async (signal: AbortSignal): Promise<T> => {
       for (;;) {
         try {
           return await call(signal);
         } catch (error) {
-          if (error instanceof Breach || error instanceof StartRefused || signal.aborted) throw error;
+          if (error instanceof ContractViolation || error instanceof StartRefused || signal.aborted) throw error;
           const { message } = error as Error;
-          if (message !== last) notify?.(message);
-          last = message;
+          if (message !== lastMessage) notify?.(message);
+          lastMessage = message;
           await sleep(Math.max(pollInterval, error instanceof CoreBusy ? error.retryAfter : 0), undefined, { signal });
         }
       }
     };
     return withTimeout({ timeoutMs: timeLimit, signal: this.signal }, repeat).catch((error: unknown) => {
       if (!(error instanceof TimeoutError)) throw error;
-      throw new Breach(`After ${formatDuration(timeLimit)}, ${what} had not succeeded. ${last}`);
+      throw new ContractViolation(`After ${formatDuration(timeLimit)}, ${what} had not succeeded. ${lastMessage}`);
     });
   }
 }
 
-function countsOf(facts: Facts | null): string {
+function describeCounts(facts: Facts | null): string {
   if (!facts) return 'absent';
   const { ready = 0, total = 0 } = facts.groups[GROUP] ?? {};
   return `${facts.ready ? 'ready' : 'not ready'}, with ${ready} of ${total} worker nodes ready`;
 }
 
-function described(facts: Facts | null): string {
-  return `The core shows it ${countsOf(facts)}${facts?.message ? `: ${facts.message}` : '.'}`;
+function describeFacts(facts: Facts | null): string {
+  return `The core reports the cluster as ${describeCounts(facts)}${facts?.message ? `: ${facts.message}` : '.'}`;
 }

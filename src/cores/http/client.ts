@@ -3,7 +3,7 @@ import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { timerDelay } from '../../config/fields/duration.js';
 import { formatDuration } from '../../rule/time.js';
 
-const REPLY_BYTES = 1024 * 1024;
+const MAX_REPLY_BYTES = 1024 * 1024;
 
 export interface Endpoint {
   url: string;
@@ -35,7 +35,12 @@ export type Send = (request: Request) => Promise<Reply>;
 export function httpClient({ url, token, timeout }: Endpoint): Send {
   const { origin, pathname } = new URL(url);
   const delay = timerDelay(timeout);
-  const agent = new Agent({ maxResponseSize: REPLY_BYTES, connectTimeout: delay, headersTimeout: 0, bodyTimeout: 0 });
+  const agent = new Agent({
+    maxResponseSize: MAX_REPLY_BYTES,
+    connectTimeout: delay,
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
 
   async function exchange({ method, path, headers, json, signal }: Request): Promise<Reply> {
     const response = await agent.request({
@@ -70,14 +75,14 @@ export function httpClient({ url, token, timeout }: Endpoint): Send {
 
 async function replyOf({ statusCode: status, headers, body }: Dispatcher.ResponseData): Promise<Reply> {
   const ok = status >= 200 && status < 300;
-  // An error's status stands even when its body cannot be read.
+  // The status of an error response is still useful when its body cannot be read.
   const text = await (ok ? body.text() : body.text().catch(() => ''));
   return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), text };
 }
 
 function problemOf(error: unknown): string {
   if (error instanceof errors.ResponseExceededMaxSizeError) return 'sent a reply of more than 1 MiB';
-  // When every address of a host refuses, the error has a code and no message.
+  // When every address of a host refuses the connection, the error has a code and no message.
   const { message, code } = error as NodeJS.ErrnoException;
   return `gave no usable answer: ${message.trim() || code}`;
 }

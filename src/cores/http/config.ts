@@ -4,7 +4,7 @@ import { variableName } from '../../config/fields/secrets.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { baseUrl } from '../../config/fields/url.js';
 
-/** It is in real time, so `speed` does not shorten it. */
+/** This timeout is in real time, so `speed` does not shorten it. */
 export const DEFAULT_CALL_TIMEOUT_MS = 10_000;
 
 export const httpSchema = z.strictObject({

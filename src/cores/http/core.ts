@@ -7,12 +7,12 @@ import { factsFrom } from '../facts.js';
 import { type Endpoint, httpClient, type Reply } from './client.js';
 import type { HttpConfig } from './config.js';
 
-/** The 4xx answers that say nothing about the job. */
-const PASSING = [401, 403, 408, 429];
-const LONGEST_WAIT = 24 * 3_600_000;
+/** These 4xx statuses say nothing about the job, so they do not refuse a start. */
+const RETRYABLE_STATUSES = [401, 403, 408, 429];
+const MAX_RETRY_AFTER_MS = 24 * 3_600_000;
 
-const words = z.string().min(1).optional().catch(undefined);
-const complaintSchema = z.object({ code: words, message: words }).catch({});
+const optionalText = z.string().min(1).optional().catch(undefined);
+const errorBodySchema = z.object({ code: optionalText, message: optionalText }).catch({});
 
 export function openHttpCore({ url, tokenEnv, timeout }: HttpConfig, { name }: CoreContext): Core {
   return httpCore({ url, timeout, token: tokenEnv && secretIn(`cores.${name}.tokenEnv`, tokenEnv) });
@@ -21,21 +21,21 @@ export function openHttpCore({ url, tokenEnv, timeout }: HttpConfig, { name }: C
 /** A core that speaks the protocol of docs/cores/http.md. */
 export function httpCore(endpoint: Endpoint): Core {
   const send = httpClient(endpoint);
-  // A core, or a proxy before it, may quote the request's headers in what it says.
+  // A core, or a proxy in front of it, may quote the request's headers in its response.
   const redact = (text: string): string => (endpoint.token ? text.replaceAll(endpoint.token, '[token]') : text);
 
   function errorFrom(reply: Reply): Error {
-    const { message } = complaintSchema.parse(jsonOf(reply.text));
+    const { message } = errorBodySchema.parse(parseJson(reply.text));
     const redirect = reply.status >= 300 && reply.status < 400 ? ', a redirect, which is not followed' : '';
     const text = truncate(redact(`The core answered HTTP ${reply.status}${redirect}${message ? `: ${message}` : '.'}`));
-    const wait = waitOf(reply.retryAfter);
-    return wait > 0 ? new CoreBusy(text, Math.min(wait, LONGEST_WAIT)) : new Error(text);
+    const retryAfter = parseRetryAfter(reply.retryAfter);
+    return retryAfter > 0 ? new CoreBusy(text, Math.min(retryAfter, MAX_RETRY_AFTER_MS)) : new Error(text);
   }
 
   function refusalFrom({ status, text }: Reply): StartRefused {
     const quote = truncate(redact(text).replace(/\s+/g, ' ').trim(), 300);
-    const unexplained = `The core refused the start with HTTP ${status}${quote ? `: ${quote}` : '.'}`;
-    const { code = `http-${status}`, message = unexplained } = complaintSchema.parse(jsonOf(text));
+    const defaultMessage = `The core refused the start with HTTP ${status}${quote ? `: ${quote}` : '.'}`;
+    const { code = `http-${status}`, message = defaultMessage } = errorBodySchema.parse(parseJson(text));
     return new StartRefused(truncate(redact(code), 100), truncate(redact(message)));
   }
 
@@ -44,7 +44,7 @@ export function httpCore(endpoint: Endpoint): Core {
       const json = { kind, attempt, tenant: cluster.tenant, name: cluster.name, version, parameters, groups };
       const reply = await send({ method: 'PUT', path: ['clusters', cluster.id, 'attempts', token], json, signal });
       if (reply.ok) return;
-      const refused = reply.status >= 400 && reply.status < 500 && !PASSING.includes(reply.status);
+      const refused = reply.status >= 400 && reply.status < 500 && !RETRYABLE_STATUSES.includes(reply.status);
       throw refused ? refusalFrom(reply) : errorFrom(reply);
     },
 
@@ -53,7 +53,7 @@ export function httpCore(endpoint: Endpoint): Core {
       const reply = await send({ method: 'GET', path: ['clusters', cluster.id], headers, signal });
       if (reply.status === 404) return null;
       if (!reply.ok) throw errorFrom(reply);
-      const json = jsonOf(reply.text);
+      const json = parseJson(reply.text);
       if (json === undefined) throw new Error(`The core answered HTTP ${reply.status} with a body that is not JSON.`);
       const facts = factsFrom(json);
       if (facts.message) facts.message = redact(facts.message);
@@ -79,16 +79,16 @@ export function httpCore(endpoint: Endpoint): Core {
       if (reply.status === 404) {
         return `${endpoint.url} answers 404 for an unknown cluster, as a wrong path would too. --conformance proves the path`;
       }
-      const mend = [401, 403].includes(reply.status)
-        ? 'Name a variable that holds its token in tokenEnv.'
-        : 'It must answer 404 for an unknown cluster: check the url.';
-      throw new Error(`${errorFrom(reply).message} ${mend}`);
+      const hint = [401, 403].includes(reply.status)
+        ? 'Set tokenEnv to the name of a variable that holds the token for this core.'
+        : 'The core must answer 404 for an unknown cluster: check the url.';
+      throw new Error(`${errorFrom(reply).message} ${hint}`);
     },
   };
 }
 
 /** Undefined for text that is not JSON. The parser's own error would quote the text. */
-function jsonOf(text: string): unknown {
+function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -97,6 +97,6 @@ function jsonOf(text: string): unknown {
 }
 
 /** Retry-After is whole seconds or a date. Anything else gives NaN. */
-function waitOf(header: string): number {
+function parseRetryAfter(header: string): number {
   return /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
 }

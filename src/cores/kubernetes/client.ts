@@ -5,8 +5,8 @@ import { truncate } from '../../rule/limits.js';
 import { CoreBusy } from '../core.js';
 import type { Reply, Request, Send } from './connection.js';
 
-const PAGE = 500;
-const LONGEST_WAIT = 60_000;
+const PAGE_SIZE = 500;
+const MAX_RETRY_AFTER_MS = 60_000;
 
 export interface Resource {
   metadata: {
@@ -27,7 +27,7 @@ interface Status {
   details?: { name?: string };
 }
 
-/** The API server's answer to a call that it did not carry out. */
+/** An error response from the API server. */
 export class KubeError extends Error {
   constructor(
     readonly code: number,
@@ -37,7 +37,7 @@ export class KubeError extends Error {
   }
 }
 
-/** Repeats a read and its conditional write while others get in between. */
+/** Repeats a read and its conditional write when another writer changes the object in between. */
 export function retryOnConflict<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
   const shouldRetry = (error: Error): boolean => error instanceof KubeError && error.code === 409;
   return pRetry(work, { retries: 8, minTimeout: 10, randomize: true, shouldRetry, signal });
@@ -51,13 +51,13 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
     readonly namespace: string,
     readonly signal: AbortSignal,
   ) {
-    // Each request under way listens to it, and past ten Node prints a warning of a leak.
+    // Every request in flight listens to the signal, and Node warns of a leak when there are more than ten listeners.
     setMaxListeners(0, signal);
   }
 
   /** Null for an absent object. */
   get<K extends keyof Kinds>(kind: K, name: string): Promise<Kinds[K] | null> {
-    return this.require(kind, name).catch((error: unknown) => absent(error, name));
+    return this.require(kind, name).catch((error: unknown) => nullIfNotFound(error, name));
   }
 
   require<K extends keyof Kinds>(kind: K, name: string): Promise<Kinds[K]> {
@@ -66,7 +66,7 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
 
   async list<K extends keyof Kinds>(kind: K, labelSelector: string): Promise<Kinds[K][]> {
     const all: Kinds[K][] = [];
-    const query = new URLSearchParams({ labelSelector, limit: String(PAGE) });
+    const query = new URLSearchParams({ labelSelector, limit: String(PAGE_SIZE) });
     for (;;) {
       const path = `${this.path(kind)}?${query.toString()}`;
       const { items, metadata } = await this.call<{ items: Kinds[K][]; metadata: { continue?: string } }>('GET', path);
@@ -96,18 +96,18 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
   /** Fails with 409 if the object has changed since it was read. */
   async delete(kind: keyof Kinds, { metadata: { name, uid, resourceVersion } }: Resource): Promise<void> {
     const body = { preconditions: { uid, resourceVersion } };
-    await this.call('DELETE', this.path(kind, name), body).catch((error: unknown) => absent(error, name));
+    await this.call('DELETE', this.path(kind, name), body).catch((error: unknown) => nullIfNotFound(error, name));
   }
 
   async call<T>(method: Request['method'], path: string, body?: object): Promise<T> {
     const reply = await this.send({ method, path, body, signal: this.signal });
-    const json = objectIn(reply);
+    const json = parseObject(reply);
     if (reply.status < 300) {
       if ('kind' in json) return json as T;
       throw new Error(`The management cluster answered HTTP ${reply.status} with no Kubernetes object.`);
     }
     const error = new KubeError(reply.status, json);
-    throw reply.retryAfter > 0 ? new CoreBusy(error.message, Math.min(reply.retryAfter, LONGEST_WAIT)) : error;
+    throw reply.retryAfter > 0 ? new CoreBusy(error.message, Math.min(reply.retryAfter, MAX_RETRY_AFTER_MS)) : error;
   }
 
   private path(kind: keyof Kinds, name?: string): string {
@@ -117,18 +117,18 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
   }
 }
 
-/** Only when the server says so of this very object. A proxy's 404 must not pass for a deletion. */
-export function saysAbsent(error: unknown, name: string): error is KubeError {
+/** True only if the API server's 404 names this object. A proxy's 404 must not be mistaken for a deletion. */
+export function isNotFound(error: unknown, name: string): error is KubeError {
   return error instanceof KubeError && error.code === 404 && error.status.details?.name === name;
 }
 
-function absent(error: unknown, name: string): null {
-  if (saysAbsent(error, name)) return null;
+function nullIfNotFound(error: unknown, name: string): null {
+  if (isNotFound(error, name)) return null;
   throw error;
 }
 
-/** Empty for anything else. The parser's own error would quote the text, which may be a Secret. */
-function objectIn({ text }: Reply): object {
+/** Returns an empty object if the text is not JSON. The parser's error would quote the text, which may be a Secret. */
+function parseObject({ text }: Reply): object {
   try {
     return { ...(JSON.parse(text) as object) };
   } catch {

@@ -1,4 +1,5 @@
-// One bounded HTTP call to the management cluster. The package's own clients have no timeout, no signal and no pool.
+// Makes HTTP calls to the management cluster. The clients of @kubernetes/client-node have no timeout, no abort signal
+// and no connection pool.
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
@@ -14,7 +15,7 @@ const CREDENTIALS_TIMEOUT_MS = 30_000;
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** With its query. */
+  /** Includes the query string. */
   path: string;
   body?: object;
   signal: AbortSignal;
@@ -43,7 +44,7 @@ export function connect(source: Source, timeout: number): Send {
     const credentials = await withTimeout({ signal }, () => cache.forceFetch('credentials', { forceRefresh }));
     try {
       const options = { timeoutMs: timerDelay(timeout), signal };
-      return await withTimeout(options, (own) => exchange(credentials, { ...call, signal: own }));
+      return await withTimeout(options, (callSignal) => exchange(credentials, { ...call, signal: callSignal }));
     } catch (error) {
       signal.throwIfAborted();
       const server = `The management cluster at ${URL.parse(credentials.server)?.origin ?? 'an invalid URL'}`;
@@ -74,7 +75,7 @@ async function exchange({ server, options }: Credentials, { method, path, body, 
     'content-length': Buffer.byteLength(payload),
   };
   const outgoing = request(server + path, { agent: options.agent, auth: options.auth, method, headers, signal });
-  // Once the answer has begun, its own stream reports a fault.
+  // Once the response has begun, the response stream reports any error.
   outgoing.on('error', () => undefined).end(payload);
   const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
   const retryAfter = Number(response.headers['retry-after']) * 1000 || 0;

@@ -1,4 +1,4 @@
-// Where the management cluster is, and how to prove who we are.
+// Loads the address of the management cluster and the credentials for it.
 import { readFile } from 'node:fs/promises';
 import type { Agent, RequestOptions } from 'node:https';
 import { dirname, resolve } from 'node:path';
@@ -6,10 +6,10 @@ import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { parse } from 'yaml';
 
-const IDLE_CONNECTION = 30_000;
+const IDLE_CONNECTION_TIMEOUT_MS = 30_000;
 
 export interface Source {
-  /** An absolute path. Without it, the pod's own service account. */
+  /** An absolute path. If this is not set, the pod's service account is used. */
   kubeconfig?: string;
   context?: string;
 }
@@ -20,7 +20,7 @@ export interface Credentials {
   options: RequestOptions;
 }
 
-/** Reads every file anew, and runs the exec plugin if there is one. */
+/** Reads every file again, and runs the exec plugin if there is one. */
 export async function loadCredentials({ kubeconfig, context }: Source): Promise<Credentials> {
   // The package takes about a second to import, and most processes never need it.
   const config = new (await import('@kubernetes/client-node')).KubeConfig();
@@ -30,29 +30,32 @@ export async function loadCredentials({ kubeconfig, context }: Source): Promise<
 
   const server = config.getCurrentCluster()?.server;
   if (!server) throw new Error(`${kubeconfig} has no context "${config.getCurrentContext() ?? ''}". Set \`context\`.`);
-  const options: RequestOptions = { timeout: IDLE_CONNECTION };
+  const options: RequestOptions = { timeout: IDLE_CONNECTION_TIMEOUT_MS };
   await config.applyToHTTPSOptions(options).catch((error: unknown) => {
-    const mend = 'Check its certificate files and its exec plugin; a plain http:// server is not allowed.';
-    throw new Error(`The credentials of ${kubeconfig ?? 'the pod'} cannot be loaded${codeOf(error)}. ${mend}`);
+    const hint = 'Check its certificate files and its exec plugin; a plain http:// server is not allowed.';
+    throw new Error(`The credentials of ${kubeconfig ?? 'the pod'} cannot be loaded${codeOf(error)}. ${hint}`);
   });
   Object.assign(options.agent as Agent, { keepAlive: true });
   return { server, options };
 }
 
-interface File {
+interface KubeconfigFile {
   users?: { user?: { token?: string; tokenFile?: string; exec?: { command: string } } }[];
 }
 
-/** The package knows neither `tokenFile` nor that kubectl finds a plugin's relative path from the file's folder. */
+/**
+ * @kubernetes/client-node ignores `tokenFile`. Unlike kubectl, it also does not resolve a plugin's relative path
+ * against the kubeconfig's folder. This function does both.
+ */
 async function loadFile(config: KubeConfig, path: string, context?: string): Promise<void> {
   const folder = dirname(path);
   try {
-    const file = parse(await textOf(path), { logLevel: 'error' }) as File;
+    const file = parse(await readText(path), { logLevel: 'error' }) as KubeconfigFile;
     config.loadFromString(JSON.stringify(file));
     if (context) config.setCurrentContext(context);
     const current = config.getCurrentUser();
     const { tokenFile, exec } = (current && file.users?.[config.getUsers().indexOf(current)]?.user) ?? {};
-    if (current && tokenFile) Object.assign(current, { token: (await textOf(resolve(folder, tokenFile))).trim() });
+    if (current && tokenFile) Object.assign(current, { token: (await readText(resolve(folder, tokenFile))).trim() });
     if (current && exec?.command.includes('/')) {
       Object.assign(current, { exec: { ...exec, command: resolve(folder, exec.command) } });
     }
@@ -63,11 +66,11 @@ async function loadFile(config: KubeConfig, path: string, context?: string): Pro
   }
 }
 
-async function textOf(path: string): Promise<string> {
+async function readText(path: string): Promise<string> {
   return legacyHookDecode(await readFile(path));
 }
 
-/** All that is safe to show: an error's message may quote a file or a plugin's output. */
+/** Only the error's code and path are safe to show. Its message may quote a file or a plugin's output. */
 function codeOf(error: unknown): string {
   const { code, path } = error as NodeJS.ErrnoException;
   return code ? ` (${[code, path].filter(Boolean).join(': ')})` : '';

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { eventually } from '../../support/api.js';
-import { answer, call, test } from './context.js';
+import { call, respondWithError, test } from './context.js';
 
 export function callTests() {
-  test('1,000 watches at once cost two list calls, on connections that are kept', async ({
+  test('1,000 watches at once cost two list calls, on reused connections', async ({
     tap,
     cluster,
     provision,
@@ -14,19 +14,19 @@ export function callTests() {
     await provision({ a: 1 });
     const refs = Array.from({ length: 1000 }, (_, index) => (index % 2 ? cluster : { ...cluster, name: `c${index}` }));
     const [calls, connections] = [tap.calls.length, tap.connections];
-    for (let round = 0; round < 5; round++) {
+    for (let batch = 0; batch < 5; batch++) {
       expect((await Promise.all(refs.map((ref) => observe(ref)))).filter(Boolean)).toHaveLength(500);
     }
     expect(tap.calls.length - calls).toBe(10);
     expect(tap.connections - connections).toBeLessThanOrEqual(2);
   });
 
-  test('watches that come one after another cost at most four list calls an interval', async ({
+  test('watches that come one after another cost at most four list calls per poll interval', async ({
     tap,
-    site,
+    environment,
     cluster,
   }) => {
-    const paced = site.open({}, 400);
+    const paced = environment.open({}, 400);
     const [calls, began, watches] = [tap.calls.length, performance.now(), [] as Promise<unknown>[]];
     while (watches.length < 200) {
       watches.push(paced.observe(cluster, { ...call(), resync: false }));
@@ -36,21 +36,21 @@ export function callTests() {
     expect(tap.calls.length - calls).toBeLessThanOrEqual(4 * Math.ceil((performance.now() - began) / 400) + 2);
   });
 
-  test('a read never joins a round that began before it, even one that hangs', async ({
+  test('an observation never joins a list that began before it, even a list that hangs', async ({
     tap,
-    site,
+    environment,
     cluster,
     start,
   }) => {
-    const paced = site.open({}, 3_600_000);
-    const look = () => paced.observe(cluster, { ...call(), resync: false });
+    const paced = environment.open({}, 3_600_000);
+    const observe = () => paced.observe(cluster, { ...call(), resync: false });
     let held = 0;
     tap.before = () => (held++, new Promise(() => undefined));
-    const early = look().catch(() => null);
+    const early = observe().catch(() => null);
     await eventually(() => expect(held).toBe(2));
     tap.before = undefined;
     await start('provision', { a: 1 });
-    expect(await look()).not.toBeNull();
+    expect(await observe()).not.toBeNull();
     tap.close();
     await early;
   });
@@ -61,10 +61,10 @@ export function callTests() {
     tap.before = (request) => (request.url = request.url!.replace('limit=500', 'limit=2'));
     const facts = await Promise.all(refs.map((ref) => observe(ref)));
     expect(facts).toMatchObject(refs.map(() => ({ ready: true, groups: { a: { ready: 1 }, b: { ready: 2 } } })));
-    expect(tap.calls.filter((one) => one.includes('continue='))).toHaveLength(3);
+    expect(tap.calls.filter((line) => line.includes('continue='))).toHaveLength(3);
   });
 
-  test("a proxy's 404 or page is an error, never an absent cluster", async ({ tap, cluster, observe }) => {
+  test("a proxy's 404 or HTML page is an error, never an absent cluster", async ({ tap, cluster, observe }) => {
     for (const code of [404, 200]) {
       tap.before = (_, response) => response.writeHead(code).end('<html>');
       for (const resync of [false, true]) await expect(observe(cluster, resync)).rejects.toThrow(`HTTP ${code}`);
@@ -73,18 +73,18 @@ export function callTests() {
 
   test('a call ends at its timeout or its signal, and Retry-After is passed on', async ({
     tap,
-    site,
+    environment,
     core,
     cluster,
     observe,
   }) => {
     tap.before = () => new Promise(() => undefined);
-    await expect(site.open({ timeout: '100ms' }).check(call())).rejects.toThrow(/did not answer within/);
+    await expect(environment.open({ timeout: '100ms' }).check(call())).rejects.toThrow(/did not answer within/);
     for (const resync of [false, true]) {
-      const read = core.observe(cluster, { resync, signal: AbortSignal.timeout(50) });
-      await expect(read).rejects.toMatchObject({ name: 'TimeoutError' });
+      const observation = core.observe(cluster, { resync, signal: AbortSignal.timeout(50) });
+      await expect(observation).rejects.toMatchObject({ name: 'TimeoutError' });
     }
-    tap.before = (_, response) => answer(response, 429, 'slow down', { 'retry-after': '3' });
+    tap.before = (_, response) => respondWithError(response, 429, 'slow down', { 'retry-after': '3' });
     await expect(observe()).rejects.toMatchObject({ retryAfter: 3000 });
   });
 }

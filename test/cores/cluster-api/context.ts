@@ -4,14 +4,18 @@ import { expect, test as plainTest, type TestAPI } from 'vitest';
 import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { type Job, StartRefused } from '../../../src/cores/core.js';
 import { judge } from '../../../src/rule/judge.js';
-import { createSite } from '../../support/capi-environment.js';
+import { createEnvironment } from '../../support/capi-environment.js';
 import type { KubeServer } from '../../support/kube-server.js';
 import { startTap } from '../../support/kube-tap.js';
 
-export async function openScene(server: KubeServer) {
+export async function createContext(server: KubeServer) {
   const tap = await startTap(server);
-  const site = await createSite(server, tap.url);
-  const [capi, core, cluster] = [site.capi, site.open(), { id: randomUUID(), tenant: 'acme', name: 'shop' }];
+  const environment = await createEnvironment(server, tap.url);
+  const [capi, core, cluster] = [
+    environment.capi,
+    environment.open(),
+    { id: randomUUID(), tenant: 'acme', name: 'shop' },
+  ];
   const path = `clusters/${objectName(cluster)}`;
 
   function jobOf(kind: Job['kind'], groups = {}, more: Partial<Job> = {}): Job {
@@ -26,16 +30,16 @@ export async function openScene(server: KubeServer) {
 
   async function provision(groups: object, more?: Partial<Job>) {
     const job = await start('provision', groups, more);
-    await capi.pass();
+    await capi.reconcileAll();
     return job;
   }
 
   const observe = (ref = cluster, resync = false) => core.observe(ref, { ...call(), resync });
 
   return {
-    ...{ server, tap, site, capi, core, cluster, path, jobOf, start, provision, observe },
-    /** What Dogwatch would make of the job now. */
-    read: async ({ kind, groups, token }: Job, resync = false) =>
+    ...{ server, tap, environment, capi, core, cluster, path, jobOf, start, provision, observe },
+    /** Observes the cluster, and judges the job as Dogwatch would. */
+    judgeJob: async ({ kind, groups, token }: Job, resync = false) =>
       judge(await observe(cluster, resync), { kind, target: groups, token }, resync),
     object: () => capi.call('GET', path),
     machines: async () => (await capi.list('machines')).map(({ metadata }) => metadata.name).sort(),
@@ -44,10 +48,10 @@ export async function openScene(server: KubeServer) {
   };
 }
 
-export type Scene = Awaited<ReturnType<typeof openScene>>;
+export type CapiContext = Awaited<ReturnType<typeof createContext>>;
 
-/** cluster-api.test.ts puts a scene into each test's context. */
-export const test = plainTest as TestAPI<Scene>;
+/** cluster-api.test.ts adds these fields to each test's context. */
+export const test = plainTest as TestAPI<CapiContext>;
 
 export const call = () => ({ signal: AbortSignal.timeout(60_000) });
 
@@ -63,6 +67,6 @@ export async function refusal(work: Promise<unknown>) {
   return `${error.code}: ${error.message}`;
 }
 
-/** Answers a tapped call as the API server would refuse it. */
-export const answer = (response, code: number, message: string, headers = {}) =>
+/** Answers a tapped call with an error in the API server's format. */
+export const respondWithError = (response, code: number, message: string, headers = {}) =>
   response.writeHead(code, headers).end(JSON.stringify({ kind: 'Status', message }));

@@ -3,29 +3,30 @@ import { eventually } from '../../support/api.js';
 import { call, test } from './context.js';
 
 export function factTests() {
-  test('Provisioned with 0 of 3 workers is not done, and a quota shows at the next read', async ({
+  test('Provisioned with 0 of 3 workers is not done, and a quota error shows in the next observation', async ({
     capi,
     provision,
-    read,
+    judgeJob,
     object,
   }) => {
     capi.stall = 'Quota exceeded for instances';
     const job = await provision({ a: 3 });
     expect((await object()).status.phase).toBe('Provisioned');
     const progress = { ready: 0, total: 3, wanted: 3, message: 'a: Quota exceeded for instances' };
-    for (const resync of [false, true]) expect(await read(job, resync)).toEqual({ verdict: 'unfinished', progress });
+    for (const resync of [false, true])
+      expect(await judgeJob(job, resync)).toEqual({ verdict: 'unfinished', progress });
   });
 
   test('an available Cluster with no MachineDeployment yet is not done, even for 0 workers', async ({
     capi,
     provision,
-    read,
+    judgeJob,
     deployment,
   }) => {
     const job = await provision({ a: 0 });
-    expect((await read(job)).verdict).toBe('matches');
+    expect((await judgeJob(job)).verdict).toBe('matches');
     await capi.call('DELETE', await deployment());
-    expect(await read(job)).toMatchObject({
+    expect(await judgeJob(job)).toMatchObject({
       verdict: 'unfinished',
       progress: { message: expect.stringMatching(/MachineDeployment/) },
     });
@@ -36,7 +37,7 @@ export function factTests() {
     path,
     start,
     provision,
-    read,
+    judgeJob,
     object,
     deployment,
   }) => {
@@ -44,7 +45,7 @@ export function factTests() {
     const job = await start('scale', { a: 5 });
     const { status, metadata } = await object();
     const observedGeneration = metadata.generation;
-    const conditions = status.conditions.map((one) => ({ ...one, observedGeneration }));
+    const conditions = status.conditions.map((condition) => ({ ...condition, observedGeneration }));
     const steps = [
       () => capi.call('PATCH', `${path}/status`, { status: { observedGeneration, conditions } }),
       async () => capi.call('PATCH', await deployment(), { spec: { replicas: 5 } }),
@@ -52,10 +53,13 @@ export function factTests() {
     ];
     for (const step of steps) {
       await step();
-      expect([(await read(job)).verdict, (await read(old, true)).verdict]).toEqual(['unfinished', 'unfinished']);
+      expect([(await judgeJob(job)).verdict, (await judgeJob(old, true)).verdict]).toEqual([
+        'unfinished',
+        'unfinished',
+      ]);
     }
-    await capi.pass();
-    expect((await read(job)).verdict).toBe('matches');
+    await capi.reconcileAll();
+    expect((await judgeJob(job)).verdict).toBe('matches');
   });
 
   test.for([
@@ -64,27 +68,27 @@ export function factTests() {
     [{ conditions: null }, /topology/],
   ] as const)(
     'full groups are not done while the status has %j',
-    async ([status, message], { capi, path, provision, read }) => {
+    async ([status, message], { capi, path, provision, judgeJob }) => {
       const job = await provision({ a: 1 });
       await capi.call('PATCH', `${path}/status`, { status });
-      const { verdict, progress } = await read(job);
+      const { verdict, progress } = await judgeJob(job);
       expect([verdict, progress.message]).toEqual(['unfinished', expect.stringMatching(message)]);
     },
   );
 
-  test("one group's stuck node does not hold up the scale of another", async ({ capi, start, provision, read }) => {
+  test("one group's stuck node does not hold up the scale of another", async ({ capi, start, provision, judgeJob }) => {
     await provision({ a: 2, b: 0 });
     capi.stall = 'no capacity';
     await start('scale', { b: 1 });
     const job = await start('scale', { a: 1 });
-    await capi.pass();
-    expect((await read(job)).verdict).toBe('matches');
+    await capi.reconcileAll();
+    expect((await judgeJob(job)).verdict).toBe('matches');
   });
 
-  test('a paused Cluster says so', async ({ capi, path, start, read }) => {
+  test('a paused Cluster says so', async ({ capi, path, start, judgeJob }) => {
     const job = await start('provision', { a: 1 });
     await capi.call('PATCH', path, { spec: { paused: true } });
-    expect((await read(job)).progress.message).toBe('The Cluster is paused.');
+    expect((await judgeJob(job)).progress.message).toBe('The Cluster is paused.');
   });
 
   test("an autoscaled group's size is never written, and each change of it has a higher sequence", async ({
@@ -113,7 +117,7 @@ export function factTests() {
 
     await capi.call('DELETE', `machinedeployments/${found.metadata.name}`);
     await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(found.metadata.creationTimestamp) + 1100));
-    await capi.pass();
+    await capi.reconcileAll();
     seen.push(...(await core.desiredSizes!(call())));
     expect(seen).toMatchObject([1, 4, 1].map((workers) => ({ cluster, group: 'a', workers })));
     expect(seen[0].sequence < seen[1].sequence && seen[1].sequence < seen[2].sequence).toBe(true);

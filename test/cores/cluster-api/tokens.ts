@@ -3,14 +3,14 @@ import { call, test } from './context.js';
 
 export function tokenTests() {
   test.for(['scale', 'delete'] as const)(
-    'a stop that overtakes the write of a %s wins',
-    async (kind, { tap, site, core, cluster, jobOf, provision, object }) => {
+    'a stop that arrives just before the write of a %s prevents that write',
+    async (kind, { tap, environment, core, cluster, jobOf, provision, object }) => {
       await provision({ a: 1 });
       const job = jobOf(kind, kind === 'scale' ? { a: 5 } : {});
       tap.before = async ({ method }) => {
         if (method !== 'PATCH' && method !== 'DELETE') return;
         tap.before = undefined;
-        await site.open().stop(cluster, job.token, call());
+        await environment.open().stop(cluster, job.token, call());
       };
       await core.start(job, call());
       const { metadata, spec } = await object();
@@ -22,25 +22,30 @@ export function tokenTests() {
   );
 
   test('a late repeat of a provision does not bring back a deleted cluster', async ({
-    site,
+    environment,
     capi,
     start,
     provision,
-    read,
+    judgeJob,
     object,
   }) => {
     const job = await provision({ a: 1 });
     const deletion = await start('delete');
-    expect(await read(deletion)).toMatchObject({
+    expect(await judgeJob(deletion)).toMatchObject({
       verdict: 'unfinished',
       progress: { message: expect.stringMatching(/being deleted/) },
     });
-    await capi.pass();
-    await site.open().start(job, call());
+    await capi.reconcileAll();
+    await environment.open().start(job, call());
     expect(await object()).toBeNull();
   });
 
-  test('stops that come at once, before any Cluster exists, all hold', async ({ core, cluster, jobOf, object }) => {
+  test('concurrent stops before any Cluster exists all fence their tokens', async ({
+    core,
+    cluster,
+    jobOf,
+    object,
+  }) => {
     const jobs = Array.from({ length: 20 }, () => jobOf('provision', { a: 1 }));
     await Promise.all(jobs.map(({ token }) => core.stop(cluster, token, call())));
     await Promise.all(jobs.map((job) => core.start(job, call())));

@@ -5,17 +5,20 @@ import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { StartRefused } from '../../../src/cores/core.js';
 import { eventually } from '../../support/api.js';
 import { API } from '../../support/capi-controller.js';
-import { answer, call, failure, refusal, test } from './context.js';
+import { call, failure, refusal, respondWithError, test } from './context.js';
 
 export function writeTests() {
   test('a provision becomes a topology, with the parameters as its variables', async ({
-    site,
+    environment,
     cluster,
     jobOf,
     object,
   }) => {
     const asked = { version: 'v1.33.0', parameters: { disk: { gb: 80 } } };
-    const configured = site.open({ controlPlaneReplicas: 3, kubeconfig: basename(site.config.kubeconfig) });
+    const configured = environment.open({
+      controlPlaneReplicas: 3,
+      kubeconfig: basename(environment.config.kubeconfig),
+    });
     await configured.start(jobOf('provision', { constructor: 2, idle: 0 }, asked), call());
     const { metadata, spec } = await object();
     expect(metadata.labels).toEqual({ 'dogwatch.dev/cluster-id': cluster.id });
@@ -33,7 +36,7 @@ export function writeTests() {
     });
   });
 
-  test('tenants never share an object, however their names are cut', async ({ capi, start }) => {
+  test('tenants never share an object, however their names are truncated', async ({ capi, start }) => {
     const long = 'x'.repeat(26) + '-' + 'y'.repeat(35);
     const pairs = [['a-b', 'c'], ['a', 'b-c'], ['b', 'c'], [long, `${long}1`], [long, `${long}2`]]; // prettier-ignore
     for (const [tenant, name] of pairs) {
@@ -66,14 +69,14 @@ export function writeTests() {
     ]);
   });
 
-  test('a Cluster of that name that is not ours is refused, absent, and untouched, also by delete', async ({
+  test('a foreign Cluster with the same name refuses a start, is observed as absent, and survives a delete', async ({
     capi,
     core,
     cluster,
     jobOf,
     start,
     observe,
-    read,
+    judgeJob,
     object,
   }) => {
     const metadata = { name: objectName(cluster) };
@@ -88,46 +91,46 @@ export function writeTests() {
     expect(await refusal(start('scale', { a: 2 }))).toMatch(/^name-taken/);
     expect([await observe(), await observe(cluster, true)]).toEqual([null, null]);
     await core.stop(cluster, job.token, call());
-    expect((await read(await start('delete'))).verdict).toBe('matches');
+    expect((await judgeJob(await start('delete'))).verdict).toBe('matches');
     expect(await object()).toEqual(before);
   });
 
-  test("a Cluster that is ours already is watched, and its kubeconfig is no other id's", async ({
+  test('a second provision reuses our existing Cluster, and no other cluster id gets its kubeconfig', async ({
     core,
     cluster,
     start,
     provision,
-    read,
+    judgeJob,
     object,
   }) => {
     await provision({ a: 1 });
     const { uid } = (await object()).metadata;
-    expect((await read(await start('provision', { a: 1 }, { attempt: 2 }))).verdict).toBe('matches');
+    expect((await judgeJob(await start('provision', { a: 1 }, { attempt: 2 }))).verdict).toBe('matches');
     expect((await object()).metadata.uid).toBe(uid);
     expect(await core.kubeconfig!(cluster, call())).toContain(`of-${objectName(cluster)}`);
     expect(await core.kubeconfig!({ ...cluster, id: randomUUID() }, call())).toBeNull();
   });
 
-  test('a missing class, version, Cluster or group is refused, and named', async ({
-    site,
+  test('a missing class, version, Cluster or group is refused with a message that names it', async ({
+    environment,
     jobOf,
     start,
     provision,
   }) => {
     const job = jobOf('provision', { a: 1 });
-    expect(await refusal(site.open({ clusterClass: 'gone' }).start(job, call()))).toMatch(/"gone" not found/);
-    expect(await refusal(site.open({ version: undefined }).start(job, call()))).toMatch(/^no-version/);
+    expect(await refusal(environment.open({ clusterClass: 'gone' }).start(job, call()))).toMatch(/"gone" not found/);
+    expect(await refusal(environment.open({ version: undefined }).start(job, call()))).toMatch(/^no-version/);
     expect(await refusal(start('scale', { a: 1 }))).toMatch(/^cluster-missing/);
     await provision({ a: 1 });
     expect(await refusal(start('scale', { b: 1 }))).toMatch(/^group-missing.*"b"/);
   });
 
   test.for(['Invalid', 'Forbidden'])(
-    "a write rejected as %s is refused in the server's words",
-    async (reason, { server, site, cluster, start }) => {
-      const [base, metadata] = ['/apis/admissionregistration.k8s.io/v1', { name: site.namespace }];
+    "a write rejected as %s is refused with the server's message",
+    async (reason, { server, environment, cluster, start }) => {
+      const [base, metadata] = ['/apis/admissionregistration.k8s.io/v1', { name: environment.namespace }];
       const rule = { apiGroups: ['cluster.x-k8s.io'], apiVersions: ['*'], operations: ['*'], resources: ['clusters'] };
-      const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': site.namespace } };
+      const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': environment.namespace } };
       const validations = [{ expression: 'false', message: 'no room in this region', reason }];
       await server.call('POST', `${base}/validatingadmissionpolicies`, {
         metadata,
@@ -146,9 +149,9 @@ export function writeTests() {
   );
 
   test.for([401, 403, 429, 500, 503])(
-    'HTTP %i is no refusal, and the same token starts later',
+    'HTTP %i is not a refusal, and the same token starts later',
     async (code, { tap, core, jobOf, object }) => {
-      tap.before = ({ method }, response) => method === 'POST' && answer(response, code, 'not now');
+      tap.before = ({ method }, response) => method === 'POST' && respondWithError(response, code, 'not now');
       const job = jobOf('provision', { a: 1 });
       const error = await failure(core.start(job, call()));
       expect(error).not.toBeInstanceOf(StartRefused);
