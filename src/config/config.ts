@@ -10,7 +10,7 @@ import type { Policy } from '../rule/policy.js';
 import { MINUTE } from '../rule/time.js';
 import { ConfigError } from './fields/config-error.js';
 import { duration, timerDelay } from './fields/duration.js';
-import { atSpeed, overridden, timeoutsSchema } from './fields/timeouts.js';
+import { atSpeed, timeoutsSchema, withOverrides } from './fields/timeouts.js';
 import { baseUrl } from './fields/url.js';
 import { type TokenConfig, tokensSchema } from './tokens.js';
 import { type WebhookConfig, webhooksSchema } from './webhooks.js';
@@ -24,7 +24,7 @@ export interface Config {
   maxWatches: number;
   /** How many workflows one Temporal worker keeps in memory. It replays any other workflow that has work to do. */
   maxCachedWorkflows: number;
-  /** The first is the default. Never empty. */
+  /** There is always at least one core. The first is the default. */
   cores: Record<string, CoreConfig>;
   tokens: TokenConfig[];
   webhooks: WebhookConfig[];
@@ -32,8 +32,8 @@ export interface Config {
   temporalUi?: string;
 }
 
-const SPEED = 'must be a number, 0.1 or more';
-const speedSchema = z.number(SPEED).min(0.1, SPEED);
+const SPEED_MESSAGE = 'must be a number, 0.1 or more';
+const speedSchema = z.number(SPEED_MESSAGE).min(0.1, SPEED_MESSAGE);
 
 function wholeNumber(min: number, max: number): z.ZodInt {
   const message = `must be a whole number from ${min} to ${max}`;
@@ -60,26 +60,26 @@ const fileSchema = z.strictObject({
   cores: z.record(coreName, coreSchema).nullish(),
   tokens: tokensSchema,
   webhooks: webhooksSchema,
-  temporalUi: baseUrl('it is shown to every token').optional(),
+  temporalUi: baseUrl('every API caller can see this URL').optional(),
 });
 
 /** With no path, every key has its default. */
 export async function loadConfig(path: string | undefined, overrides: { speed?: number } = {}): Promise<Config> {
-  const file = checked(fileSchema, path === undefined ? {} : await readYaml(path), path);
-  const speed = checked(speedSchema, overrides.speed ?? file.speed, 'speed');
+  const file = validate(fileSchema, path === undefined ? {} : await readYaml(path), path);
+  const speed = validate(speedSchema, overrides.speed ?? file.speed, 'speed');
   const cores: Config['cores'] =
     file.cores && Object.keys(file.cores).length > 0 ? file.cores : { sandbox: { type: 'sandbox' } };
-  const shared = overridden(DEFAULT_TIMEOUTS, file.timeouts);
+  const shared = withOverrides(DEFAULT_TIMEOUTS, file.timeouts);
   const timeouts = Object.fromEntries(
-    Object.entries(cores).map(([name, core]) => [name, atSpeed(overridden(shared, core.timeouts), speed)]),
+    Object.entries(cores).map(([name, core]) => [name, atSpeed(withOverrides(shared, core.timeouts), speed)]),
   );
-  // Speed shortens the rule, but neither the network nor Temporal gets any faster.
-  const paced = (interval: number): number => timerDelay(Math.max(50, interval / speed));
+  // `speed` shortens intervals only down to a minimum, because neither the network nor Temporal gets any faster.
+  const scaleInterval = (interval: number): number => timerDelay(Math.max(50, interval / speed));
   const pacing = {
-    pollInterval: paced(file.pollInterval),
+    pollInterval: scaleInterval(file.pollInterval),
     watchWindow: timerDelay(file.watchWindow),
     stopTimeout: timerDelay(Math.max(5000, file.stopTimeout / speed)),
-    ...(file.autoResync && { autoResync: { min: paced(MINUTE), max: paced(30 * MINUTE) } }),
+    ...(file.autoResync && { autoResync: { min: scaleInterval(MINUTE), max: scaleInterval(30 * MINUTE) } }),
   };
   const webhooks = file.webhooks ?? [];
   const policy = { timeouts, pacing, ...(webhooks.length > 0 && { webhooks: true }) };
@@ -106,16 +106,16 @@ async function readYaml(path: string): Promise<unknown> {
   }
 }
 
-function checked<T>(schema: z.ZodType<T>, value: unknown, source?: string): T {
+function validate<T>(schema: z.ZodType<T>, value: unknown, source?: string): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const lines = result.error.issues
-    .flatMap(faultsOf)
+    .flatMap(problemsOf)
     .map(({ path, message }) => [source, z.core.toDotPath(path), message].filter(Boolean).join(': '));
   throw new ConfigError(lines.join('\n'));
 }
 
-function faultsOf(issue: z.core.$ZodIssue): { path: PropertyKey[]; message: string }[] {
+function problemsOf(issue: z.core.$ZodIssue): { path: PropertyKey[]; message: string }[] {
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.map((key) => ({ path: [...issue.path, key], message: 'unknown key' }));
   }

@@ -3,11 +3,11 @@ import { DNS_LABEL } from '../rule/limits.js';
 import { ConfigError, mapAll } from './fields/config-error.js';
 import { secretIn, variableName } from './fields/secrets.js';
 
-/** Each may do all that the ones before it may. */
+/** Each role may do everything that the roles before it may do. */
 export const ROLES = ['viewer', 'autoscaler', 'operator'] as const;
 export type Role = (typeof ROLES)[number];
 
-const RATE = 'must be a whole number, 1 or more';
+const RATE_MESSAGE = 'must be a whole number, 1 or more';
 
 export const tenantName = z.string().regex(DNS_LABEL, 'must be a DNS label: at most 63 of a-z, 0-9 and inner hyphens');
 
@@ -16,7 +16,7 @@ const token = z.strictObject({
   tenant: tenantName.default('default'),
   role: z.enum(ROLES, `must be one of ${ROLES.join(', ')}`),
   tokenEnv: variableName,
-  requestsPerMinute: z.int(RATE).min(1, RATE).default(3000),
+  requestsPerMinute: z.int(RATE_MESSAGE).min(1, RATE_MESSAGE).default(3000),
 });
 
 export const tokensSchema = z
@@ -32,14 +32,15 @@ export const tokensSchema = z
 export type TokenConfig = z.output<typeof token>;
 export type Token = TokenConfig & { secret: string };
 
-/** Throws a `ConfigError` that names each secret that is missing, or that could be either of two tokens. */
+/** Throws a `ConfigError` that names every secret that is missing, or that two tokens share. */
 export function readTokens(configs: TokenConfig[]): Token[] {
-  const holders = new Map<string, number>();
+  const indexBySecret = new Map<string, number>();
   return mapAll(configs, (config, index) => {
     const key = `tokens[${index}].tokenEnv`;
     const secret = secretIn(key, config.tokenEnv);
-    if (holders.has(secret)) throw new ConfigError(`${key}: has the same value as tokens[${holders.get(secret)}]`);
-    holders.set(secret, index);
+    if (indexBySecret.has(secret))
+      throw new ConfigError(`${key}: has the same value as tokens[${indexBySecret.get(secret)}]`);
+    indexBySecret.set(secret, index);
     return { ...config, secret };
   });
 }

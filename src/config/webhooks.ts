@@ -4,7 +4,7 @@ import { httpUrl } from './fields/url.js';
 import { tenantName } from './tokens.js';
 
 const webhook = z.strictObject({
-  url: httpUrl('the signature proves who sends'),
+  url: httpUrl('the signature already identifies the sender'),
   secretEnv: variableName,
   tenant: tenantName.optional(),
 });

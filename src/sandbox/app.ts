@@ -2,7 +2,7 @@ import express, { type ErrorRequestHandler, type Express } from 'express';
 import type { Logger } from 'pino';
 import { LIMITS } from '../rule/limits.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
-import { attemptIn, clusterIn, HttpError, workIn } from './requests.js';
+import { HttpError, parseAttemptPath, parseClusterId, parseWork } from './requests.js';
 import { attemptsOf, exists, factsOf, knows, resynced, started, stopped } from './simulation.js';
 import type { Store } from './store.js';
 
@@ -10,25 +10,25 @@ import type { Store } from './store.js';
 export function sandboxApp(store: Store, speed: number, logger: Logger): Express {
   const app = express().disable('x-powered-by').disable('etag');
 
-  // Parameters that filled the API's limit can grow when they are written out again: 1e20 has 21 digits.
+  // Parameters that just fit the API's size limit can grow when they are serialized again: 1e20 becomes 21 digits.
   app.put('/clusters/:id/attempts/:token', express.json({ limit: 8 * LIMITS.bodyBytes }), async (request, response) => {
-    const { id, token } = attemptIn(request.params);
+    const { id, token } = parseAttemptPath(request.params);
     await store.update(id, (state) => {
       if (knows(state, token)) return state;
       const now = Date.now();
-      return started(state, workIn(request.body, token, exists(state, now)), speed, now);
+      return started(state, parseWork(request.body, token, exists(state, now)), speed, now);
     });
     response.status(202).end();
   });
 
   app.delete('/clusters/:id/attempts/:token', async (request, response) => {
-    const { id, token } = attemptIn(request.params);
+    const { id, token } = parseAttemptPath(request.params);
     await store.update(id, (state) => stopped(state, token, Date.now()));
     response.status(204).end();
   });
 
   app.get('/clusters/:id', async (request, response) => {
-    const id = clusterIn(request.params);
+    const id = parseClusterId(request.params);
     const state = await (request.get('Dogwatch-Read') === 'resync' ? store.update(id, resynced) : store.read(id));
     const now = Date.now();
     const facts = factsOf(state, now);
@@ -37,9 +37,10 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
   });
 
   app.get('/clusters/:id/kubeconfig', async (request, response) => {
-    const id = clusterIn(request.params);
+    const id = parseClusterId(request.params);
     const facts = factsOf(await store.read(id), Date.now());
-    if (!facts?.ready) throw new HttpError(404, 'not-found', 'The sandbox has no such cluster that is ready.');
+    if (!facts?.ready)
+      throw new HttpError(404, 'not-found', 'The sandbox has no such cluster, or the cluster is not ready.');
     response.type('application/yaml').send(simulatedKubeconfig(id));
   });
 
@@ -68,15 +69,15 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
   app.use(() => {
     throw new HttpError(404, 'no-such-route', 'The sandbox has no such route. Try GET /clusters.');
   });
-  return app.use(answerErrors(logger));
+  return app.use(errorHandler(logger));
 }
 
-function answerErrors(logger: Logger): ErrorRequestHandler {
+function errorHandler(logger: Logger): ErrorRequestHandler {
   return (error: Error & { status?: number }, _request, response, next) => {
     if (response.headersSent) return next(error);
     const { status = 500, message } = error;
     if (status >= 500) logger.error({ err: error }, 'the sandbox failed a request');
-    const otherwise = status >= 500 ? 'internal' : 'invalid-request';
-    response.status(status).json({ code: error instanceof HttpError ? error.code : otherwise, message });
+    const defaultCode = status >= 500 ? 'internal' : 'invalid-request';
+    response.status(status).json({ code: error instanceof HttpError ? error.code : defaultCode, message });
   };
 }

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 
-/** Well formed, and useless: the domain "invalid" never resolves. */
+/** The kubeconfig is valid but reaches nothing, because the domain "invalid" never resolves. */
 export function simulatedKubeconfig(id: string): string {
   const name = `simulated-${id}`;
   const kubeconfig = {

@@ -3,7 +3,7 @@ import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LIMITS } from '../rule/limits.js';
 import { FATES, type Work } from './simulation.js';
 
-/** An answer of `{code, message}`. */
+/** An error that is sent as `{code, message}`. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,
@@ -14,7 +14,7 @@ export class HttpError extends Error {
   }
 }
 
-/** A cluster's id names its file, so this also keeps it inside the folder. */
+/** A cluster's id is its file name, so this pattern also keeps the file inside the sandbox's folder. */
 const urlSafe = z
   .string()
   .regex(/^[\w~-][\w.~-]*$/, 'must be letters, digits and "-_.~", and must not begin with a dot');
@@ -34,29 +34,29 @@ const fate = z.enum(FATES, `must be one of ${FATES.join(', ')}`).optional();
 const fates = z.strictObject({ provision: fate, scale: fate, delete: fate });
 const withFates = z.object({ parameters: z.object({ sandbox: fates.nullish() }).nullish() });
 
-export function clusterIn(params: unknown): string {
-  return checked(clusterPath, params, 'invalid-request').id;
+export function parseClusterId(params: unknown): string {
+  return validate(clusterPath, params, 'invalid-request').id;
 }
 
-export function attemptIn(params: unknown): { id: string; token: string } {
-  return checked(attemptPath, params, 'invalid-request');
+export function parseAttemptPath(params: unknown): { id: string; token: string } {
+  return validate(attemptPath, params, 'invalid-request');
 }
 
 /** The work that a start asks for, given whether its cluster exists. */
-export function workIn(body: unknown, token: string, exists: boolean): Work {
-  const { kind, attempt, tenant, name, groups } = checked(startBody, body, 'invalid-request');
+export function parseWork(body: unknown, token: string, exists: boolean): Work {
+  const { kind, attempt, tenant, name, groups } = validate(startBody, body, 'invalid-request');
   const work: Work = { token, kind, tenant, name, groups, fate: 'ok' };
-  // A cluster whose provision was refused for its fates still carries them, and must be deletable.
+  // A cluster whose provision was refused for invalid fates still has those parameters, and must be deletable.
   if (kind === 'delete' && !exists) return work;
-  const chosen = checked(withFates, body, 'invalid-fate').parameters?.sandbox?.[kind];
+  const chosen = validate(withFates, body, 'invalid-fate').parameters?.sandbox?.[kind];
   if (kind === 'scale' && !exists)
     throw new HttpError(409, 'no-such-cluster', 'The sandbox has no such cluster to scale.');
   return attempt === 1 && chosen ? { ...work, fate: chosen } : work;
 }
 
-function checked<T>(schema: z.ZodType<T>, value: unknown, code: string): T {
+function validate<T>(schema: z.ZodType<T>, value: unknown, code: string): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
-  throw new HttpError(400, code, faults.slice(0, 5).join('; '));
+  const problems = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
+  throw new HttpError(400, code, problems.slice(0, 5).join('; '));
 }

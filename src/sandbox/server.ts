@@ -29,7 +29,7 @@ export async function startSandbox({ dataDir, speed, host, port, logger }: Sandb
   await once(server.listen(port, host), 'listening');
   return {
     url: format({ protocol: 'http', hostname: host, port: (server.address() as AddressInfo).port }),
-    // Every call of the protocol can be repeated, so one that is cut off here does no harm.
+    // Every call of the protocol can be repeated, so cutting a call off here does no harm.
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());

@@ -1,4 +1,4 @@
-// What a cluster looks like at a given time. Pure: nothing runs between calls, so a restart loses nothing.
+// Computes a cluster's state at a given time. Nothing runs between calls, so restarting the sandbox loses nothing.
 import { DEFAULT_TIMEOUTS, phasesFor } from '../rule/deadlines.js';
 import { type Facts, type GroupFacts, type Reason, type Sizes, sum } from '../rule/judge.js';
 import type { Kind } from '../rule/kinds.js';
@@ -10,7 +10,7 @@ export type Fate = (typeof FATES)[number];
 /** Null for an absent cluster. */
 type Machines = Pick<Facts, 'ready' | 'groups'> | null;
 
-/** Work to begin. */
+/** The work that a start asks for. */
 export interface Work {
   token: string;
   kind: Kind;
@@ -24,11 +24,11 @@ interface Attempt extends Work {
   /** The cluster as the attempt found it. */
   from: Machines;
   startedAt: number;
-  /** When it finishes or fails, if it ever does. */
+  /** When the attempt finishes or fails, if it ever does. */
   endsAt: number;
-  /** Overtaken: another attempt was started before this one was stopped. */
+  /** "overtaken" means that another attempt started before this attempt was stopped. */
   halt?: { at: number; state: 'stopped' | 'overtaken' };
-  /** Ordinary reads do not show how far it has come. */
+  /** If true, only a resync shows the attempt's real progress. */
   outOfSync: boolean;
 }
 
@@ -47,14 +47,14 @@ export interface AttemptSummary {
 
 export const UNTOUCHED: State = { attempts: [], fenced: [] };
 
-const USUAL = { provision: 2 * MINUTE, scale: MINUTE, delete: MINUTE / 2 };
-const FAILS_AFTER = MINUTE;
+const NORMAL_DURATION_MS = { provision: 2 * MINUTE, scale: MINUTE, delete: MINUTE / 2 };
+const FAIL_AFTER_MS = MINUTE;
 
-/** The share of its work at which an attempt that does not finish comes to rest. */
-const STALL = 0.7;
+/** An attempt that does not finish stalls at this fraction of its work. */
+const STALL_FRACTION = 0.7;
 
-const WORKING = { provision: 'creating machines', scale: 'resizing the group', delete: 'removing machines' };
-const STALLED = {
+const WORKING_MESSAGES = { provision: 'creating machines', scale: 'resizing the group', delete: 'removing machines' };
+const STALLED_MESSAGES = {
   provision: 'waiting for IP addresses',
   scale: 'waiting for IP addresses',
   delete: 'waiting for volumes to detach',
@@ -70,16 +70,16 @@ export function knows(state: State, token: string): boolean {
   return state.fenced.includes(token) || state.attempts.some((attempt) => attempt.token === token);
 }
 
-/** Whether the cluster is really there, whatever an ordinary read shows. */
+/** Whether the cluster is really there, whatever an ordinary observation shows. */
 export function exists(state: State, now: number): boolean {
-  return truthOf(state, now) !== null;
+  return actualMachines(state, now) !== null;
 }
 
 export function started(state: State, work: Work, speed: number, now: number): State {
   if (knows(state, work.token)) return state;
   const attempt: Attempt = {
     ...work,
-    from: truthOf(state, now),
+    from: actualMachines(state, now),
     startedAt: now,
     endsAt: now + Math.ceil(durationOf(state, work, now) / speed),
     outOfSync: work.fate === 'lost-sync',
@@ -92,20 +92,21 @@ export function stopped(state: State, token: string, now: number): State {
   return { ...state, attempts: state.attempts.map((old) => (old.token === token ? halted(old, 'stopped', now) : old)) };
 }
 
-/** After this, every read shows the truth. */
+/** After a resync, every observation shows the real state. */
 export function resynced(state: State): State {
   if (!state.attempts.at(-1)?.outOfSync) return state;
   return { ...state, attempts: state.attempts.map((attempt) => ({ ...attempt, outOfSync: false })) };
 }
 
-/** What a read shows. Null for an absent cluster. */
+/** What an observation shows. Null for an absent cluster. */
 export function factsOf(state: State, now: number): Facts | null {
   const attempt = state.attempts.at(-1);
   if (!attempt) return null;
-  const share = Math.min(shareDone(attempt, now), attempt.outOfSync ? STALL : 1);
-  const machines = machinesAt(attempt, share);
+  const fraction = Math.min(fractionDone(attempt, now), attempt.outOfSync ? STALL_FRACTION : 1);
+  const machines = machinesAt(attempt, fraction);
   if (!machines) return null;
-  if (stateOf(attempt, now) !== 'failed') return { ...machines, message: `Simulated: ${doing(attempt, share)}` };
+  if (stateOf(attempt, now) !== 'failed')
+    return { ...machines, message: `Simulated: ${progressMessage(attempt, fraction)}` };
   const failure = { token: attempt.token, ...FAILURES[attempt.kind] };
   return { ...machines, message: failure.message, failure };
 }
@@ -125,10 +126,13 @@ function halted(attempt: Attempt, state: 'stopped' | 'overtaken', at: number): A
   return stateOf(attempt, at) === 'running' ? { ...attempt, halt: { at, state } } : attempt;
 }
 
-/** Slow work ends half way through `slowing`, which moves with the workers added since the last finished attempt. */
+/**
+ * Slow work ends halfway through `slowing`. That time depends on the worker nodes added since the last finished
+ * attempt.
+ */
 function durationOf(state: State, { kind, fate, groups }: Work, now: number): number {
-  if (fate === 'fail') return FAILS_AFTER;
-  if (fate !== 'slow') return USUAL[kind];
+  if (fate === 'fail') return FAIL_AFTER_MS;
+  if (fate !== 'slow') return NORMAL_DURATION_MS[kind];
   const finished = state.attempts.filter((attempt) => stateOf(attempt, now) === 'finished');
   const confirmed = new Map(finished.flatMap((attempt) => Object.entries(attempt.groups)));
   const added = sum(Object.entries(groups).map(([name, size]) => Math.max(0, size - (confirmed.get(name) ?? 0))));
@@ -136,32 +140,32 @@ function durationOf(state: State, { kind, fate, groups }: Work, now: number): nu
   return slowing + pending / 2;
 }
 
-function shareDone({ startedAt, endsAt, halt, fate }: Attempt, now: number): number {
-  const share = Math.max(0, (halt?.at ?? now) - startedAt) / (endsAt - startedAt);
-  return Math.min(share, fate === 'hang' || fate === 'fail' ? STALL : 1);
+function fractionDone({ startedAt, endsAt, halt, fate }: Attempt, now: number): number {
+  const fraction = Math.max(0, (halt?.at ?? now) - startedAt) / (endsAt - startedAt);
+  return Math.min(fraction, fate === 'hang' || fate === 'fail' ? STALL_FRACTION : 1);
 }
 
-function truthOf(state: State, now: number): Machines {
+function actualMachines(state: State, now: number): Machines {
   const attempt = state.attempts.at(-1);
-  return attempt ? machinesAt(attempt, shareDone(attempt, now)) : null;
+  return attempt ? machinesAt(attempt, fractionDone(attempt, now)) : null;
 }
 
-function machinesAt({ kind, from, groups: target }: Attempt, share: number): Machines {
-  if (kind === 'delete' && (share === 1 || !from)) return null;
+function machinesAt({ kind, from, groups: target }: Attempt, fraction: number): Machines {
+  if (kind === 'delete' && (fraction === 1 || !from)) return null;
   const groups = new Map(Object.entries(from?.groups ?? {}));
   const sizes = kind === 'delete' ? [...groups.keys()].map((name) => [name, 0] as const) : Object.entries(target);
-  for (const [name, size] of sizes) groups.set(name, resized(groups.get(name), size, share));
-  return { ready: kind === 'scale' ? Boolean(from?.ready) : share === 1, groups: Object.fromEntries(groups) };
+  for (const [name, size] of sizes) groups.set(name, resized(groups.get(name), size, fraction));
+  return { ready: kind === 'scale' ? Boolean(from?.ready) : fraction === 1, groups: Object.fromEntries(groups) };
 }
 
-/** New machines exist at once and become ready one by one. Spare ones go one by one. */
-function resized(from: GroupFacts = { ready: 0, total: 0 }, size: number, share: number): GroupFacts {
-  const toward = (count: number): number => count + Math.trunc((size - count) * share);
+/** New machines exist at once and become ready one by one. Surplus machines are removed one by one. */
+function resized(from: GroupFacts = { ready: 0, total: 0 }, size: number, fraction: number): GroupFacts {
+  const toward = (count: number): number => count + Math.trunc((size - count) * fraction);
   return { ready: toward(from.ready), total: Math.max(size, toward(from.total)) };
 }
 
-function doing({ kind, fate, halt }: Attempt, share: number): string {
+function progressMessage({ kind, fate, halt }: Attempt, fraction: number): string {
   if (halt) return 'the work was stopped';
-  if (share === 1) return 'all nodes are ready';
-  return fate === 'hang' && share === STALL ? STALLED[kind] : WORKING[kind];
+  if (fraction === 1) return 'all nodes are ready';
+  return fate === 'hang' && fraction === STALL_FRACTION ? STALLED_MESSAGES[kind] : WORKING_MESSAGES[kind];
 }

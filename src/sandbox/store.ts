@@ -9,12 +9,12 @@ import { type State, UNTOUCHED } from './simulation.js';
 export interface Store {
   ids(): Promise<string[]>;
   read(id: string): Promise<State>;
-  /** Runs `change` under the cluster's lock. It may throw, to leave the state as it is. */
+  /** Runs `change` under the cluster's lock. If `change` throws, the state stays as it is. */
   update(id: string, change: (state: State) => State): Promise<State>;
 }
 
-/** The retries outlast the lock of a process that was killed. */
-const LOCKING = {
+/** The retries last long enough for the lock of a killed process to go stale. */
+const LOCK_OPTIONS = {
   realpath: false,
   stale: 5000,
   retries: { retries: 100, minTimeout: 5, maxTimeout: 100, randomize: true },
@@ -41,7 +41,7 @@ export async function openStore(folder: string, logger: Logger): Promise<Store> 
     },
     async update(id, change) {
       const onCompromised = (err: Error): void => logger.warn({ err, id }, 'the sandbox lost a lock');
-      const release = await lock(fileOf(id), { ...LOCKING, onCompromised });
+      const release = await lock(fileOf(id), { ...LOCK_OPTIONS, onCompromised });
       try {
         const before = await read(id);
         const after = change(before);

@@ -52,7 +52,7 @@ describe('the config', () => {
     expect(await load(content)).toMatchObject({ speed: 2, policy: { pacing: { pollInterval: 4000 } } });
   });
 
-  it("divides the rule by the command line's speed, but not the window, a call or the free workers", async () => {
+  it("divides the deadlines by the command line's speed, but not watchWindow, a call's timeout or freeWorkers", async () => {
     const { policy, cores } = await load('speed: 2\ncores: {a: {type: http, url: "http://127.0.0.1"}}', { speed: 600 });
     expect(policy.timeouts.a.provision).toEqual({ slowing: 2000, pending: 2000, error: 4000 });
     expect(policy.timeouts.a.scale).toMatchObject({ slowing: 1000, freeWorkers: 5, perExtraWorker: 300 });
@@ -60,7 +60,7 @@ describe('the config', () => {
     expect(cores.a).toMatchObject({ timeout: 10_000 });
   });
 
-  it("lays a core's timeouts over the shared ones, and keeps the order of the cores", async () => {
+  it("overrides the shared timeouts with a core's own, and keeps the order of the cores", async () => {
     const { policy, cores } = await load(`
       timeouts: { provision: { slowing: 1h30m, pending: 5 min } }
       cores:
@@ -113,7 +113,7 @@ describe('the config', () => {
 });
 
 describe('opening the cores', () => {
-  it('needs a sandbox only when a core is one', async () => {
+  it('needs a sandbox only when a core has the type sandbox', async () => {
     const config = await loadConfig(undefined);
     expect(usesSandbox(config)).toBe(true);
     expect(() => openCores(config, {})).toThrow(ConfigError);

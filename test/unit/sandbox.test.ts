@@ -9,12 +9,12 @@ import { startSandbox } from '../../src/sandbox/server.js';
 
 const cluster = { id: 'c1', tenant: 'acme', name: 'shop' };
 const call = { signal: new AbortController().signal };
-const read = { ...call, resync: false };
+const observeCall = { ...call, resync: false };
 const job = (fields = {}): any => ({
   ...{ cluster, token: 'op-1', attempt: 1, kind: 'provision', version: null, parameters: {}, groups: { a: 3 } },
   ...fields,
 });
-const fated = (sandbox, fields = {}) => job({ parameters: { sandbox }, ...fields });
+const jobWithFates = (sandbox, fields = {}) => job({ parameters: { sandbox }, ...fields });
 
 let dataDir, opened;
 beforeEach(async () => {
@@ -46,34 +46,34 @@ describe('the sandbox, through the HTTP core', () => {
   it('provisions, scales and deletes a cluster', async () => {
     const { core, reaches, get } = await open();
     expect(await get('/healthz')).toMatchObject({ status: 'ok' });
-    expect(await core.observe(cluster, read)).toBeNull();
+    expect(await core.observe(cluster, observeCall)).toBeNull();
     await core.start(job({ groups: { a: 3, constructor: 1 } }), call);
     await reaches('finished');
     expect(parse(await core.kubeconfig(cluster, call))).toMatchObject({ 'current-context': 'simulated-c1' });
     await core.start(job({ kind: 'scale', token: 'scale-1', groups: { a: 5 } }), call);
     await reaches('finished', 'finished');
-    const { groups } = await core.observe(cluster, read);
+    const { groups } = await core.observe(cluster, observeCall);
     expect(Object.entries(groups)).toEqual([
       ['a', { ready: 5, total: 5 }],
       ['constructor', { ready: 1, total: 1 }],
     ]);
     await core.start(job({ kind: 'delete', token: 'delete-1', groups: {} }), call);
     await reaches('finished', 'finished', 'finished');
-    expect(await core.observe(cluster, read)).toBeNull();
+    expect(await core.observe(cluster, observeCall)).toBeNull();
     expect(await core.kubeconfig(cluster, call)).toBeNull();
   });
 
-  it('deals a fate to the first attempt only', async () => {
+  it('applies a fate to the first attempt only', async () => {
     const { core, reaches } = await open();
-    await core.start(fated({ provision: 'hang' }), call);
+    await core.start(jobWithFates({ provision: 'hang' }), call);
     await core.stop(cluster, 'op-1', call);
-    await core.start(fated({ provision: 'hang' }, { token: 'op-2', attempt: 2 }), call);
+    await core.start(jobWithFates({ provision: 'hang' }, { token: 'op-2', attempt: 2 }), call);
     await reaches('stopped', 'finished');
   });
 
-  it('hides a lost sync, across a restart, until a resync read', async () => {
+  it('hides a lost sync, across a restart, until a resync', async () => {
     const before = await open();
-    await before.core.start(fated({ provision: 'lost-sync' }), call);
+    await before.core.start(jobWithFates({ provision: 'lost-sync' }), call);
     await before.close();
     const { core, reaches } = await open();
     await reaches('finished');
@@ -85,7 +85,7 @@ describe('the sandbox, through the HTTP core', () => {
     const { core, states } = await open();
     await core.stop(cluster, 'op-1', call);
     await core.start(job(), call);
-    expect(await core.observe(cluster, read)).toBeNull();
+    expect(await core.observe(cluster, observeCall)).toBeNull();
     expect(await states()).toEqual([]);
   });
 
@@ -105,9 +105,9 @@ describe('the sandbox, through the HTTP core', () => {
     async (fates) => {
       const { core } = await open();
       const refusal = { code: 'invalid-fate', message: expect.stringContaining('parameters.sandbox') };
-      await expect(core.start(fated(fates), call)).rejects.toMatchObject(refusal);
-      await core.start(fated(fates, { kind: 'delete', token: 'delete-1', groups: {} }), call);
-      expect(await core.observe(cluster, read)).toBeNull();
+      await expect(core.start(jobWithFates(fates), call)).rejects.toMatchObject(refusal);
+      await core.start(jobWithFates(fates, { kind: 'delete', token: 'delete-1', groups: {} }), call);
+      expect(await core.observe(cluster, observeCall)).toBeNull();
     },
   );
 

@@ -3,18 +3,18 @@ export class ConfigError extends Error {
   override name = 'ConfigError';
 }
 
-/** Like `map`, but goes on after a `ConfigError`, and then throws one with a line for each. */
+/** Like `map`, but continues after a `ConfigError`, and then throws one `ConfigError` with a line for each problem. */
 export function mapAll<Item, Result>(items: Item[], read: (item: Item, index: number) => Result): Result[] {
-  const faults: string[] = [];
+  const problems: string[] = [];
   const results = items.flatMap((item, index) => {
     try {
       return [read(item, index)];
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
-      faults.push(error.message);
+      problems.push(error.message);
       return [];
     }
   });
-  if (faults.length > 0) throw new ConfigError(faults.join('\n'));
+  if (problems.length > 0) throw new ConfigError(problems.join('\n'));
   return results;
 }

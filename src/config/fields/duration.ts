@@ -1,18 +1,18 @@
 import parseDuration from 'parse-duration';
 import { z } from 'zod';
 
-const LONGEST = 30 * 24 * 3_600_000;
+const MAX_DURATION_MS = 30 * 24 * 3_600_000;
 
 /** parse-duration alone would read "20" as milliseconds and skip words that it does not know. */
 const WITH_UNITS = /^(?:\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?) ?)+$/;
-const NEEDS_UNIT = 'must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m';
+const UNIT_MESSAGE = 'must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m';
 
 /** Text such as "20m", read as milliseconds. */
 export const duration = z
-  .string(NEEDS_UNIT)
-  .regex(WITH_UNITS, NEEDS_UNIT)
+  .string(UNIT_MESSAGE)
+  .regex(WITH_UNITS, UNIT_MESSAGE)
   .transform((text) => parseDuration(text))
-  .pipe(z.number(NEEDS_UNIT).positive('must be longer than 0').max(LONGEST, 'must be at most 30d'));
+  .pipe(z.number(UNIT_MESSAGE).positive('must be longer than 0').max(MAX_DURATION_MS, 'must be at most 30d'));
 
 /** Node's timers take whole milliseconds, and fire at once when given more than about 24 days. */
 export function timerDelay(milliseconds: number): number {

@@ -3,11 +3,14 @@ import type { Timeouts } from '../../rule/deadlines.js';
 import { byKind, KIND_RULES, type KindTimeouts } from '../../rule/kinds.js';
 import { duration } from './duration.js';
 
-const WHOLE = 'must be a whole number, 0 or more';
+const WHOLE_NUMBER_MESSAGE = 'must be a whole number, 0 or more';
 const phases = z.strictObject({ slowing: duration, pending: duration, error: duration });
-const growingPhases = phases.extend({ freeWorkers: z.int(WHOLE).min(0, WHOLE), perExtraWorker: duration });
+const growingPhases = phases.extend({
+  freeWorkers: z.int(WHOLE_NUMBER_MESSAGE).min(0, WHOLE_NUMBER_MESSAGE),
+  perExtraWorker: duration,
+});
 
-/** Any part of the timeouts. YAML reads a section with nothing under it as null. */
+/** Every timeout is optional. YAML reads a section with nothing under it as null. */
 export const timeoutsSchema = z
   .strictObject(
     byKind((kind) => {
@@ -18,7 +21,7 @@ export const timeoutsSchema = z
   )
   .nullish();
 
-export function overridden(base: Timeouts, overrides: z.output<typeof timeoutsSchema>): Timeouts {
+export function withOverrides(base: Timeouts, overrides: z.output<typeof timeoutsSchema>): Timeouts {
   return byKind((kind) => ({ ...base[kind], ...overrides?.[kind] }));
 }
 
