@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { LIMITS } from '../rule/limits.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
 import { HttpError, parseAttemptPath, parseClusterId, parseWork } from './requests.js';
-import { attemptsOf, exists, factsOf, knows, resynced, started, stopped } from './simulation.js';
+import { attemptsOf, exists, factsOf, hasSeenToken, resynced, started, stopped } from './simulation.js';
 import type { Store } from './store.js';
 
 /** The routes of the HTTP core protocol, over the simulation. */
@@ -14,7 +14,7 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
   app.put('/clusters/:id/attempts/:token', express.json({ limit: 8 * LIMITS.bodyBytes }), async (request, response) => {
     const { id, token } = parseAttemptPath(request.params);
     await store.update(id, (state) => {
-      if (knows(state, token)) return state;
+      if (hasSeenToken(state, token)) return state;
       const now = Date.now();
       return started(state, parseWork(request.body, token, exists(state, now)), speed, now);
     });

@@ -45,7 +45,7 @@ export interface AttemptSummary {
   state: 'running' | 'finished' | 'failed' | 'stopped' | 'overtaken';
 }
 
-export const UNTOUCHED: State = { attempts: [], fenced: [] };
+export const EMPTY_STATE: State = { attempts: [], fenced: [] };
 
 const NORMAL_DURATION_MS = { provision: 2 * MINUTE, scale: MINUTE, delete: MINUTE / 2 };
 const FAIL_AFTER_MS = MINUTE;
@@ -66,7 +66,7 @@ const FAILURES: Record<Kind, Reason> = {
   delete: { code: 'resource-in-use', message: 'Simulated: a load balancer still uses the network' },
 };
 
-export function knows(state: State, token: string): boolean {
+export function hasSeenToken(state: State, token: string): boolean {
   return state.fenced.includes(token) || state.attempts.some((attempt) => attempt.token === token);
 }
 
@@ -76,7 +76,7 @@ export function exists(state: State, now: number): boolean {
 }
 
 export function started(state: State, work: Work, speed: number, now: number): State {
-  if (knows(state, work.token)) return state;
+  if (hasSeenToken(state, work.token)) return state;
   const attempt: Attempt = {
     ...work,
     from: actualMachines(state, now),
@@ -88,7 +88,7 @@ export function started(state: State, work: Work, speed: number, now: number): S
 }
 
 export function stopped(state: State, token: string, now: number): State {
-  if (!knows(state, token)) return { ...state, fenced: [...state.fenced, token] };
+  if (!hasSeenToken(state, token)) return { ...state, fenced: [...state.fenced, token] };
   return { ...state, attempts: state.attempts.map((old) => (old.token === token ? halted(old, 'stopped', now) : old)) };
 }
 

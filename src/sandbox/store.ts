@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import type { Logger } from 'pino';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
-import { type State, UNTOUCHED } from './simulation.js';
+import { EMPTY_STATE, type State } from './simulation.js';
 
 /** A file per cluster. Several processes may share the folder, so nothing is cached. Ids must be plain file names. */
 export interface Store {
@@ -28,7 +28,7 @@ export async function openStore(folder: string, logger: Logger): Promise<Store> 
     try {
       return JSON.parse(await readFile(fileOf(id), 'utf8')) as State;
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return UNTOUCHED;
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return EMPTY_STATE;
       throw new Error(`The sandbox cannot read its file ${id}.json.`, { cause: error });
     }
   }

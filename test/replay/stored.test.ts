@@ -1,6 +1,6 @@
 // Renaming a stored name or field compiles, and breaks every deployment. Add to these lists, and never edit a line.
 import { expect, test } from 'vitest';
-import { LEASE, spending } from '../../src/cores/cluster-api/fencing.js';
+import { LEASE, spentTokensAnnotation } from '../../src/cores/cluster-api/fencing.js';
 import { CLUSTER_ID, NAME, objectName, TENANT } from '../../src/cores/cluster-api/objects.js';
 import { RESTARTING } from '../../src/cores/cluster-api/restart.js';
 import { tokenOf } from '../../src/rule/operation.js';
@@ -84,6 +84,6 @@ test('the Cluster API core keeps the names that it leaves on objects', () => {
     'dogwatch.dev/restarting',
     'dogwatch-spent-tokens',
   ]);
-  expect(spending(null, 'ID-1')).toEqual({ 'dogwatch.dev/spent-tokens': 'ID-1' });
+  expect(spentTokensAnnotation(null, 'ID-1')).toEqual({ 'dogwatch.dev/spent-tokens': 'ID-1' });
   expect(objectName({ tenant: 'acme', name: 'shop' })).toBe('shop-d56a00ba4b34');
 });

@@ -24,7 +24,7 @@ export function describeContract(name: string, open: () => Subject | Promise<Sub
 
     beforeAll(async () => {
       subject = await open();
-      trial = new Trial(subject.core, { timeLimit: 90_000, pollInterval: 50, quiet: 500, ...subject });
+      trial = new Trial(subject.core, { timeoutMs: 90_000, pollInterval: 50, quietPeriodMs: 500, ...subject });
     });
 
     afterAll(async () => {

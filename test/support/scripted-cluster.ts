@@ -35,7 +35,7 @@ export class ScriptedCluster implements Core {
   /** How many accepted calls to `start` lose their answer. */
   lostAnswers = 0;
 
-  private state = simulation.UNTOUCHED;
+  private state = simulation.EMPTY_STATE;
   private now = 0;
   /** Facts that the test has set. They stand in for the simulation's until work begins or finishes. */
   private shown?: Facts | null;
@@ -98,7 +98,7 @@ export class ScriptedCluster implements Core {
       if (this.finishesOnStop) this.finish();
       this.state = simulation.stopped(this.state, token, this.now);
       if (!this.isStopped(token)) this.log.push(`stop ${token}`);
-    } else if (verb === 'start' && !simulation.knows(this.state, token)) {
+    } else if (verb === 'start' && !simulation.hasSeenToken(this.state, token)) {
       this.state = simulation.started(this.state, { ...body, token, fate: 'ok' }, 1, this.now);
       this.amendLatest();
       this.begun.push(call);

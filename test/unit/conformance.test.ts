@@ -14,7 +14,7 @@ function trialOn(flaws: Flaws, signal?: AbortSignal) {
   const methods = Object.entries(flaws).map(([name, flaw]) => [name, async (...args) => flaw(sound, ...args)]);
   const [start, observe, stop, check] = ['start', 'observe', 'stop', 'check'].map((name) => sound[name].bind(sound));
   const core = { start, observe, stop, check, ...Object.fromEntries(methods) };
-  return { sound, trial: new Trial(core, { timeLimit: 500, pollInterval: 1, quiet: 30 }, signal) };
+  return { sound, trial: new Trial(core, { timeoutMs: 500, pollInterval: 1, quietPeriodMs: 30 }, signal) };
 }
 
 async function firstFailure(trial: Trial) {

@@ -2,14 +2,14 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { judge } from '../../src/rule/judge.js';
 import { MINUTE } from '../../src/rule/time.js';
-import { attemptsOf, factsOf, resynced, started, stopped, UNTOUCHED } from '../../src/sandbox/simulation.js';
+import { attemptsOf, EMPTY_STATE, factsOf, resynced, started, stopped } from '../../src/sandbox/simulation.js';
 
 const DAY = 24 * 60 * MINUTE;
 const work = (kind, fate, groups, token = 't') => ({ token, kind, fate, groups, tenant: 'acme', name: 'shop' });
-const running = (size) => started(UNTOUCHED, work('provision', 'ok', { a: size }, 'first'), 1, -DAY);
+const running = (size) => started(EMPTY_STATE, work('provision', 'ok', { a: size }, 'first'), 1, -DAY);
 
 describe.each([
-  { kind: 'provision', before: UNTOUCHED, target: { a: 3 }, ok: 2, slow: 30 },
+  { kind: 'provision', before: EMPTY_STATE, target: { a: 3 }, ok: 2, slow: 30 },
   { kind: 'scale', before: running(3), target: { a: 13 }, ok: 1, slow: 42.5 },
   { kind: 'scale', before: running(3), target: { a: 2 }, ok: 1, slow: 20 },
   { kind: 'delete', before: running(3), target: {}, ok: 0.5, slow: 20 },
@@ -53,7 +53,7 @@ describe('the simulation', () => {
   });
 
   it('shows an attempt that was not stopped before the next began', () => {
-    const hung = started(UNTOUCHED, work('provision', 'hang', { a: 3 }), 1, 0);
+    const hung = started(EMPTY_STATE, work('provision', 'hang', { a: 3 }), 1, 0);
     const both = started(hung, work('provision', 'ok', { a: 3 }, 'next'), 1, DAY);
     expect(attemptsOf(both, DAY).map(({ state }) => state)).toEqual(['overtaken', 'running']);
   });

@@ -1,7 +1,7 @@
 // Runs the core contract against one of the config's cores, and leaves no cluster behind.
 import type { Config } from '../../config/config.js';
 import { timerDelay } from '../../config/fields/duration.js';
-import { contractChecks, MOST_WORKERS } from '../../cores/conformance/checks.js';
+import { contractChecks, MAX_WORKERS } from '../../cores/conformance/checks.js';
 import { Trial } from '../../cores/conformance/trial.js';
 import { type NamedCore, openCore } from '../../cores/registry.js';
 import { StartError } from '../../process/start-error.js';
@@ -24,14 +24,14 @@ export async function checkConformance(config: Config, options: CheckOptions): P
   const settings = {
     version: options.clusterVersion,
     parameters: options.parameters,
-    timeLimit: timerDelay(options.timeLimit ?? slowing + pending + error),
+    timeoutMs: timerDelay(options.timeLimit ?? slowing + pending + error),
     pollInterval: Math.min(pollInterval, SECOND),
-    quiet: Math.max(pollInterval, SECOND),
+    quietPeriodMs: Math.max(pollInterval, SECOND),
     notify: (message: string) => say('', message),
   };
   const trial = new Trial(openCore(config, core, options), settings, interrupt);
   const cluster = `${trial.cluster.name} (id ${trial.cluster.id})`;
-  say('', `This builds a real cluster on ${name}, of up to ${MOST_WORKERS} worker nodes, and deletes it: ${cluster}.`);
+  say('', `This builds a real cluster on ${name}, of up to ${MAX_WORKERS} worker nodes, and deletes it: ${cluster}.`);
 
   await runChecks(trial, interrupt);
   if (!trial.needsCleanUp) return;

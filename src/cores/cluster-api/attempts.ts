@@ -3,7 +3,7 @@ import { truncate } from '../../rule/limits.js';
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
 import { isNotFound, KubeError, retryOnConflict } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
-import { EVERY_TOKEN, fence, isFenced, isSpent, spending } from './fencing.js';
+import { EVERY_TOKEN, fence, isFenced, isSpent, spentTokensAnnotation } from './fencing.js';
 import { newCluster, resizedSpec } from './manifest.js';
 import { type Cluster, isOurs, type Kube, objectName } from './objects.js';
 import { finishRestart, planRestart, restartCutoff, RESTARTING } from './restart.js';
@@ -41,7 +41,7 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
     if (!isOurs(cluster, ref)) return;
     const restarting = restartCutoff(cluster, token);
     if (isSpent(cluster, token) && !restarting) return;
-    const annotations = { ...spending(cluster, token), ...(restarting && { [RESTARTING]: null }) };
+    const annotations = { ...spentTokensAnnotation(cluster, token), ...(restarting && { [RESTARTING]: null }) };
     await kube.patch('clusters', cluster, { annotations });
   }, kube.signal);
 }
@@ -60,7 +60,10 @@ async function resize(kube: Kube, cluster: Cluster, job: Job): Promise<void> {
   const spec = resizedSpec(cluster, job);
   const classRef = cluster.spec.topology?.classRef;
   if (classRef && (classRef.namespace ?? kube.namespace) === kube.namespace) await requireClass(kube, classRef.name);
-  const annotations = { ...spending(cluster, job.token), [RESTARTING]: await planRestart(kube, cluster, job) };
+  const annotations = {
+    ...spentTokensAnnotation(cluster, job.token),
+    [RESTARTING]: await planRestart(kube, cluster, job),
+  };
   await finishRestart(kube, await kube.patch('clusters', cluster, { annotations, spec }).catch(refuseIfRejected), job);
 }
 

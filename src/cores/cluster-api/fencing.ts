@@ -17,7 +17,7 @@ export function isSpent(holder: Resource | null, token: string): boolean {
 }
 
 /** Returns the holder's annotation with the token added. Past the limit, the oldest tokens are dropped. */
-export function spending(
+export function spentTokensAnnotation(
   holder: Resource | null,
   token: string,
   limit = MAX_TOKENS_ON_CLUSTER,
@@ -36,7 +36,7 @@ export function fence(kube: Kube, { id }: ClusterRef, token: string): Promise<vo
   return retryOnConflict(async () => {
     const lease = await kube.get('leases', LEASE);
     if (isSpent(lease, entry)) return;
-    const annotations = { ...lease?.metadata.annotations, ...spending(lease, entry, MAX_TOKENS_ON_LEASE) };
+    const annotations = { ...lease?.metadata.annotations, ...spentTokensAnnotation(lease, entry, MAX_TOKENS_ON_LEASE) };
     const metadata = { ...lease?.metadata, name: LEASE, annotations };
     // A PUT also creates a Lease and, unlike a POST, RBAC can limit it to one name.
     await kube.put('leases', LEASE, { apiVersion: API_VERSIONS.leases, kind: 'Lease', metadata }).catch((error) => {

@@ -1,7 +1,7 @@
 // Builds the Cluster manifest, or the patch to its spec, for a job.
 import { type Job, StartRefused } from '../core.js';
 import type { ClusterApiConfig } from './config.js';
-import { spending } from './fencing.js';
+import { spentTokensAnnotation } from './fencing.js';
 import {
   type Cluster,
   CLUSTER_API,
@@ -34,7 +34,7 @@ export function newCluster(job: Job, config: ClusterApiConfig): object {
     metadata: {
       name: objectName(cluster),
       labels: { [CLUSTER_ID]: cluster.id },
-      annotations: { [TENANT]: cluster.tenant, [NAME]: cluster.name, ...spending(null, token) },
+      annotations: { [TENANT]: cluster.tenant, [NAME]: cluster.name, ...spentTokensAnnotation(null, token) },
     },
     spec: {
       // Cluster API refuses empty lists and objects.

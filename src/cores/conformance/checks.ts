@@ -11,7 +11,7 @@ export interface Check {
   run(trial: Trial): Promise<string | void>;
 }
 
-export const MOST_WORKERS = 3;
+export const MAX_WORKERS = 3;
 
 const entries = z.array(z.unknown()).min(1);
 const kubeconfigSchema = z.object({ clusters: entries, contexts: entries });
@@ -59,7 +59,7 @@ export function contractChecks(): Check[] {
       }
     },
 
-    'a scale up reaches its target': (trial) => trial.complete((up = trial.job('scale', MOST_WORKERS))),
+    'a scale up reaches its target': (trial) => trial.complete((up = trial.job('scale', MAX_WORKERS))),
 
     'a scale down reaches its target': (trial) => trial.complete((down = trial.job('scale', 1))),
 
@@ -75,7 +75,7 @@ export function contractChecks(): Check[] {
     },
 
     async 'a scale whose token was stopped first never starts'(trial) {
-      await stopThenStart(trial, trial.job('scale', MOST_WORKERS));
+      await stopThenStart(trial, trial.job('scale', MAX_WORKERS));
       await trial.expectWorkersToStay(1);
     },
 

@@ -10,10 +10,10 @@ export interface TrialOptions {
   version?: string | null;
   parameters?: Record<string, unknown>;
   /** Milliseconds for one call to be accepted, and for one attempt to reach its target. */
-  timeLimit: number;
+  timeoutMs: number;
   pollInterval: number;
   /** The minimum time for which a cluster is watched to show that nothing happens to it. */
-  quiet: number;
+  quietPeriodMs: number;
   /** Called with each new reason for waiting. */
   notify?: (message: string) => void;
 }
@@ -88,7 +88,7 @@ export class Trial {
   }
 
   async expectWorkersToStay(workers: number | null): Promise<void> {
-    const end = Date.now() + Math.max(this.options.quiet, 2 * this.longestReactionMs);
+    const end = Date.now() + Math.max(this.options.quietPeriodMs, 2 * this.longestReactionMs);
     while (Date.now() < end) {
       await this.expectWorkers(workers);
       await sleep(this.options.pollInterval, undefined, { signal: this.signal });
@@ -120,7 +120,7 @@ export class Trial {
 
   /** Repeats the call until it returns, is refused, or runs out of time. */
   async retryUntilTimeout<T>(what: string, call: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const { timeLimit, pollInterval, notify } = this.options;
+    const { timeoutMs, pollInterval, notify } = this.options;
     let lastMessage = 'The core did not answer.';
     const repeat = async (signal: AbortSignal): Promise<T> => {
       for (;;) {
@@ -135,9 +135,9 @@ export class Trial {
         }
       }
     };
-    return withTimeout({ timeoutMs: timeLimit, signal: this.signal }, repeat).catch((error: unknown) => {
+    return withTimeout({ timeoutMs, signal: this.signal }, repeat).catch((error: unknown) => {
       if (!(error instanceof TimeoutError)) throw error;
-      throw new ContractViolation(`After ${formatDuration(timeLimit)}, ${what} had not succeeded. ${lastMessage}`);
+      throw new ContractViolation(`After ${formatDuration(timeoutMs)}, ${what} had not succeeded. ${lastMessage}`);
     });
   }
 }
