@@ -5,7 +5,7 @@ import { rateLimit } from 'express-rate-limit';
 import { type Role, ROLES, type Token } from '../config/tokens.js';
 import type { Caller } from '../service/cluster-service.js';
 import { ownOriginOnly } from './origin.js';
-import { Rejected } from './problem.js';
+import { ApiError } from './problem.js';
 
 export interface Access {
   /** With none, every request is an operator's, of the tenant "default". */
@@ -15,13 +15,13 @@ export interface Access {
 }
 
 /** Gives the middleware for a route that needs at least this role. It runs before the body is read. */
-export function gate({ tokens, hosts }: Access): (least: Role) => RequestHandler[] {
+export function createGuards({ tokens, hosts }: Access): (minimum: Role) => RequestHandler[] {
   if (tokens.length === 0) return () => [ownOriginOnly(hosts)];
-  const admit = [authenticate(tokens), limitRate()];
-  return (least) => [
-    ...admit,
+  const tokenChecks = [authenticate(tokens), limitRate()];
+  return (minimum) => [
+    ...tokenChecks,
     (_request, response, next) => {
-      requireRole(identityOf(response).role, least, 'This');
+      requireRole(identityOf(response).role, minimum, 'This');
       next();
     },
   ];
@@ -33,21 +33,21 @@ export function identityOf(response: Response): { caller: Caller; role: Role } {
   return { caller: { tenant: token.tenant, by: token.name }, role: token.role };
 }
 
-export function requireRole(role: Role, least: Role, deed: string): void {
-  const enough = ROLES.slice(ROLES.indexOf(least));
-  if (enough.includes(role)) return;
-  throw new Rejected('forbidden', `${deed} needs the role ${enough.join(' or ')}, and the token's is ${role}.`);
+export function requireRole(role: Role, minimum: Role, action: string): void {
+  const allowed = ROLES.slice(ROLES.indexOf(minimum));
+  if (allowed.includes(role)) return;
+  throw new ApiError('forbidden', `${action} needs the role ${allowed.join(' or ')}, and the token's is ${role}.`);
 }
 
 function authenticate(tokens: Token[]): RequestHandler {
   const known = tokens.map(({ secret, ...token }) => ({ digest: digestOf(secret), token }));
   return (request, response, next) => {
     const sent = /^Bearer +(\S+)$/i.exec(request.get('authorization') ?? '')?.[1];
-    if (!sent) throw new Rejected('unauthorized', 'Send a token, as "Authorization: Bearer TOKEN".');
+    if (!sent) throw new ApiError('unauthorized', 'Send a token, as "Authorization: Bearer TOKEN".');
     // Digests have one length, and all are compared, so the time taken says nothing about any secret.
     const digest = digestOf(sent);
     const [match] = known.filter((each) => timingSafeEqual(each.digest, digest));
-    if (!match) throw new Rejected('unauthorized', 'The token is not known.');
+    if (!match) throw new ApiError('unauthorized', 'The token is not known.');
     response.locals.token = match.token;
     next();
   };
@@ -64,7 +64,7 @@ function limitRate(): RequestHandler {
     legacyHeaders: false,
     handler(_request, response, next) {
       next(
-        new Rejected('rate-limited', `This token may send ${tokenOf(response).requestsPerMinute} requests a minute.`),
+        new ApiError('rate-limited', `This token may send ${tokenOf(response).requestsPerMinute} requests a minute.`),
       );
     },
   });

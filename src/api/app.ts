@@ -2,20 +2,20 @@ import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
 import helmet from 'helmet';
 import type { Logger } from 'pino';
-import { type Access, gate, identityOf } from './access.js';
+import { type Access, createGuards, identityOf } from './access.js';
 import { checkEscapes, inputOf, readBytes } from './input.js';
 import { openApiDocument } from './openapi.js';
-import { PROBLEM_TYPE, problemOf, Rejected } from './problem.js';
+import { PROBLEM_TYPE, problemOf, ApiError } from './problem.js';
 import { requestLog } from './request-log.js';
 import type { Context, Route, Services } from './route.js';
 import { ROUTES } from './routes.js';
 
 const RETRY_AFTER_SECONDS = 2;
 
-const CONSOLE = fileURLToPath(new URL('../console/', import.meta.url));
+const CONSOLE_DIR = fileURLToPath(new URL('../console/', import.meta.url));
 
 /** The console may load its own files and call this API, and nothing else. */
-const CONTENT_POLICY = {
+const CONTENT_SECURITY_POLICY = {
   useDefaults: false,
   directives: {
     ...Object.fromEntries(['script-src', 'style-src', 'img-src', 'connect-src'].map((kind) => [kind, "'self'"])),
@@ -28,41 +28,41 @@ const CONTENT_POLICY = {
 
 export function createApp({ access, logger, ...services }: Services & { access: Access; logger: Logger }): Express {
   const context = { ...services, document: openApiDocument(ROUTES) };
-  const guards = gate(access);
+  const guards = createGuards(access);
   const app = express().enable('case sensitive routing');
-  app.use(requestLog(logger), helmet({ contentSecurityPolicy: CONTENT_POLICY }), checkEscapes);
+  app.use(requestLog(logger), helmet({ contentSecurityPolicy: CONTENT_SECURITY_POLICY }), checkEscapes);
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const routes = ROUTES.filter((route) => route.path === path);
     const mount = app.route(path.replaceAll(/\{(\w+)\}/g, ':$1'));
     for (const route of routes) {
       mount[route.method](route.role ? guards(route.role) : [], route.body ? [readBytes] : [], serve(route, context));
     }
-    mount.all(refuseMethod(routes));
+    mount.all(methodNotAllowed(routes));
   }
-  return app.use(express.static(CONSOLE, { redirect: false, acceptRanges: false }), refusePath, sendProblem);
+  return app.use(express.static(CONSOLE_DIR, { redirect: false, acceptRanges: false }), notFound, sendProblem);
 }
 
 function serve(route: Route, context: Omit<Context, 'caller' | 'role'>): RequestHandler {
-  const { answer } = route;
+  const { success } = route;
   return async (request, response) => {
     const result = await route.handle(inputOf(route, request), { ...context, ...identityOf(response) });
-    if (answer.location) response.location(answer.location(result));
-    send(response, answer.status, answer.type ?? 'application/json', answer.type ? result : line(result));
+    if (success.location) response.location(success.location(result));
+    send(response, success.status, success.type ?? 'application/json', success.type ? result : jsonLine(result));
   };
 }
 
-function refuseMethod(routes: Route[]): RequestHandler {
+function methodNotAllowed(routes: Route[]): RequestHandler {
   const allowed = routes
     .flatMap(({ method }) => (method === 'get' ? ['GET', 'HEAD'] : method.toUpperCase()))
     .join(', ');
   return (request, response) => {
     response.set('Allow', allowed);
-    throw new Rejected('method-not-allowed', `This path takes ${allowed}, not ${request.method}.`);
+    throw new ApiError('method-not-allowed', `This path takes ${allowed}, not ${request.method}.`);
   };
 }
 
-const refusePath: RequestHandler = (request) => {
-  throw new Rejected('not-found', `There is no route ${request.path}. /openapi.json lists the routes.`);
+const notFound: RequestHandler = (request) => {
+  throw new ApiError('not-found', `There is no route ${request.path}. /openapi.json lists the routes.`);
 };
 
 const sendProblem: ErrorRequestHandler = (error: unknown, _request, response, next) => {
@@ -71,11 +71,11 @@ const sendProblem: ErrorRequestHandler = (error: unknown, _request, response, ne
   response.locals.error = problem.code === 'internal' ? error : (error as Error).cause;
   if (problem.code === 'unavailable') response.set('Retry-After', String(RETRY_AFTER_SECONDS));
   if (problem.code === 'unauthorized') response.set('WWW-Authenticate', 'Bearer');
-  send(response, problem.status, PROBLEM_TYPE, line(problem));
+  send(response, problem.status, PROBLEM_TYPE, jsonLine(problem));
 };
 
 /** The newline keeps answers apart in a terminal. */
-function line(value: unknown): string {
+function jsonLine(value: unknown): string {
   return `${JSON.stringify(value)}\n`;
 }
 

@@ -2,8 +2,8 @@ import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import express, { type Request, type RequestHandler } from 'express';
 import { z } from 'zod';
 import { LIMITS } from '../rule/limits.js';
-import { Rejected } from './problem.js';
-import { nothing } from './requests.js';
+import { ApiError } from './problem.js';
+import { emptyObject } from './requests.js';
 import type { Input, Route } from './route.js';
 
 /** Takes every content type, because only a body that turns out not to be empty has to be JSON. */
@@ -14,7 +14,7 @@ export const checkEscapes: RequestHandler = (request, _response, next) => {
   try {
     decodeURIComponent(request.url);
   } catch {
-    throw new Rejected('invalid', 'The URL has malformed percent-encoding.');
+    throw new ApiError('invalid', 'The URL has malformed percent-encoding.');
   }
   next();
 };
@@ -24,7 +24,7 @@ export function inputOf(route: Route, request: Request): Input {
   const headers = Object.keys(route.headers?.shape ?? {}).map((name) => [name, request.get(name)]);
   return {
     params: route.params && parse(route.params, request.params, 'not-found'),
-    query: parse(route.query ?? nothing, request.query),
+    query: parse(route.query ?? emptyObject, request.query),
     headers: route.headers && parse(route.headers, Object.fromEntries(headers)),
     body: route.body && parse(route.body, jsonOf(request)),
   };
@@ -33,28 +33,28 @@ export function inputOf(route: Route, request: Request): Input {
 function jsonOf(request: Request): unknown {
   const bytes = request.body as Buffer | undefined;
   if (!bytes?.length) return {};
-  if (!request.is('application/json')) throw new Rejected('not-json', 'Content-Type: must be application/json');
+  if (!request.is('application/json')) throw new ApiError('not-json', 'Content-Type: must be application/json');
   try {
     return JSON.parse(new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
-    throw new Rejected('invalid', `body: is not valid JSON: ${(error as Error).message}`);
+    throw new ApiError('invalid', `body: is not valid JSON: ${(error as Error).message}`);
   }
 }
 
-function parse(schema: z.ZodType, value: unknown, fault: 'invalid' | 'not-found' = 'invalid'): unknown {
-  const result = schema.safeParse(value, { error: plainly });
+function parse(schema: z.ZodType, value: unknown, code: 'invalid' | 'not-found' = 'invalid'): unknown {
+  const result = schema.safeParse(value, { error: plainMessage });
   if (result.success) return result.data;
-  throw new Rejected(fault, result.error.issues.flatMap(describe).join('; '));
+  throw new ApiError(code, result.error.issues.flatMap(formatIssue).join('; '));
 }
 
-function plainly(issue: z.core.$ZodRawIssue): string | undefined {
+function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is required';
   if (issue.code !== 'too_small' && issue.code !== 'too_big') return undefined;
   const bound = issue.code === 'too_small' ? `at least ${issue.minimum}` : `at most ${issue.maximum}`;
   return ['array', 'string'].includes(issue.origin) ? `must have a length of ${bound}` : `must be ${bound}`;
 }
 
-function describe(issue: z.core.$ZodIssue): string[] {
+function formatIssue(issue: z.core.$ZodIssue): string[] {
   if (issue.code !== 'unrecognized_keys') return [`${fieldAt(issue.path)}: ${issue.message}`];
   return issue.keys.map((key) => `${fieldAt([...issue.path, key])}: is not a known field`);
 }

@@ -1,5 +1,5 @@
 import { withTimeout } from '../concurrency/timeout.js';
-import { Rejected } from './problem.js';
+import { ApiError } from './problem.js';
 import type { Context } from './route.js';
 
 const KUBECONFIG_TIMEOUT_MS = 10_000;
@@ -8,12 +8,12 @@ const KUBECONFIG_TIMEOUT_MS = 10_000;
 export async function kubeconfigOf(name: string, { service, cores, caller }: Context): Promise<string> {
   const cluster = await service.cluster(caller, name);
   const core = cores.get(cluster.core);
-  if (!core) throw new Rejected('unavailable', `The cluster's core "${cluster.core}" is not in this API's config.`);
+  if (!core) throw new ApiError('unavailable', `The cluster's core "${cluster.core}" is not in this API's config.`);
   const ref = { id: cluster.id, tenant: caller.tenant, name };
   const fetch = async (signal: AbortSignal): Promise<string | null | undefined> => core.kubeconfig?.(ref, { signal });
   const kubeconfig = await withTimeout({ timeoutMs: KUBECONFIG_TIMEOUT_MS }, fetch).catch((error: Error) => {
-    throw new Rejected('unavailable', `The core "${cluster.core}" gave no kubeconfig: ${error.message}`);
+    throw new ApiError('unavailable', `The core "${cluster.core}" gave no kubeconfig: ${error.message}`);
   });
-  if (!kubeconfig) throw new Rejected('not-found', `The core "${cluster.core}" has no kubeconfig for this cluster.`);
+  if (!kubeconfig) throw new ApiError('not-found', `The core "${cluster.core}" has no kubeconfig for this cluster.`);
   return kubeconfig;
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { PROBLEM_TYPE } from './problem.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
-import { faultsOf, type Route } from './route.js';
+import { problemCodesOf, type Route } from './route.js';
 
 type Json = Record<string, unknown>;
 
@@ -40,14 +40,16 @@ export function openApiDocument(routes: readonly Route[]): Json {
 }
 
 function operationOf(route: Route): Json {
-  const { id, summary, role, params, query, headers, body, answer } = route;
-  const success = {
-    description: answer.description,
-    headers: answer.location && header('Location', 'Where to read the operation.', 'string'),
+  const { id, summary, role, params, query, headers, body, success } = route;
+  const successResponse = {
+    description: success.description,
+    headers: success.location && header('Location', 'Where to read the operation.', 'string'),
     // A schema describes what the text parses to, and a text that is passed on is not checked.
-    content: answer.type ? { [answer.type]: { schema: {} } } : content(answer.schema),
+    content: success.type ? { [success.type]: { schema: {} } } : content(success.schema),
   };
-  const faults = [...faultsOf(route)].map((fault) => [responses.FAULTS[fault].status, faultResponse(fault)] as const);
+  const problems = [...problemCodesOf(route)].map(
+    (code) => [responses.PROBLEMS[code].status, problemResponse(code)] as const,
+  );
   return {
     operationId: id,
     summary,
@@ -55,14 +57,14 @@ function operationOf(route: Route): Json {
     security: role ? [{ token: [] }] : [],
     parameters: [...parameters('path', params), ...parameters('query', query), ...parameters('header', headers)],
     requestBody: body && { required: !body.safeParse({}).success, content: content(body) },
-    responses: { [answer.status]: success, ...Object.fromEntries(faults) },
+    responses: { [success.status]: successResponse, ...Object.fromEntries(problems) },
   };
 }
 
-function faultResponse(fault: responses.Fault): Json {
+function problemResponse(code: responses.ProblemCode): Json {
   return {
-    description: responses.FAULTS[fault].meaning,
-    headers: ['unavailable', 'rate-limited'].includes(fault)
+    description: responses.PROBLEMS[code].meaning,
+    headers: ['unavailable', 'rate-limited'].includes(code)
       ? header('Retry-After', 'Seconds to wait.', 'integer')
       : undefined,
     content: content(responses.problem, PROBLEM_TYPE),
@@ -73,10 +75,10 @@ function header(name: string, description: string, type: string): Json {
   return { [name]: { description, required: true, schema: { type } } };
 }
 
-function parameters(place: string, fields: Route['params']): Json[] {
+function parameters(location: string, fields: Route['params']): Json[] {
   return Object.entries<z.ZodType>(fields?.shape ?? {}).map(([name, field]) => {
     const { description, ...schema } = embedded(z.toJSONSchema(field));
-    return { name, in: place, required: !field.safeParse(undefined).success, description, schema };
+    return { name, in: location, required: !field.safeParse(undefined).success, description, schema };
   });
 }
 

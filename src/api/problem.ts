@@ -1,14 +1,14 @@
 import { STATUS_CODES } from 'node:http';
 import { LIMITS, truncate } from '../rule/limits.js';
 import { Refused } from '../rule/refusal.js';
-import { type Fault, FAULTS, type Problem } from './responses.js';
+import { type ProblemCode, PROBLEMS, type Problem } from './responses.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
 /** The API's own refusal of a request. */
-export class Rejected extends Error {
+export class ApiError extends Error {
   constructor(
-    readonly code: Fault,
+    readonly code: ProblemCode,
     message: string,
   ) {
     super(message);
@@ -19,7 +19,7 @@ export class Rejected extends Error {
 export function problemOf(error: unknown): Problem {
   if (error instanceof Refused)
     return { ...problem(error.refusal.code, error.message), operation: error.refusal.operation };
-  if (error instanceof Rejected) return problem(error.code, error.message);
+  if (error instanceof ApiError) return problem(error.code, error.message);
   // Express's body reader and file server mark the client's faults with a status.
   if (error instanceof Error && 'status' in error) {
     if (error.status === 400) return problem('invalid', `body: ${error.message}`);
@@ -27,10 +27,10 @@ export function problemOf(error: unknown): Problem {
     if (error.status === 413) return problem('too-large', `body: must be at most ${LIMITS.bodyBytes / 1024} KiB`);
     if (error.status === 415) return problem('not-json', `Content-Encoding: ${error.message}`);
   }
-  return problem('internal', FAULTS.internal.meaning);
+  return problem('internal', PROBLEMS.internal.meaning);
 }
 
-function problem(code: Fault, detail: string): Problem {
-  const { status } = FAULTS[code];
+function problem(code: ProblemCode, detail: string): Problem {
+  const { status } = PROBLEMS[code];
   return { type: 'about:blank', title: STATUS_CODES[status] ?? code, status, code, detail: truncate(detail) };
 }

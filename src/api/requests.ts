@@ -90,7 +90,7 @@ export const retryRequest = z.strictObject({
   attempt: z.int().min(1).optional().describe('Refuse the retry unless this attempt is the current one.'),
 });
 
-export const nothing = z.strictObject({});
+export const emptyObject = z.strictObject({});
 
 export const clusterPath = z.object({ name: name.describe("The cluster's name.") });
 export const operationPath = z.object({ id: z.uuid().describe("The operation's id.") });

@@ -94,7 +94,7 @@ export const session = z.object({
 export const health = z.object({ status: z.literal('ok') });
 
 /** Every way in which a request can fail, by the `code` of its problem document. */
-export const FAULTS = {
+export const PROBLEMS = {
   invalid: { status: 400, meaning: 'The request is malformed, or a field is unknown or has a bad value.' },
   unauthorized: { status: 401, meaning: 'Tokens are configured, and the request has none of them.' },
   forbidden: {
@@ -113,14 +113,14 @@ export const FAULTS = {
   unavailable: { status: 503, meaning: 'Temporal, its workers or the core did not answer in time.' },
 } as const;
 
-export type Fault = keyof typeof FAULTS;
+export type ProblemCode = keyof typeof PROBLEMS;
 
 export const problem = z
   .object({
     type: z.literal('about:blank'),
     title: z.string(),
     status: z.int().min(400).max(599),
-    code: z.enum(Object.keys(FAULTS) as Fault[]),
+    code: z.enum(Object.keys(PROBLEMS) as ProblemCode[]),
     detail: z.string().describe('Names the field or the cause.'),
     operation: z.uuid().optional().describe('The operation that is in the way.'),
   })

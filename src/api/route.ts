@@ -4,7 +4,7 @@ import type { Config } from '../config/config.js';
 import type { Role } from '../config/tokens.js';
 import type { Cores } from '../cores/core.js';
 import type { Caller, ClusterService } from '../service/cluster-service.js';
-import type { Fault } from './responses.js';
+import type { ProblemCode } from './responses.js';
 
 export interface Services {
   service: ClusterService;
@@ -31,7 +31,7 @@ export interface Input<Params = unknown, Query = unknown, Headers = unknown, Bod
 
 type Fields<T> = z.ZodType<T> & Pick<z.ZodObject, 'shape'>;
 
-export interface Answer<Result> {
+export interface SuccessResponse<Result> {
   status: 200 | 202;
   description: string;
   schema: z.ZodType<Result>;
@@ -55,9 +55,9 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   headers?: Fields<Headers>;
   /** An empty body reads as {}. */
   body?: z.ZodType<Body>;
-  answer: Answer<Result>;
+  success: SuccessResponse<Result>;
   /** What the handler may throw. Faults of reading the request are implied. */
-  faults: Fault[];
+  problems: ProblemCode[];
   handle(input: Input<Params, Query, Headers, Body>, context: Context): NoInfer<Result | Promise<Result>>;
 }
 
@@ -66,8 +66,8 @@ export function route<Params, Query, Headers, Body, Result>(row: Route<Params, Q
   return row;
 }
 
-export function faultsOf({ role, params, body, faults }: Route): Set<Fault> {
-  const all = new Set<Fault>(['invalid', 'headers-too-large', 'internal', ...faults]);
+export function problemCodesOf({ role, params, body, problems }: Route): Set<ProblemCode> {
+  const all = new Set<ProblemCode>(['invalid', 'headers-too-large', 'internal', ...problems]);
   if (role) all.add('unauthorized').add('forbidden').add('rate-limited');
   if (params) all.add('not-found');
   if (body) all.add('too-large').add('not-json');

@@ -8,13 +8,13 @@ import type { Keyed } from '../service/cluster-service.js';
 import { requireRole } from './access.js';
 import { chooseCore } from './choose-core.js';
 import { kubeconfigOf } from './kubeconfig.js';
-import { Rejected } from './problem.js';
+import { ApiError } from './problem.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
-import { type Answer, type Route, route } from './route.js';
+import { type SuccessResponse, type Route, route } from './route.js';
 import { SERVER_ROUTES } from './server-routes.js';
 
-const accepted: Answer<Operation> = {
+const accepted: SuccessResponse<Operation> = {
   status: 202,
   description: 'The operation, which can be read at once.',
   schema: responses.operation,
@@ -30,8 +30,8 @@ export const ROUTES: readonly Route[] = [
     role: 'operator',
     headers: requests.keyHeader,
     body: requests.createRequest,
-    answer: accepted,
-    faults: ['conflict', 'key-reused', 'unavailable'],
+    success: accepted,
+    problems: ['conflict', 'key-reused', 'unavailable'],
     handle({ headers, body }, { service, cores, caller }) {
       const order = provisionOrder(body, cores);
       return service.submit(caller, body.name, { ...order, clusterId: randomUUID() }, keyed(headers, order));
@@ -44,8 +44,8 @@ export const ROUTES: readonly Route[] = [
     summary: 'List clusters',
     role: 'viewer',
     query: requests.clustersQuery,
-    answer: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.clusterPage },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.clusterPage },
+    problems: ['unavailable'],
     handle: ({ query }, { service, caller }) => service.clusters(caller, query),
   }),
   route({
@@ -55,8 +55,8 @@ export const ROUTES: readonly Route[] = [
     summary: 'Count clusters by status',
     role: 'viewer',
     query: requests.countsQuery,
-    answer: { status: 200, description: 'The counts, which may lag by a moment.', schema: responses.counts },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'The counts, which may lag by a moment.', schema: responses.counts },
+    problems: ['unavailable'],
     handle: ({ query }, { service, caller }) => service.counts(caller, query),
   }),
   route({
@@ -66,8 +66,8 @@ export const ROUTES: readonly Route[] = [
     summary: 'Read a cluster',
     role: 'viewer',
     params: requests.clusterPath,
-    answer: { status: 200, description: 'The cluster.', schema: responses.cluster },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'The cluster.', schema: responses.cluster },
+    problems: ['unavailable'],
     handle: ({ params }, { service, caller }) => service.cluster(caller, params.name),
   }),
   route({
@@ -79,8 +79,8 @@ export const ROUTES: readonly Route[] = [
     params: requests.clusterPath,
     headers: requests.keyHeader,
     body: requests.scaleRequest,
-    answer: accepted,
-    faults: ['conflict', 'key-reused', 'unavailable'],
+    success: accepted,
+    problems: ['conflict', 'key-reused', 'unavailable'],
     handle({ params: { name }, headers, body }, { service, caller, role }) {
       if (body.trigger !== 'autoscale') requireRole(role, 'operator', 'A scale without "trigger": "autoscale"');
       const order = { kind: 'scale', ...body } as const;
@@ -95,11 +95,11 @@ export const ROUTES: readonly Route[] = [
     role: 'operator',
     params: requests.clusterPath,
     headers: requests.keyHeader,
-    answer: {
+    success: {
       ...accepted,
       description: 'The operation. The cluster can be read until that has succeeded; then its name is 404, and free.',
     },
-    faults: ['conflict', 'key-reused', 'unavailable'],
+    problems: ['conflict', 'key-reused', 'unavailable'],
     handle({ params: { name }, headers }, { service, caller }) {
       const order = { kind: 'delete' } as const;
       return service.submit(caller, name, order, keyed(headers, { name, ...order }));
@@ -112,8 +112,8 @@ export const ROUTES: readonly Route[] = [
     summary: "Fetch a cluster's kubeconfig from its core",
     role: 'operator',
     params: requests.clusterPath,
-    answer: { status: 200, description: 'The kubeconfig.', schema: z.string(), type: 'application/yaml' },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'The kubeconfig.', schema: z.string(), type: 'application/yaml' },
+    problems: ['unavailable'],
     handle: ({ params }, context) => kubeconfigOf(params.name, context),
   }),
   route({
@@ -123,8 +123,8 @@ export const ROUTES: readonly Route[] = [
     summary: 'List operations',
     role: 'viewer',
     query: requests.operationsQuery,
-    answer: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.operationPage },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.operationPage },
+    problems: ['unavailable'],
     handle: ({ query }, { service, caller }) => service.operations(caller, query),
   }),
   route({
@@ -135,8 +135,8 @@ export const ROUTES: readonly Route[] = [
     role: 'viewer',
     params: requests.operationPath,
     query: requests.waitQuery,
-    answer: { status: 200, description: 'The operation.', schema: responses.operation },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'The operation.', schema: responses.operation },
+    problems: ['unavailable'],
     handle: ({ params, query: { after, wait } }, { service, caller }) =>
       service.operation(caller, params.id, after === undefined ? undefined : { after, timeoutMs: wait * 1000 }),
   }),
@@ -148,8 +148,8 @@ export const ROUTES: readonly Route[] = [
     role: 'operator',
     params: requests.operationPath,
     body: requests.retryRequest,
-    answer: accepted,
-    faults: ['conflict', 'unavailable'],
+    success: accepted,
+    problems: ['conflict', 'unavailable'],
     handle: ({ params, body }, { service, caller }) => service.retry(caller, params.id, body.attempt),
   }),
   route({
@@ -159,9 +159,9 @@ export const ROUTES: readonly Route[] = [
     summary: 'Stop an unfinished operation, rolling nothing back',
     role: 'operator',
     params: requests.operationPath,
-    body: requests.nothing,
-    answer: accepted,
-    faults: ['conflict', 'unavailable'],
+    body: requests.emptyObject,
+    success: accepted,
+    problems: ['conflict', 'unavailable'],
     handle: ({ params }, { service, caller }) => service.cancel(caller, params.id),
   }),
   ...SERVER_ROUTES,
@@ -176,7 +176,7 @@ function provisionOrder(
   const [core, driver] = chooseCore([...cores], request.core);
   const groups = request.groups ?? [{ name: 'default', workers, min: 0, max: LIMITS.workers }];
   if (groups.some((group) => group.autoscaled) && !driver.desiredSizes) {
-    throw new Rejected('invalid', `groups: core "${core}" has no autoscaler to hand a group to`);
+    throw new ApiError('invalid', `groups: core "${core}" has no autoscaler to hand a group to`);
   }
   return { kind: 'provision', name, core, version, parameters, groups };
 }

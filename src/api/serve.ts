@@ -12,7 +12,7 @@ import { createApp } from './app.js';
 import { serverOf } from './server.js';
 
 /** Long enough for any write that has begun. */
-const DRAIN_MS = WRITE_TIMEOUT_MS + 1000;
+const DRAIN_TIMEOUT_MS = WRITE_TIMEOUT_MS + 1000;
 
 interface Dependencies {
   address: Address;
@@ -40,7 +40,7 @@ export async function startApi(
     // Else a client would send its next request down the same connection, and hold the process.
     for (const response of open) response.shouldKeepAlive = false;
     service.endWaits();
-    const cutOff = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
+    const cutOff = setTimeout(() => server.closeAllConnections(), DRAIN_TIMEOUT_MS);
     await once(server.close(), 'close');
     clearTimeout(cutOff);
   });

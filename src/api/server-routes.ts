@@ -14,8 +14,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     summary: 'Read how long an operation would be given',
     role: 'viewer',
     query: requests.deadlinesQuery,
-    answer: { status: 200, description: 'Its three phases.', schema: responses.deadlines },
-    faults: [],
+    success: { status: 200, description: 'Its three phases.', schema: responses.deadlines },
+    problems: [],
     handle({ query }, { config: { speed, policy } }) {
       const [core, timeouts] = chooseCore(Object.entries(policy.timeouts), query.core);
       return { core, speed, phases: phasesFor(query.kind, query.add, timeouts) };
@@ -27,8 +27,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/v1/session',
     summary: 'Read who is calling, and which cores there are',
     role: 'viewer',
-    answer: { status: 200, description: 'The caller and the server.', schema: responses.session },
-    faults: [],
+    success: { status: 200, description: 'The caller and the server.', schema: responses.session },
+    problems: [],
     handle: (_input, { caller, role, config, workflowsUrl }) => ({
       token: caller.by ?? null,
       tenant: caller.tenant,
@@ -43,8 +43,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/healthz',
     summary: 'Check that this process runs',
     role: null,
-    answer: { status: 200, description: 'It runs.', schema: responses.health },
-    faults: [],
+    success: { status: 200, description: 'It runs.', schema: responses.health },
+    problems: [],
     handle: () => ({ status: 'ok' as const }),
   }),
   route({
@@ -53,8 +53,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/readyz',
     summary: 'Check that a write would be served',
     role: null,
-    answer: { status: 200, description: 'Temporal and one of its workers answer.', schema: responses.health },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'Temporal and one of its workers answer.', schema: responses.health },
+    problems: ['unavailable'],
     async handle(_input, { service }) {
       await service.ready();
       return { status: 'ok' as const };
@@ -66,8 +66,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/openapi.json',
     summary: 'Read this document',
     role: null,
-    answer: { status: 200, description: 'An OpenAPI 3.1 document.', schema: z.looseObject({}) },
-    faults: [],
+    success: { status: 200, description: 'An OpenAPI 3.1 document.', schema: z.looseObject({}) },
+    problems: [],
     handle: (_input, { document }) => document,
   }),
 ];

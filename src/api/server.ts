@@ -1,8 +1,8 @@
 // The HTTP server around the Express app.
 import { createServer, IncomingMessage, type Server, ServerResponse } from 'node:http';
 import type { Express } from 'express';
-import { PROBLEM_TYPE, problemOf, Rejected } from './problem.js';
-import { FAULTS } from './responses.js';
+import { PROBLEM_TYPE, problemOf, ApiError } from './problem.js';
+import { PROBLEMS } from './responses.js';
 
 export function serverOf(app: Express): Server {
   // Express swaps the prototype of every request and response, which slows all code that touches them. These have
@@ -14,18 +14,18 @@ export function serverOf(app: Express): Server {
 
   const options = { maxHeaderSize: 16 * 1024, IncomingMessage: Request, ServerResponse: Response };
   return createServer(options, app).on('clientError', (error, socket) => {
-    if (socket.writable) socket.write(answerTo(error));
+    if (socket.writable) socket.write(rawResponseFor(error));
     socket.destroy();
   });
 }
 
 /** Node refuses some requests before Express sees them, and left alone it answers those with no body. */
-function answerTo({ code, message }: NodeJS.ErrnoException): string {
+function rawResponseFor({ code, message }: NodeJS.ErrnoException): string {
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') return 'HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n\r\n';
   const problem = problemOf(
     code === 'HPE_HEADER_OVERFLOW'
-      ? new Rejected('headers-too-large', FAULTS['headers-too-large'].meaning)
-      : new Rejected('invalid', `The request is not valid HTTP: ${message}`),
+      ? new ApiError('headers-too-large', PROBLEMS['headers-too-large'].meaning)
+      : new ApiError('invalid', `The request is not valid HTTP: ${message}`),
   );
   const body = `${JSON.stringify(problem)}\n`;
   return [

@@ -25,8 +25,10 @@ export function hostOption(): Option {
   return new Option('--host <address>', 'the address to listen on').default(LOOPBACK).argParser(parseText);
 }
 
-export function portOption(usual: number): Option {
-  return new Option('--port <port>', 'the port to listen on; 0 picks a free one').default(usual).argParser(parsePort);
+export function portOption(defaultPort: number): Option {
+  return new Option('--port <port>', 'the port to listen on; 0 picks a free one')
+    .default(defaultPort)
+    .argParser(parsePort);
 }
 
 export function metricsHostOption(): Option {

@@ -48,12 +48,16 @@ export class Dogwatch {
   /** Names the attempt that it means, so a resend cannot restart the next one. */
   async retry(which: OperationOrId, options?: CallOptions): Promise<api.Operation> {
     const seen = await this.stateOf(which, options);
-    const taken = (now: api.Operation): boolean => outcomeSince(seen, now) !== undefined;
-    return this.act(seen.id, { action: 'retry', body: { attempt: seen.attempt }, taken }, options);
+    const wasApplied = (now: api.Operation): boolean => outcomeSince(seen, now) !== undefined;
+    return this.sendAction(seen.id, { action: 'retry', body: { attempt: seen.attempt }, wasApplied }, options);
   }
 
   cancel(which: OperationOrId, options?: CallOptions): Promise<api.Operation> {
-    return this.act(idOf(which), { action: 'cancel', taken: ({ status }) => status === 'canceled' }, options);
+    return this.sendAction(
+      idOf(which),
+      { action: 'cancel', wasApplied: ({ status }) => status === 'canceled' },
+      options,
+    );
   }
 
   cluster(name: string, options?: CallOptions): Promise<api.Cluster> {
@@ -145,9 +149,9 @@ export class Dogwatch {
   }
 
   /** A retry or cancel whose answer was lost may have been taken, and then its resend meets a 409. */
-  private async act(
+  private async sendAction(
     id: string,
-    { action, body, taken }: { action: string; body?: object; taken: (now: api.Operation) => boolean },
+    { action, body, wasApplied }: { action: string; body?: object; wasApplied: (now: api.Operation) => boolean },
     options?: CallOptions,
   ): Promise<api.Operation> {
     try {
@@ -155,7 +159,7 @@ export class Dogwatch {
     } catch (error) {
       if (!(error instanceof DogwatchError && error.status === 409 && error.resent)) throw error;
       const now = await this.operation(id, options);
-      if (taken(now)) return now;
+      if (wasApplied(now)) return now;
       throw error;
     }
   }

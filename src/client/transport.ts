@@ -33,10 +33,10 @@ export interface Call extends CallOptions {
 }
 
 /** Outlasts the minute of a rate limit. */
-const PATIENCE = 75_000;
+const DEFAULT_RESEND_TIMEOUT_MS = 75_000;
 /** Beyond the 25 s for which the API holds a wait. */
 const REQUEST_TIMEOUT_MS = 40_000;
-const LONGEST_BACKOFF = 5000;
+const MAX_RESEND_INTERVAL_MS = 5000;
 
 export class Transport {
   private readonly base: URL;
@@ -54,7 +54,11 @@ export class Transport {
 
   /** Only for calls that are safe to repeat. */
   async send<T>(call: Call): Promise<T> {
-    const { signal, patience = this.options.patience ?? PATIENCE, onResend = this.options.onResend } = call;
+    const {
+      signal,
+      patience = this.options.patience ?? DEFAULT_RESEND_TIMEOUT_MS,
+      onResend = this.options.onResend,
+    } = call;
     const end = Date.now() + patience;
     for (let tries = 0; ; tries += 1) {
       try {
@@ -62,7 +66,7 @@ export class Transport {
       } catch (error) {
         if (!(error instanceof DogwatchError)) throw error;
         error.resent = tries > 0;
-        const backoff = Math.min(250 * 2 ** tries, LONGEST_BACKOFF);
+        const backoff = Math.min(250 * 2 ** tries, MAX_RESEND_INTERVAL_MS);
         // The jitter spreads the clients that one outage has lined up.
         const pause = (error.retryAfter ?? 0) + backoff * (0.5 + Math.random() / 2);
         if (!error.passing || Date.now() + pause > end) throw error;

@@ -1,12 +1,12 @@
 // What can be done to a cluster that exists.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { deedOf, workersOf } from '../client/display/format.js';
+import { titleOf, workersOf } from '../client/display/format.js';
 import type { Cluster, Operation } from '../client/index.js';
 import { LIMITS } from '../rule/limits.js';
 import { clockRuns } from '../rule/status.js';
 import { Choice, DeadlinesPreview, Dialog, SizeField } from './dialog.js';
-import { useServer } from './live.js';
+import { useServer } from './hooks.js';
 
 interface Props {
   cluster: Cluster;
@@ -22,8 +22,8 @@ export function ScaleDialog({ cluster, onDone, onClose }: Props): JSX.Element {
   const confirmed = group?.workers ?? 0;
   const [workers, setWorkers] = useState(String(confirmed));
   // Only the scale that the user was warned of on opening may be replaced.
-  const [rival] = useState(operation && clockRuns(operation.status) ? operation : null);
-  const supersede = rival !== null && rival.id === operation?.id;
+  const [runningScale] = useState(operation && clockRuns(operation.status) ? operation : null);
+  const supersede = runningScale !== null && runningScale.id === operation?.id;
   const add = Math.min(LIMITS.workers, Math.max(0, Math.floor(Number(workers)) - confirmed));
 
   function choose(next: string): void {
@@ -49,7 +49,7 @@ export function ScaleDialog({ cluster, onDone, onClose }: Props): JSX.Element {
       </p>
       {supersede && (
         <p class="notice" data-status="slowing">
-          This replaces the running {deedOf(rival)}.
+          This replaces the running {titleOf(runningScale)}.
         </p>
       )}
       <DeadlinesPreview query={{ kind: 'scale', add, core }} />
@@ -70,7 +70,7 @@ export function DeleteDialog({ cluster, onDone, onClose }: Props): JSX.Element {
     >
       <p>
         The core will destroy this cluster and its {workersOf(cluster)} worker nodes.
-        {operation && ` Its unfinished ${deedOf(operation)} is stopped first.`} This cannot be undone.
+        {operation && ` Its unfinished ${titleOf(operation)} is stopped first.`} This cannot be undone.
       </p>
       <label>
         Type its name to confirm
@@ -88,7 +88,7 @@ export function CancelDialog({
   const { api } = useServer();
   return (
     <Dialog
-      title={`Cancel the ${deedOf(operation)}`}
+      title={`Cancel the ${titleOf(operation)}`}
       confirm="Cancel operation"
       danger
       onConfirm={() => api.cancel(operation).then(onDone)}

@@ -1,14 +1,14 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { deedOf, STALE } from '../client/display/format.js';
+import { titleOf, STALE_MESSAGE } from '../client/display/format.js';
 import { latestFirst } from '../client/display/timeline.js';
 import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
 import { DeleteDialog, ScaleDialog } from './cluster-dialogs.js';
-import { useLive, useServer } from './live.js';
+import { usePolling, useServer } from './hooks.js';
 import { OperationCard } from './operation-card.js';
-import { Badge, Table, Time, Title, Trouble } from './parts.js';
+import { Badge, Table, Time, Title, ErrorNotice } from './components.js';
 
-interface Read {
+interface ClusterView {
   /** Null when there is no such cluster. Its operations outlive it. */
   cluster: Cluster | null;
   operations: Operation[];
@@ -18,7 +18,7 @@ interface Read {
 /** `chosen` is the id of the operation to show. The default is the latest. */
 export function ClusterPage({ name, chosen }: { name: string; chosen?: string }): JSX.Element {
   const { api } = useServer();
-  const { value, error, refresh } = useLive((signal) => readCluster(api, { name, chosen }, signal), [name, chosen]);
+  const { value, error, refresh } = usePolling((signal) => readCluster(api, { name, chosen }, signal), [name, chosen]);
   const { cluster, operations = [], shown } = value ?? {};
 
   function showLatest(): void {
@@ -33,12 +33,12 @@ export function ClusterPage({ name, chosen }: { name: string; chosen?: string })
         <Title>
           {name} {cluster && <Badge status={cluster.status} />}
         </Title>
-        {cluster && <Deeds cluster={cluster} onDone={showLatest} />}
+        {cluster && <ClusterActions cluster={cluster} onDone={showLatest} />}
       </div>
-      <Trouble error={error} outdated={value !== undefined} />
+      <ErrorNotice error={error} outdated={value !== undefined} />
       {cluster?.stale && (
         <p class="notice" data-status="slowing" role="alert">
-          {STALE}
+          {STALE_MESSAGE}
         </p>
       )}
       {!value && !error && <p class="empty">Loading…</p>}
@@ -56,7 +56,7 @@ async function readCluster(
   api: Dogwatch,
   { name, chosen }: { name: string; chosen?: string },
   signal: AbortSignal,
-): Promise<Read> {
+): Promise<ClusterView> {
   const [cluster, { items }] = await Promise.all([
     api.cluster(name, { signal }).catch((error: unknown) => {
       if (error instanceof DogwatchError && error.status === 404) return null;
@@ -72,7 +72,7 @@ async function readCluster(
   return { cluster, operations: latestFirst([...byId.values()]), shown };
 }
 
-function Deeds({ cluster, onDone }: { cluster: Cluster; onDone: () => void }): JSX.Element | null {
+function ClusterActions({ cluster, onDone }: { cluster: Cluster; onDone: () => void }): JSX.Element | null {
   const [dialog, setDialog] = useState<'scale' | 'delete'>();
   if (!useServer().mayWrite) return null;
   const scalable = cluster.status !== 'canceled' && (cluster.operation?.kind ?? 'scale') === 'scale';
@@ -118,7 +118,7 @@ function History({ operations, shown }: { operations: Operation[]; shown?: strin
           <tr key={operation.id}>
             <td>
               <a href={`#/clusters/${operation.cluster}/${operation.id}`} aria-current={operation.id === shown}>
-                {deedOf(operation)}
+                {titleOf(operation)}
               </a>
             </td>
             <td>

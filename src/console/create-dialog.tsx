@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { Choice, DeadlinesPreview, Dialog, SizeField } from './dialog.js';
-import { useServer } from './live.js';
+import { useServer } from './hooks.js';
 
 const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'];
 
@@ -19,7 +19,7 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
   async function create(options: { idempotencyKey: string }): Promise<void> {
     const details = simulated
       ? { parameters: { sandbox: { provision: fate } } }
-      : { version: version.trim() || null, parameters: parsed(parameters) };
+      : { version: version.trim() || null, parameters: parseParameters(parameters) };
     await api.create({ name, workers: Number(workers), core, ...details }, options);
     location.hash = `#/clusters/${name}`;
   }
@@ -58,7 +58,7 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
   );
 }
 
-function parsed(text: string): Record<string, unknown> {
+function parseParameters(text: string): Record<string, unknown> {
   try {
     return JSON.parse(text.trim() || '{}') as Record<string, unknown>;
   } catch {

@@ -5,8 +5,8 @@ import { phaseRows } from '../client/display/format.js';
 import type { DeadlinesQuery } from '../client/index.js';
 import type { Kind } from '../rule/kinds.js';
 import { LIMITS } from '../rule/limits.js';
-import { useDeed, useLive, useServer } from './live.js';
-import { Badge, Table, Trouble } from './parts.js';
+import { useAction, usePolling, useServer } from './hooks.js';
+import { Badge, Table, ErrorNotice } from './components.js';
 
 interface Props {
   title: string;
@@ -22,7 +22,7 @@ interface Props {
 export function Dialog({ title, confirm, danger, onConfirm, onClose, children }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const key = useRef(nanoid());
-  const { busy, error, run } = useDeed();
+  const { busy, error, run } = useAction();
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   function submit(event: Event): void {
@@ -35,7 +35,7 @@ export function Dialog({ title, confirm, danger, onConfirm, onClose, children }:
       <form onSubmit={submit} onInput={() => (key.current = nanoid())}>
         <h2>{title}</h2>
         {children}
-        <Trouble error={error} />
+        <ErrorNotice error={error} />
         <div class="actions">
           <button type="button" onClick={() => dialog.current?.close()}>
             Back
@@ -92,10 +92,10 @@ export function Choice(props: {
 /** What the server would give such an operation. */
 export function DeadlinesPreview({ query }: { query: DeadlinesQuery & { kind: Kind } }): JSX.Element {
   const { api } = useServer();
-  const { value, error } = useLive((signal) => api.deadlines(query, { signal }), [query], 60_000);
+  const { value, error } = usePolling((signal) => api.deadlines(query, { signal }), [query], 60_000);
   return (
     <div class="preview">
-      <Trouble error={error} />
+      <ErrorNotice error={error} />
       {value && (
         <Table
           name="Deadlines"

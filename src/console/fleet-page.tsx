@@ -1,19 +1,19 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { deedOf, nodesOf, workersOf } from '../client/display/format.js';
+import { titleOf, nodesOf, workersOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/judge.js';
 import type { ClusterStatus } from '../rule/status.js';
 import { CreateDialog } from './create-dialog.js';
-import { type Place, readFleet, WORST_FIRST } from './fleet-order.js';
-import { useLive, useServer } from './live.js';
-import { Badge, Countdown, Table, Title, Trouble } from './parts.js';
+import { type PageStart, readFleet, WORST_FIRST } from './fleet-paging.js';
+import { usePolling, useServer } from './hooks.js';
+import { Badge, Countdown, Table, Title, ErrorNotice } from './components.js';
 
 interface Filter {
   status?: ClusterStatus;
   prefix: string;
   /** Where each page after the first began. */
-  places: Place[];
+  places: PageStart[];
 }
 
 export function FleetPage(): JSX.Element {
@@ -24,7 +24,7 @@ export function FleetPage(): JSX.Element {
   const [creating, setCreating] = useState(false);
   const { status, prefix, places } = filter;
   const view = { status, prefix, from: places.at(-1) };
-  const { value, error } = useLive((signal) => readFleet(api, view, signal), [view]);
+  const { value, error } = usePolling((signal) => readFleet(api, view, signal), [view]);
   const [counts, setCounts] = useState<Counts>();
   useEffect(() => value && setCounts(value.counts), [value]);
 
@@ -51,9 +51,9 @@ export function FleetPage(): JSX.Element {
           </button>
         )}
       </div>
-      <Trouble error={error} outdated={value !== undefined} />
+      <ErrorNotice error={error} outdated={value !== undefined} />
       {counts && (
-        <Tally counts={counts} chosen={status} choose={(status) => setFilter({ status, prefix, places: [] })} />
+        <StatusCounts counts={counts} chosen={status} choose={(status) => setFilter({ status, prefix, places: [] })} />
       )}
       {value ? <Clusters clusters={value.clusters} filter={filter} /> : !error && <p class="empty">Loading…</p>}
       <Pager places={places} next={value?.next} go={(places) => setFilter({ ...filter, places })} />
@@ -62,14 +62,14 @@ export function FleetPage(): JSX.Element {
   );
 }
 
-function Tally(props: {
+function StatusCounts(props: {
   counts: Counts;
   chosen?: ClusterStatus;
   choose: (status?: ClusterStatus) => void;
 }): JSX.Element {
   const { counts, chosen, choose } = props;
   return (
-    <div class="tally" role="group" aria-label="Filter by status">
+    <div class="status-counts" role="group" aria-label="Filter by status">
       <button aria-pressed={!chosen} onClick={() => choose()}>
         <b>{sum(Object.values(counts))}</b> <span class="badge">all</span>
       </button>
@@ -117,7 +117,7 @@ function Row({ cluster }: { cluster: Cluster }): JSX.Element {
       </td>
       <td>{operation ? nodesOf(operation) : `${workersOf(cluster)} nodes`}</td>
       <td>
-        {operation && deedOf(operation)}
+        {operation && titleOf(operation)}
         {operation && <div class="quiet clamp">{operation.reason?.message ?? operation.progress.message}</div>}
       </td>
       <td>
@@ -132,9 +132,9 @@ function Pager({
   next,
   go,
 }: {
-  places: Place[];
-  next?: Place;
-  go: (places: Place[]) => void;
+  places: PageStart[];
+  next?: PageStart;
+  go: (places: PageStart[]) => void;
 }): JSX.Element | null {
   if (places.length === 0 && !next) return null;
   // Never disabled outright, which would drop the keyboard's focus while a page loads.

@@ -4,18 +4,18 @@ import { useEffect, useState } from 'preact/hooks';
 import { Dogwatch, DogwatchError } from '../client/index.js';
 import { ClusterPage } from './cluster-page.js';
 import { FleetPage } from './fleet-page.js';
-import { Server, useLive } from './live.js';
-import { Trouble } from './parts.js';
+import { ServerContext, usePolling } from './hooks.js';
+import { ErrorNotice } from './components.js';
 import { SignIn } from './sign-in.js';
 
-const TOKEN = 'dogwatch-token';
+const TOKEN_STORAGE_KEY = 'dogwatch-token';
 
 function App(): JSX.Element {
-  const [token, setToken] = useState(sessionStorage.getItem(TOKEN) ?? undefined);
+  const [token, setToken] = useState(sessionStorage.getItem(TOKEN_STORAGE_KEY) ?? undefined);
   const [address, setAddress] = useState(location.hash);
   useEffect(() => addEventListener('hashchange', () => setAddress(location.hash)), []);
 
-  const { value: server, error } = useLive(
+  const { value: server, error } = usePolling(
     async (signal) => {
       // A page shows trouble at once and reads again by itself, so only a brief fault is worth resending for.
       const api = new Dogwatch({ url: new URL('.', location.href).href, token, patience: 4000 });
@@ -27,8 +27,8 @@ function App(): JSX.Element {
   const signedOut = error instanceof DogwatchError && error.status === 401;
 
   function signIn(next?: string): void {
-    if (next) sessionStorage.setItem(TOKEN, next);
-    else sessionStorage.removeItem(TOKEN);
+    if (next) sessionStorage.setItem(TOKEN_STORAGE_KEY, next);
+    else sessionStorage.removeItem(TOKEN_STORAGE_KEY);
     setToken(next);
   }
 
@@ -49,11 +49,11 @@ function App(): JSX.Element {
       </header>
       <main>
         {signedOut && <SignIn refused={token !== undefined} onToken={signIn} />}
-        {!signedOut && !server && <Trouble error={error} />}
+        {!signedOut && !server && <ErrorNotice error={error} />}
         {!signedOut && server && (
-          <Server.Provider value={server}>
+          <ServerContext.Provider value={server}>
             {name ? <ClusterPage key={name} name={name} chosen={operation} /> : <FleetPage />}
-          </Server.Provider>
+          </ServerContext.Provider>
         )}
       </main>
     </>

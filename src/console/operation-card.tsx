@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { deedOf, nodesOf, retryWords } from '../client/display/format.js';
+import { titleOf, nodesOf, retryMessage } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
 import { CancelDialog } from './cluster-dialogs.js';
-import { useDeed, useOperation, useServer } from './live.js';
-import { Badge, Table, Time, Trouble } from './parts.js';
+import { useAction, useOperation, useServer } from './hooks.js';
+import { Badge, Table, Time, ErrorNotice } from './components.js';
 import { Timeline } from './timeline.js';
 
 /** `onChange` is called when the cluster around the operation is worth reading again. */
@@ -22,12 +22,12 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
     <section class="card operation" aria-label="Operation">
       <div class="heading">
         <h2 ref={heading} tabIndex={-1}>
-          <span class="deed">{deedOf(operation)}</span> <Badge status={status} />
+          <span class="operation-title">{titleOf(operation)}</span> <Badge status={status} />
         </h2>
         <Actions operation={operation} onChange={onChange} />
       </div>
       <div role="status">
-        <RetryNews operation={operation} />
+        <RetryNotice operation={operation} />
         {reason && (
           <p class="notice" data-status={status}>
             <b>{reason.code}</b> {reason.message}
@@ -57,7 +57,7 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
 function Actions({ operation, onChange }: { operation: Operation; onChange: () => void }): JSX.Element | null {
   const { api, mayWrite } = useServer();
   const [canceling, setCanceling] = useState(false);
-  const { busy, error, run } = useDeed();
+  const { busy, error, run } = useAction();
   const { actions, retrying } = operation;
   const blocked = busy || retrying || !mayWrite;
   return (
@@ -80,20 +80,24 @@ function Actions({ operation, onChange }: { operation: Operation; onChange: () =
         )}
         {canceling && <CancelDialog operation={operation} onDone={onChange} onClose={() => setCanceling(false)} />}
       </div>
-      {actions.includes('retry') && <Trouble error={error} />}
+      {actions.includes('retry') && <ErrorNotice error={error} />}
     </>
   );
 }
 
 /** What the latest retry did, whoever sent it, until the operation needs another. */
-function RetryNews({ operation: { events, retrying, actions, status } }: { operation: Operation }): JSX.Element | null {
+function RetryNotice({
+  operation: { events, retrying, actions, status },
+}: {
+  operation: Operation;
+}): JSX.Element | null {
   if (retrying) return <p class="notice">Retrying: looking at the real cluster first…</p>;
-  const outcome = actions.includes('retry') ? events.at(-1) : events.findLast(({ cause }) => retryWords(cause));
-  const words = outcome && status !== 'canceled' && retryWords(outcome.cause);
-  if (!words) return null;
+  const outcome = actions.includes('retry') ? events.at(-1) : events.findLast(({ cause }) => retryMessage(cause));
+  const message = outcome && status !== 'canceled' && retryMessage(outcome.cause);
+  if (!message) return null;
   return (
     <p class="notice" data-status={outcome.status}>
-      {words}
+      {message}
     </p>
   );
 }

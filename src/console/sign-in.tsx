@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { Trouble } from './parts.js';
+import { ErrorNotice } from './components.js';
 
 export function SignIn({ refused, onToken }: { refused: boolean; onToken: (token: string) => void }): JSX.Element {
   const [token, setToken] = useState('');
@@ -13,7 +13,7 @@ export function SignIn({ refused, onToken }: { refused: boolean; onToken: (token
   return (
     <form class="card sign-in" onSubmit={submit}>
       <h1>Sign in</h1>
-      <Trouble error={refused && new Error('That token is not known.')} />
+      <ErrorNotice error={refused && new Error('That token is not known.')} />
       <label>
         API token
         <input

@@ -1,10 +1,10 @@
 // Each attempt as a bar of its three phases, filled as far as its clock has run.
 import type { JSX } from 'preact';
-import { countdownOf, span } from '../client/display/format.js';
-import { type Attempt, attemptsOf, shareOf } from '../client/display/timeline.js';
+import { countdownOf, formatTimeSpan } from '../client/display/format.js';
+import { type Attempt, attemptsOf, elapsedFraction } from '../client/display/timeline.js';
 import type { Operation } from '../client/index.js';
-import { useNow } from './live.js';
-import { Badge, Time } from './parts.js';
+import { useNow } from './hooks.js';
+import { Badge, Time } from './components.js';
 
 export function Timeline({ operation }: { operation: Operation }): JSX.Element {
   const now = useNow();
@@ -18,7 +18,7 @@ export function Timeline({ operation }: { operation: Operation }): JSX.Element {
             </span>
             {attempt.end ? (
               <span>
-                <Badge status={attempt.end.status} /> after {span(attempt.end.at - attempt.began)}
+                <Badge status={attempt.end.status} /> after {formatTimeSpan(attempt.end.at - attempt.began)}
               </span>
             ) : (
               <b class="countdown">{countdownOf(operation, now)}</b>
@@ -41,16 +41,16 @@ function Bar({ attempt: { began, spans, end }, now }: { attempt: Attempt; now: n
           key={each.status}
           class="span"
           data-status={each.status}
-          style={{ width: percent(shareOf(whole, each.to) - shareOf(whole, each.from)) }}
+          style={{ width: percent(elapsedFraction(whole, each.to) - elapsedFraction(whole, each.from)) }}
         >
           <div class="track">
-            <div class="passed" style={{ width: percent(shareOf(each, reached)) }} />
+            <div class="passed" style={{ width: percent(elapsedFraction(each, reached)) }} />
           </div>
-          {each.status} <span class="quiet">{span(each.to - each.from)}</span>
+          {each.status} <span class="quiet">{formatTimeSpan(each.to - each.from)}</span>
         </div>
       ))}
       {!end && (
-        <div class="now" style={{ left: percent(shareOf(whole, now)) }}>
+        <div class="now" style={{ left: percent(elapsedFraction(whole, now)) }}>
           <span>now</span>
         </div>
       )}
@@ -58,6 +58,6 @@ function Bar({ attempt: { began, spans, end }, now }: { attempt: Attempt; now: n
   );
 }
 
-function percent(share: number): string {
-  return `${100 * share}%`;
+function percent(fraction: number): string {
+  return `${100 * fraction}%`;
 }

@@ -22,11 +22,11 @@ export async function runUntilStopped(logger: Logger, start: (lifecycle: Lifecyc
   const stopping = new AbortController();
   const stopped = once(stopping.signal, 'abort');
   const parts: { part: string; stop: () => unknown }[] = [];
-  const asked = new Error('Asked to stop');
+  const stopRequested = new Error('Asked to stop');
   const fail = (error: unknown): void => stopping.abort(error);
 
   // A second signal does not hurry anything: under npm, one Ctrl-C arrives twice.
-  for (const name of STOP_SIGNALS) process.on(name, () => stopping.abort(asked));
+  for (const name of STOP_SIGNALS) process.on(name, () => stopping.abort(stopRequested));
 
   await start({ logger, signal: stopping.signal, onStop: (part, stop) => parts.unshift({ part, stop }), fail }).catch(
     fail,
@@ -41,5 +41,5 @@ export async function runUntilStopped(logger: Logger, start: (lifecycle: Lifecyc
       logger.warn({ err }, `${part} did not stop cleanly`);
     }
   }
-  if (stopping.signal.reason !== asked) throw stopping.signal.reason;
+  if (stopping.signal.reason !== stopRequested) throw stopping.signal.reason;
 }

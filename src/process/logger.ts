@@ -4,8 +4,8 @@ import { StartError } from './start-error.js';
 const LEVELS = [...Object.keys(levels.values), 'silent'];
 
 /** JSON lines on stderr. */
-export function createLogger(usualLevel: Level): Logger {
-  const level = process.env.DOGWATCH_LOG_LEVEL || usualLevel;
+export function createLogger(defaultLevel: Level): Logger {
+  const level = process.env.DOGWATCH_LOG_LEVEL || defaultLevel;
   if (!LEVELS.includes(level)) {
     throw new StartError(`DOGWATCH_LOG_LEVEL is "${level}". It must be one of ${LEVELS.join(', ')}.`);
   }

@@ -36,6 +36,6 @@ export async function checkFree(address: Address): Promise<void> {
 }
 
 /** A free loopback port: the usual one if it can be had, and never the one that is kept for the API. */
-export function freePort(apiPort: number, usual?: number): Promise<number> {
-  return getPort({ host: LOOPBACK, port: usual, exclude: apiPort === 0 ? [] : [apiPort] });
+export function freePort(apiPort: number, defaultPort?: number): Promise<number> {
+  return getPort({ host: LOOPBACK, port: defaultPort, exclude: apiPort === 0 ? [] : [apiPort] });
 }

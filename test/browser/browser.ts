@@ -12,18 +12,18 @@ export async function useBrowser() {
   /** The test fails if the page throws, breaks its content policy, or asks anything of another origin. */
   return async function open(url: string, options: BrowserContextOptions = {}) {
     const context = await browser.newContext(options);
-    const faults: string[] = [];
+    const errors: string[] = [];
     await context.route(
       ({ origin }) => origin !== new URL(url).origin,
-      (route) => (faults.push(route.request().url()), route.abort()),
+      (route) => (errors.push(route.request().url()), route.abort()),
     );
     const page = await context.newPage();
     page.setDefaultTimeout(60_000);
-    page.on('pageerror', (error) => faults.push(String(error)));
-    page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
+    page.on('pageerror', (error) => errors.push(String(error)));
+    page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && errors.push(message.text()));
     onTestFinished(async () => {
       await context.close();
-      expect(faults).toEqual([]);
+      expect(errors).toEqual([]);
     });
     await page.goto(url);
     return page;

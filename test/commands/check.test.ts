@@ -38,7 +38,7 @@ async function check(...args: Parameters<typeof launch>) {
 
 const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
 
-async function standing() {
+async function existingClusters() {
   const { items }: any = await (await fetch(`${sandbox.url}/clusters`)).json();
   return items.filter(({ exists }) => exists);
 }
@@ -52,7 +52,7 @@ describe('--conformance, with no Temporal', () => {
     expect(exitCode, stdout).toBe(0);
     expect(stdout).toMatch(/builds a real cluster on main.*deletes it/);
     expect(lines).toEqual(expect.arrayContaining(contractChecks().map(({ name }) => `ok    ${name}`)));
-    expect(await standing()).toEqual([]);
+    expect(await existingClusters()).toEqual([]);
   });
 
   test('a core that forgets a stopped token is told so, and its cluster is deleted', async ({ onTestFinished }) => {
@@ -71,28 +71,28 @@ describe('--conformance, with no Temporal', () => {
     expect(exitCode).toBe(1);
     expect(stdout).toMatch(/^FAIL {2}a provision whose token was stopped first never starts: .*should be absent/m);
     expect(stdout).toMatch(/^ok {4}clean-up/m);
-    expect(await standing()).toEqual([]);
+    expect(await existingClusters()).toEqual([]);
   });
 
   test('a scale that outlasts the time limit fails its check, and the cluster is deleted', async () => {
     const { exitCode, stdout } = await check(config, [...fate({ scale: 'hang' }), '--time-limit', '3s']);
     expect(exitCode).toBe(1);
     expect(stdout).toMatch(/^FAIL {2}a scale up reaches its target: After 3 s, .*waiting for IP addresses$/m);
-    expect(await standing()).toEqual([]);
+    expect(await existingClusters()).toEqual([]);
   });
 
   test('Ctrl-C deletes the cluster, also when it arrives twice', async () => {
     const { child } = await launch(config, fate({ provision: 'hang' }));
-    await eventually(async () => expect(await standing()).toHaveLength(1));
+    await eventually(async () => expect(await existingClusters()).toHaveLength(1));
     child.kill('SIGINT');
     child.kill('SIGINT');
     expect(await child).toMatchObject({ exitCode: 130, stdout: expect.stringMatching(/ok {4}clean-up/) });
-    expect(await standing()).toEqual([]);
+    expect(await existingClusters()).toEqual([]);
   });
 
   test('a cluster that cannot be deleted is named', async () => {
     const { exitCode, lines } = await check(config, fate({ provision: 'fail', delete: 'fail' }));
-    const [{ id, name }] = await standing();
+    const [{ id, name }] = await existingClusters();
     expect(exitCode).toBe(1);
     expect(lines.at(-1)).toMatch(new RegExp(`^FAIL  clean-up: .*Delete ${name} \\(id ${id}\\)`));
   });

@@ -102,16 +102,16 @@ describe('dogwatch dev', () => {
 
   test('it spares a stranger named in the pid file, and Ctrl-C during the start leaves nothing behind', async () => {
     const dataDir = await scratchFolder();
-    const stranger = execa('sleep', ['120'], { reject: false });
-    onTestFinished(() => void stranger.kill());
-    await writeFile(join(dataDir, 'temporal.pid'), String(stranger.pid));
+    const unrelated = execa('sleep', ['120'], { reject: false });
+    onTestFinished(() => void unrelated.kill());
+    await writeFile(join(dataDir, 'temporal.pid'), String(unrelated.pid));
 
     const dev = dogwatch(['dev', '--port', '0', '--data-dir', dataDir]);
-    await eventually(async () => expect(await temporalPid(dataDir)).not.toBe(stranger.pid));
+    await eventually(async () => expect(await temporalPid(dataDir)).not.toBe(unrelated.pid));
     dev.signal('SIGINT');
     expect((await dev.exit).exitCode).toBe(0);
     expect(await processesOf(dataDir)).toEqual([]);
-    expect([stranger.exitCode, stranger.signalCode]).toEqual([null, null]);
+    expect([unrelated.exitCode, unrelated.signalCode]).toEqual([null, null]);
   });
 });
 

@@ -44,7 +44,7 @@ async function install(name: string, source: string) {
   return folder;
 }
 
-async function expectWholePackage(folder: string) {
+async function expectCompletePackage(folder: string) {
   const home = join(folder, 'node_modules/dogwatch');
   const files = (await readdir(home, { recursive: true })).filter((file) => !file.startsWith('node_modules'));
   const tracked = await shell({ cwd: clone, lines: true })`git ls-files docs examples`;
@@ -77,12 +77,12 @@ test('installed from the tarball of npm pack, it provisions a cluster', async ()
   await shell({ cwd: clone })`npm ci --include=dev --ignore-scripts`;
   const { stdout } = await shell({ cwd: clone, lines: true })`npm pack`;
   const folder = await install('from-tarball', join(clone, stdout.at(-1)!));
-  await expectWholePackage(folder);
+  await expectCompletePackage(folder);
   await expectToProvision(folder);
 });
 
 test('installed from a git URL, it provisions a cluster', async () => {
   const folder = await install('from-git', `git+${pathToFileURL(clone)}`);
-  await expectWholePackage(folder);
+  await expectCompletePackage(folder);
   await expectToProvision(folder);
 });

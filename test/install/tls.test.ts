@@ -29,7 +29,7 @@ test('over TLS with an API key, Dogwatch asks for the search attributes that it 
 test.for([
   ['a wrong API key', { TEMPORAL_API_KEY: 'wrong' }, /denies access/],
   ['a certificate from an unknown authority', { TEMPORAL_TLS_SERVER_CA_CERT_PATH: '' }, /certificate/],
-] as const)('dogwatch check names %s', async ([, wrong, complaint]) => {
+] as const)('dogwatch check names %s', async ([, wrong, message]) => {
   const { all, exitCode } = await execa(process.execPath, [resolve('dist/cli/main.js'), 'check'], {
     cwd: stack.dir,
     env: { ...stack.api.env, ...wrong },
@@ -37,6 +37,6 @@ test.for([
     all: true,
     reject: false,
   });
-  expect(all).toMatch(complaint);
+  expect(all).toMatch(message);
   expect(exitCode).toBe(1);
 });

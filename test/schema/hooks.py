@@ -26,8 +26,8 @@ RULES = [
 @schemathesis.hook
 def filter_failure(context, failure, case, response):
     if isinstance(failure, RejectedPositiveData) and response.status_code in (400, 422):
-        faults = response.json()["detail"].split("; ")
-        return not all(re.fullmatch("|".join(RULES), fault) for fault in faults)
+        errors = response.json()["detail"].split("; ")
+        return not all(re.fullmatch("|".join(RULES), error) for error in errors)
     return True
 
 

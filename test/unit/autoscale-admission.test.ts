@@ -3,7 +3,7 @@ import { admit } from '../../src/rule/admission.js';
 import { judge } from '../../src/rule/judge.js';
 import { autoscaleOrder, observedOrder, provisionOrder, running, scaleOrder, submit } from '../support/orders.js';
 
-const handed = (record) => ({ ...record, groups: record.groups.map((group) => ({ ...group, autoscaled: true })) });
+const autoscaled = (record) => ({ ...record, groups: record.groups.map((group) => ({ ...group, autoscaled: true })) });
 const inStatus = (record, status) => ({ ...record, operation: { ...record.operation, status } });
 const refusal = (code, fields = {}) => ({ refusal: expect.objectContaining({ code, ...fields }) });
 const fresh = (workers, trigger = 'autoscale') => ({ plan: { kind: 'scale', trigger, target: { default: workers } } });
@@ -56,7 +56,7 @@ describe('an autoscaler that asks over HTTP', () => {
 });
 
 describe("a group that is handed to its core's autoscaler", () => {
-  const idle = handed(running(3));
+  const idle = autoscaled(running(3));
   const following = submit(idle, observedOrder(5, 1));
 
   it('takes no size from anyone else', () => {

@@ -21,7 +21,7 @@ async function serve(replies: (number | object | 'drop')[], options = {}) {
       'content-type': `application/${type}`,
       ...(status === 429 && { 'retry-after': '600' }),
     });
-    response.end(JSON.stringify(status === 200 ? reply : { status, detail: `fault ${status}` }));
+    response.end(JSON.stringify(status === 200 ? reply : { status, detail: `problem ${status}` }));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
@@ -42,15 +42,15 @@ test('a write is sent again with the same key after a 503 or a lost answer, and 
 
 test('a refusal is not sent again, and neither is a 429 whose Retry-After outlasts the patience', async () => {
   const { client, requests } = await serve([409, 429]);
-  await expect(client.scale('shop', { workers: 1 })).rejects.toMatchObject({ status: 409, message: 'fault 409' });
+  await expect(client.scale('shop', { workers: 1 })).rejects.toMatchObject({ status: 409, message: 'problem 409' });
   await expect(client.cluster('shop')).rejects.toMatchObject({ status: 429, retryAfter: 600_000 });
   expect(requests).toHaveLength(2);
 });
 
 test('a 429 is sent again when there is the patience, unless the signal aborts', async () => {
-  const leave = new AbortController();
-  const { client } = await serve([429], { patience: 700_000, onResend: () => leave.abort() });
-  await expect(client.cluster('shop', { signal: leave.signal })).rejects.toMatchObject({ name: 'AbortError' });
+  const controller = new AbortController();
+  const { client } = await serve([429], { patience: 700_000, onResend: () => controller.abort() });
+  await expect(client.cluster('shop', { signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
 });
 
 test('a retry whose answer was lost names its attempt, and takes the 409 of its resend for what it is', async () => {

@@ -63,21 +63,21 @@ test('facts at the target match whatever other groups do, and stop matching when
   const count = fc.constantFrom('ready', 'total');
   holds(
     fc.property(target, facts, count, fc.constantFrom(-1, 1), fc.boolean(), (sizes, others, key, off, resync) => {
-      const seen = { ready: true, groups: { ...others.groups, ...factsAt(sizes).groups } };
-      expect(judge(seen, goalFor(sizes), resync).verdict).toBe('matches');
-      expect(judge({ ...seen, ready: false }, goalFor(sizes), resync).verdict).toBe('unfinished');
-      seen.groups[Object.keys(sizes)[0]][key] += off;
-      expect(judge(seen, goalFor(sizes), resync).verdict).toBe('unfinished');
+      const observed = { ready: true, groups: { ...others.groups, ...factsAt(sizes).groups } };
+      expect(judge(observed, goalFor(sizes), resync).verdict).toBe('matches');
+      expect(judge({ ...observed, ready: false }, goalFor(sizes), resync).verdict).toBe('unfinished');
+      observed.groups[Object.keys(sizes)[0]][key] += off;
+      expect(judge(observed, goalFor(sizes), resync).verdict).toBe('unfinished');
     }),
   );
 });
 
 test("another attempt's failure changes no reading, and this attempt's always fails a watch", () => {
   holds(
-    fc.property(target, facts, fc.boolean(), (sizes, seen, resync) => {
+    fc.property(target, facts, fc.boolean(), (sizes, observed, resync) => {
       const goal = goalFor(sizes);
-      const failing = (token) => ({ ...seen, failure: { token, code: 'broken', message: 'It broke.' } });
-      expect(judge(failing('theirs'), goal, resync)).toEqual(judge(seen, goal, resync));
+      const failing = (token) => ({ ...observed, failure: { token, code: 'broken', message: 'It broke.' } });
+      expect(judge(failing('theirs'), goal, resync)).toEqual(judge(observed, goal, resync));
       expect(judge(failing('mine'), goal, false).verdict).toBe('failed');
     }),
   );
@@ -107,11 +107,12 @@ test('news that comes twice or out of order leaves a cluster as the latest news 
   holds(
     fc.property(fc.array(change, { maxLength: 8 }), ending, fc.array(fc.nat()), size, (changes, status, picks, to) => {
       const record = submit(running(3), scaleOrder(to));
-      const news = [record.operation];
-      for (const next of [...changes, { status, cause: 'core', at: 1 } as const]) news.push(changed(news.at(-1), next));
-      const some = picks.map((pick) => news[pick % news.length]);
-      const result = [...some, news.at(-1), ...some].reduce(applyOperation, record);
-      expect(result).toEqual(applyOperation(record, news.at(-1)));
+      const updates = [record.operation];
+      for (const next of [...changes, { status, cause: 'core', at: 1 } as const])
+        updates.push(changed(updates.at(-1), next));
+      const some = picks.map((pick) => updates[pick % updates.length]);
+      const result = [...some, updates.at(-1), ...some].reduce(applyOperation, record);
+      expect(result).toEqual(applyOperation(record, updates.at(-1)));
       expect(result.groups[0].workers).toBe(status === 'succeeded' ? to : 3);
     }),
   );

@@ -84,8 +84,8 @@ describe('the table of retry', () => {
     ['a failure of this attempt', facts(2, 10, failure('op-2')), 'failed', 'failed'],
     ['a failure of an earlier attempt', facts(2, 10, failure('op-1')), 'unfinished', 'unfinished'],
     ['a failure of this attempt at the target size', facts(10, 10, failure('op-2')), 'failed', 'matches'],
-  ])('%s gets its verdict while watching and on retry', (_, seen, watching, onRetry) => {
-    expect([judge(seen, goal, false).verdict, judge(seen, goal, true).verdict]).toEqual([watching, onRetry]);
+  ])('%s gets its verdict while watching and on retry', (_, observed, watching, onRetry) => {
+    expect([judge(observed, goal, false).verdict, judge(observed, goal, true).verdict]).toEqual([watching, onRetry]);
   });
 
   test('a delete matches only when the cluster is absent', () => {
@@ -95,14 +95,21 @@ describe('the table of retry', () => {
   });
 
   test('a group that the core does not list has no nodes, even one named "constructor"', () => {
-    const reading = judge({ ready: true, groups: {} }, { ...goal, target: { constructor: 0 } }, false);
-    expect(reading).toEqual({ verdict: 'matches', progress: { ready: 0, total: 0, wanted: 0, message: null } });
+    const observation = judge({ ready: true, groups: {} }, { ...goal, target: { constructor: 0 } }, false);
+    expect(observation).toEqual({ verdict: 'matches', progress: { ready: 0, total: 0, wanted: 0, message: null } });
   });
 
   test("a core's words are cut to the limit", () => {
     const message = 'x'.repeat(10 * LIMITS.message);
-    const reading: any = judge(facts(0, 0, { message, failure: { token: 'op-2', code: 'c', message } }), goal, false);
-    expect([reading.progress.message.length, reading.reason.message.length]).toEqual([LIMITS.message, LIMITS.message]);
+    const observation: any = judge(
+      facts(0, 0, { message, failure: { token: 'op-2', code: 'c', message } }),
+      goal,
+      false,
+    );
+    expect([observation.progress.message.length, observation.reason.message.length]).toEqual([
+      LIMITS.message,
+      LIMITS.message,
+    ]);
   });
 
   test('a restart is a new attempt with a new token, no reason, and fresh timers counted from the retry', () => {

@@ -8,10 +8,10 @@ import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
 import type { CheckOptions } from '../options.js';
 import { checkCore } from './cores.js';
-import { findingOf, report, say } from './report.js';
+import { findingOf, printLine, report } from './report.js';
 
 const SECOND = 1000;
-const INTERRUPTED = 130;
+const EXIT_INTERRUPTED = 130;
 
 export async function checkConformance(config: Config, options: CheckOptions): Promise<void> {
   const core = chosenCore(config, options.core);
@@ -27,15 +27,18 @@ export async function checkConformance(config: Config, options: CheckOptions): P
     timeLimit: timerDelay(options.timeLimit ?? slowing + pending + error),
     pollInterval: Math.min(pollInterval, SECOND),
     quiet: Math.max(pollInterval, SECOND),
-    notify: (message: string) => say('', message),
+    notify: (message: string) => printLine('', message),
   };
   const trial = new Trial(openCore(config, core, options), settings, interrupt);
   const cluster = `${trial.cluster.name} (id ${trial.cluster.id})`;
-  say('', `This builds a real cluster on ${name}, of up to ${MOST_WORKERS} worker nodes, and deletes it: ${cluster}.`);
+  printLine(
+    '',
+    `This builds a real cluster on ${name}, of up to ${MOST_WORKERS} worker nodes, and deletes it: ${cluster}.`,
+  );
 
   await runChecks(trial, interrupt);
   if (!trial.needsCleanUp) return;
-  say('', `Deleting ${trial.cluster.name}. A second Ctrl-C leaves it behind.`);
+  printLine('', `Deleting ${trial.cluster.name}. A second Ctrl-C leaves it behind.`);
   const cleanUp = await findingOf('clean-up', () => trial.cleanUp(giveUp).then(() => 'the cluster is absent'));
   report(cleanUp.ok ? cleanUp : { ...cleanUp, text: `${cleanUp.text} Delete ${cluster} at the core yourself.` });
 }
@@ -44,8 +47,9 @@ async function runChecks(trial: Trial, interrupt: AbortSignal): Promise<void> {
   const checks = contractChecks();
   for (const [index, check] of checks.entries()) {
     const finding = await findingOf(check.name, async () => (await check.run(trial)) ?? '');
-    if (interrupt.aborted) return say('', `Interrupted after ${index} of ${checks.length} checks.`);
-    if (!report(finding)) return say('', `Stopped at check ${index + 1} of ${checks.length}: each builds on the last.`);
+    if (interrupt.aborted) return printLine('', `Interrupted after ${index} of ${checks.length} checks.`);
+    if (!report(finding))
+      return printLine('', `Stopped at check ${index + 1} of ${checks.length}: each builds on the last.`);
   }
 }
 
@@ -65,7 +69,7 @@ function interrupts(): { interrupt: AbortSignal; giveUp: AbortSignal } {
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => {
       first = Math.min(first, Date.now());
-      process.exitCode = INTERRUPTED;
+      process.exitCode = EXIT_INTERRUPTED;
       (Date.now() - first < SECOND ? interrupt : giveUp).abort(new Error('Interrupted.'));
     });
   }

@@ -7,9 +7,9 @@ export interface Finding {
   text: string;
 }
 
-export async function findingOf(subject: string, look: () => Promise<string>): Promise<Finding> {
+export async function findingOf(subject: string, check: () => Promise<string>): Promise<Finding> {
   try {
-    return { ok: true, subject, text: await look() };
+    return { ok: true, subject, text: await check() };
   } catch (error) {
     return { ok: false, subject, text: messageOf(error) };
   }
@@ -17,12 +17,12 @@ export async function findingOf(subject: string, look: () => Promise<string>): P
 
 /** Prints a line, and makes a fault the command's exit code. */
 export function report({ ok, subject, text }: Finding): boolean {
-  say(ok ? 'ok' : 'FAIL', text ? `${subject}: ${text}` : subject);
+  printLine(ok ? 'ok' : 'FAIL', text ? `${subject}: ${text}` : subject);
   if (!ok) process.exitCode ||= 1;
   return ok;
 }
 
 /** A core's words may hold line breaks and a terminal's escape codes. */
-export function say(label: string, text: string): void {
+export function printLine(label: string, text: string): void {
   console.log(`${label.padEnd(4)}  ${text.replace(/[\s\p{Cc}]+/gu, ' ').trim()}`);
 }

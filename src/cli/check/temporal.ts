@@ -7,7 +7,7 @@ import { isPolled } from '../../temporal/probe.js';
 import { TASK_QUEUE } from '../../workflows/definitions/names.js';
 import { type Finding, findingOf } from './report.js';
 
-const LIMIT = 4000;
+const CALL_TIMEOUT_MS = 4000;
 const NOT_FOUND = 5;
 const PERMISSION_DENIED = 7;
 const UNAUTHENTICATED = 16;
@@ -19,7 +19,7 @@ export async function checkTemporal(): Promise<Finding[]> {
     const { namespace, connectionOptions } = temporalSettings();
     // With no interceptors there are no retries, so a refused connection is known at once.
     client = new Client({ namespace, connection: Connection.lazy({ ...connectionOptions, interceptors: [] }) });
-    return reach(client, connectionOptions.address);
+    return checkNamespace(client, connectionOptions.address);
   });
   try {
     if (!client || !reached.ok) return [reached];
@@ -29,26 +29,28 @@ export async function checkTemporal(): Promise<Finding[]> {
   }
 }
 
-async function reach(client: Client, address?: string): Promise<string> {
+async function checkNamespace(client: Client, address?: string): Promise<string> {
   const { namespace } = client.options;
   try {
-    await client.withDeadline(Date.now() + LIMIT, () => client.workflowService.describeNamespace({ namespace }));
+    await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
+      client.workflowService.describeNamespace({ namespace }),
+    );
     return `${address} answers, and has the namespace "${namespace}"`;
   } catch (cause) {
     const code = isGrpcServiceError(cause) ? Number(cause.code) : 0;
-    let fault = `does not answer (${messageOf(cause)}). Start it, or name the right one in TEMPORAL_ADDRESS.`;
+    let reason = `does not answer (${messageOf(cause)}). Start it, or name the right one in TEMPORAL_ADDRESS.`;
     if (code === NOT_FOUND)
-      fault = `has no namespace "${namespace}". Create it, or name another in TEMPORAL_NAMESPACE.`;
+      reason = `has no namespace "${namespace}". Create it, or name another in TEMPORAL_NAMESPACE.`;
     if (code === PERMISSION_DENIED || code === UNAUTHENTICATED) {
-      fault = `denies access to "${namespace}". Check TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS*.`;
+      reason = `denies access to "${namespace}". Check TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS*.`;
     }
-    throw new Error(`${address} ${fault}`, { cause });
+    throw new Error(`${address} ${reason}`, { cause });
   }
 }
 
 function checkAttributes(client: Client): Promise<Finding> {
   return findingOf('search attributes', async () => {
-    if (await client.withDeadline(Date.now() + LIMIT, () => hasAttributes(client))) return 'registered';
+    if (await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () => hasAttributes(client))) return 'registered';
     const names = ATTRIBUTE_NAMES.join(', ');
     throw new Error(`not all registered. Start "dogwatch worker", or add these as Keyword: ${names}.`);
   });
@@ -56,7 +58,7 @@ function checkAttributes(client: Client): Promise<Finding> {
 
 function checkWorker(client: Client): Promise<Finding> {
   return findingOf('Temporal worker', async () => {
-    if (await isPolled(client, LIMIT)) return `one polls the task queue "${TASK_QUEUE}"`;
+    if (await isPolled(client, CALL_TIMEOUT_MS)) return `one polls the task queue "${TASK_QUEUE}"`;
     throw new Error(`none answers on the task queue "${TASK_QUEUE}". Start "dogwatch worker" with these settings.`);
   });
 }

@@ -8,11 +8,11 @@ import type { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import delay from 'delay';
 import { execa } from 'execa';
-import { phaseRows, retryWords } from '../../client/display/format.js';
+import { phaseRows, retryMessage } from '../../client/display/format.js';
 import { Dogwatch, type Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
-import type { Board } from '../remote/board.js';
-import { onBoard } from '../remote/outcome.js';
+import type { ProgressView } from '../remote/progress-view.js';
+import { withProgressView } from '../remote/outcome.js';
 
 const SPEED = 120;
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
@@ -26,7 +26,7 @@ export async function demo(): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
   void dev.then(() => stop.abort());
   try {
-    await onBoard({}, (board) => Promise.race([play(dev.stdout, board), once(stop.signal, 'abort')]));
+    await withProgressView({}, (view) => Promise.race([runScenarios(dev.stdout, view), once(stop.signal, 'abort')]));
     if (stop.signal.aborted) throw new StartError('The demo was stopped.');
     console.log('\nAll four succeeded, and nothing was built twice. `dogwatch dev` is yours to try.');
   } finally {
@@ -36,26 +36,26 @@ export async function demo(): Promise<void> {
   }
 }
 
-async function play(output: Readable, board: Board): Promise<void> {
+async function runScenarios(output: Readable, view: ProgressView): Promise<void> {
   const url = await apiUrlIn(output);
   console.log(`Each bar is the three phases before error. The console: ${url}\n`);
   const api = new Dogwatch({ url });
   const provision = (name: string, sandbox: object): Promise<Operation> =>
     api.create({ name, workers: 3, parameters: { sandbox } });
   const follow = (operation: Operation, note: string): Promise<Operation> => {
-    board.note(operation, note);
-    return board.follow(api, operation);
+    view.note(operation, note);
+    return view.follow(api, operation);
   };
 
-  async function stalls(operation: Operation, note: string): Promise<Operation> {
+  async function retryWhenStalled(operation: Operation, note: string): Promise<Operation> {
     const stalled = await follow(operation, note);
-    board.note(stalled, 'Time has run out. Pressing Retry...');
+    view.note(stalled, 'Time has run out. Pressing Retry...');
     await delay(2000);
     const { outcome, operation: retried } = await api.retryAndWait(stalled);
-    return follow(retried, retryWords(outcome) ?? outcome);
+    return follow(retried, retryMessage(outcome) ?? outcome);
   }
 
-  async function grows(operation: Operation): Promise<Operation> {
+  async function scaleUp(operation: Operation): Promise<Operation> {
     await follow(operation, 'It will scale from 3 to 13 nodes.');
     const deadlines = phaseRows('scale', await api.deadlines({ add: 10 })).map(({ at }) => at);
     return follow(
@@ -70,14 +70,15 @@ async function play(output: Readable, board: Board): Promise<void> {
     provision('lost-sync', { provision: 'lost-sync' }),
     provision('large', { scale: 'slow' }),
   ]);
-  const ends = await Promise.all([
+  const results = await Promise.all([
     follow(smooth, 'It comes up in time.'),
-    stalls(hung, 'Its core hangs.'),
-    stalls(lostSync, 'It comes up, but its core never says so.'),
-    grows(large),
+    retryWhenStalled(hung, 'Its core hangs.'),
+    retryWhenStalled(lostSync, 'It comes up, but its core never says so.'),
+    scaleUp(large),
   ]);
-  const astray = ends.find(({ status }) => status !== 'succeeded');
-  if (astray) throw new StartError(`${astray.cluster} ended as ${astray.status}, which the demo did not plan.`);
+  const unexpected = results.find(({ status }) => status !== 'succeeded');
+  if (unexpected)
+    throw new StartError(`${unexpected.cluster} ended as ${unexpected.status}, which the demo did not plan.`);
 }
 
 /** Passes on what comes before the banner, such as the news that Temporal is being installed. */

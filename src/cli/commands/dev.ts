@@ -66,13 +66,13 @@ export async function dev(options: DevOptions): Promise<void> {
       cores,
     });
 
-    await untilReady(apiUrl, lifecycle.signal);
+    await waitUntilReady(apiUrl, lifecycle.signal);
     const hasTokens = access.tokens.length > 0;
     console.log(banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed: config.speed, hasTokens }));
   });
 }
 
-async function untilReady(apiUrl: string, signal: AbortSignal): Promise<void> {
+async function waitUntilReady(apiUrl: string, signal: AbortSignal): Promise<void> {
   for (;;) {
     const { statusCode, body } = await request(`${apiUrl}/readyz`, { signal });
     await body.dump();

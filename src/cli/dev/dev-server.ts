@@ -6,9 +6,9 @@ import { execa, type Options } from 'execa';
 import type { Lifecycle } from '../../process/lifecycle.js';
 import { freePort, LOOPBACK } from '../../process/ports.js';
 import { StartError } from '../../process/start-error.js';
-import { endOrphan } from './orphan.js';
+import { killOrphan } from './orphan.js';
 
-const START_MS = 120_000;
+const START_TIMEOUT_MS = 120_000;
 
 export interface DevServer {
   address: string;
@@ -24,7 +24,7 @@ interface Setup {
 
 export async function startDevServer(lifecycle: Lifecycle, setup: Setup): Promise<DevServer> {
   const { pidFile, logFile } = filesIn(setup.dataDir);
-  await endOrphan(pidFile, databaseArgs(setup.dataDir).join(' '));
+  await killOrphan(pidFile, databaseArgs(setup.dataDir).join(' '));
   // Another program may take a usual port between our look and Temporal's bind. The second try avoids them.
   const server = (await launch(lifecycle, setup, { grpc: 7233, ui: 8233 })) ?? (await launch(lifecycle, setup, {}));
   if (!server) throw new StartError(`Temporal did not start. Its output is in ${logFile}.`);
@@ -51,12 +51,12 @@ function filesIn(dataDir: string): { pidFile: string; logFile: string } {
 async function launch(
   lifecycle: Lifecycle,
   { program, dataDir, apiPort }: Setup,
-  usual: { grpc?: number; ui?: number },
+  defaultPorts: { grpc?: number; ui?: number },
 ): Promise<DevServer | undefined> {
   const { pidFile, logFile } = filesIn(dataDir);
   const ports = {
-    port: await freePort(apiPort, usual.grpc),
-    'ui-port': await freePort(apiPort, usual.ui),
+    port: await freePort(apiPort, defaultPorts.grpc),
+    'ui-port': await freePort(apiPort, defaultPorts.ui),
     'http-port': await freePort(apiPort),
     'metrics-port': await freePort(apiPort),
   };
@@ -83,7 +83,7 @@ async function launch(
   await log.close();
 
   // Its banner, unlike an open port, cannot come from some other Temporal.
-  const deadline = Date.now() + START_MS;
+  const deadline = Date.now() + START_TIMEOUT_MS;
   while (!(await readFile(logFile, 'utf8')).includes(`:${ports['metrics-port']}/metrics`)) {
     if (ended) return undefined;
     if (Date.now() > deadline) throw new StartError(`Temporal did not start in time. Its output is in ${logFile}.`);

@@ -4,14 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 
 /** Process ids are reused, so the process is ended only if its command line holds `mark`. */
-export async function endOrphan(pidFile: string, mark: string): Promise<void> {
+export async function killOrphan(pidFile: string, marker: string): Promise<void> {
   const pid = Number(await readFile(pidFile, 'utf8').catch(() => ''));
   if (!Number.isInteger(pid) || pid <= 0) return;
-  const runs = async (): Promise<boolean> => (await commandLine(pid)).includes(mark);
-  if (!(await runs())) return;
+  const isRunning = async (): Promise<boolean> => (await commandLine(pid)).includes(marker);
+  if (!(await isRunning())) return;
   // SQLite's log makes this safe, and the process may be stuck.
   process.kill(pid, 'SIGKILL');
-  while (await runs()) await sleep(50);
+  while (await isRunning()) await sleep(50);
 }
 
 /** Empty if there is no such process. Small Linux systems have no `ps`. */

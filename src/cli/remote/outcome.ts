@@ -1,7 +1,7 @@
 // How a command reports the operation that it has touched.
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { offersRetry } from '../../rule/status.js';
-import { Board } from './board.js';
+import { ProgressView } from './progress-view.js';
 import { EXIT_CODES, type Flags } from './flags.js';
 import { lineOf } from './panel.js';
 
@@ -10,23 +10,23 @@ export function printJson(value: unknown): void {
 }
 
 export async function report(api: Dogwatch, operation: Operation, flags: Flags): Promise<void> {
-  if (flags.wait) return conclude(await onBoard(flags, (board) => board.follow(api, operation)), flags);
+  if (flags.wait) return reportOutcome(await withProgressView(flags, (view) => view.follow(api, operation)), flags);
   if (flags.json) return printJson(operation);
   console.log(lineOf(operation));
   if (operation.actions.length > 0) console.error(`To follow it: dogwatch status ${operation.cluster} --wait`);
 }
 
-export async function onBoard<T>({ json }: Flags, work: (board: Board) => Promise<T>): Promise<T> {
-  const board = new Board(json);
+export async function withProgressView<T>({ json }: Flags, work: (view: ProgressView) => Promise<T>): Promise<T> {
+  const view = new ProgressView(json);
   try {
-    return await work(board);
+    return await work(view);
   } finally {
-    board.close();
+    view.close();
   }
 }
 
 /** Ends a wait. */
-export function conclude(operation: Operation, { json }: Flags, outcome: string = operation.status): void {
+export function reportOutcome(operation: Operation, { json }: Flags, outcome: string = operation.status): void {
   process.exitCode = EXIT_CODES[outcome as keyof typeof EXIT_CODES];
   if (json) printJson(operation);
   else if (offersRetry(operation.status)) console.error(retryHint(operation));

@@ -1,7 +1,7 @@
 // An operation as text for a terminal.
 import chalk, { type ChalkInstance } from 'chalk';
-import { countdownOf, deedOf, nodesOf, STALE } from '../../client/display/format.js';
-import { currentAttempt, shareOf } from '../../client/display/timeline.js';
+import { countdownOf, titleOf, nodesOf, STALE_MESSAGE } from '../../client/display/format.js';
+import { currentAttempt, elapsedFraction } from '../../client/display/timeline.js';
 import type { Operation } from '../../client/index.js';
 import { truncate } from '../../rule/limits.js';
 
@@ -17,12 +17,12 @@ const COLOURS: Record<string, ChalkInstance> = {
   canceled: chalk.dim,
 };
 
-export function tint(status: string, text = status): string {
+export function colourByStatus(status: string, text = status): string {
   return (COLOURS[status] ?? chalk.cyan)(text);
 }
 
 /** A core's words must not move the cursor, or begin a line of their own. */
-export function plain(text: string): string {
+export function sanitize(text: string): string {
   return text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
 }
 
@@ -30,11 +30,11 @@ export function plain(text: string): string {
 export function panelOf(operation: Operation, now: number, brief = false): string {
   const { spans, end } = currentAttempt(operation);
   const bar = spans.map((span) => {
-    const passed = Math.round(SPAN_WIDTH * shareOf(span, end?.at ?? now));
-    return tint(span.status, '█'.repeat(passed)) + chalk.dim('░'.repeat(SPAN_WIDTH - passed));
+    const passed = Math.round(SPAN_WIDTH * elapsedFraction(span, end?.at ?? now));
+    return colourByStatus(span.status, '█'.repeat(passed)) + chalk.dim('░'.repeat(SPAN_WIDTH - passed));
   });
   const names = chalk.dim(spans.map(({ status }) => status.padEnd(SPAN_WIDTH)).join(' '));
-  const rest = brief ? [nodesOf(operation)] : [names, ...newsOf(operation)];
+  const rest = brief ? [nodesOf(operation)] : [names, ...detailsOf(operation)];
   return [
     headingOf(operation),
     `  ${bar.join(' ')}  ${countdownOf(operation, now) ?? ''}`,
@@ -44,22 +44,22 @@ export function panelOf(operation: Operation, now: number, brief = false): strin
 
 /** The same in one line, with no part that changes as time passes. */
 export function lineOf(operation: Operation): string {
-  return [headingOf(operation), ...newsOf(operation)].map((part) => part.replace(/\.$/, '')).join('; ');
+  return [headingOf(operation), ...detailsOf(operation)].map((part) => part.replace(/\.$/, '')).join('; ');
 }
 
 function headingOf(operation: Operation): string {
   const { cluster, status, attempt, retrying } = operation;
-  const heading = `${chalk.bold(cluster)}: ${deedOf(operation)}, attempt ${attempt}, ${chalk.bold(tint(status))}`;
+  const heading = `${chalk.bold(cluster)}: ${titleOf(operation)}, attempt ${attempt}, ${chalk.bold(colourByStatus(status))}`;
   return retrying ? `${heading}, retrying` : heading;
 }
 
-function newsOf(operation: Operation): string[] {
+function detailsOf(operation: Operation): string[] {
   const { progress, reason, stale } = operation;
   return [
     [nodesOf(operation), progress.message !== reason?.message && truncate(progress.message ?? '', 400)]
       .filter(Boolean)
       .join(': '),
     ...(reason ? [`${reason.code}: ${reason.message}`] : []),
-    ...(stale ? [STALE] : []),
-  ].map(plain);
+    ...(stale ? [STALE_MESSAGE] : []),
+  ].map(sanitize);
 }

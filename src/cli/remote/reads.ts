@@ -1,6 +1,6 @@
 // The commands that only read.
 import columnify from 'columnify';
-import { countdownOf, deedOf, nodesOf, phaseRows, STALE, workersOf } from '../../client/display/format.js';
+import { countdownOf, titleOf, nodesOf, phaseRows, STALE_MESSAGE, workersOf } from '../../client/display/format.js';
 import { latestFirst } from '../../client/display/timeline.js';
 import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
@@ -8,7 +8,7 @@ import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { offersRetry } from '../../rule/status.js';
 import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
 import { printJson, report, retryHint } from './outcome.js';
-import { panelOf, plain, tint } from './panel.js';
+import { panelOf, sanitize, colourByStatus } from './panel.js';
 
 export async function list(api: Dogwatch, { status, prefix, json }: ListFlags): Promise<void> {
   // A cluster that changes between two pages may be on both.
@@ -22,10 +22,10 @@ export async function list(api: Dogwatch, { status, prefix, json }: ListFlags): 
       const { name, status, core, operation } = cluster;
       return {
         name,
-        status: tint(status),
+        status: colourByStatus(status),
         workers: workersOf(cluster),
         core,
-        operation: operation ? deedOf(operation) : '-',
+        operation: operation ? titleOf(operation) : '-',
         progress: operation ? nodesOf(operation) : '-',
         next: operation ? (countdownOf(operation, Date.now()) ?? 'retry or cancel') : '-',
       };
@@ -41,7 +41,9 @@ export async function status(api: Dogwatch, flags: Flags, name: string): Promise
     if (!operation) throw new StartError(`${name} is ${cluster.status}, with no operation to wait for.`);
     return report(api, operation, flags);
   }
-  console.log(`${name} is ${tint(cluster.status)}, on the core ${cluster.core}.${cluster.stale ? ` ${STALE}` : ''}\n`);
+  console.log(
+    `${name} is ${colourByStatus(cluster.status)}, on the core ${cluster.core}.${cluster.stale ? ` ${STALE_MESSAGE}` : ''}\n`,
+  );
   printTable(cluster.groups.map(({ name: group, workers, min, max }) => ({ group, workers, min, max })));
   if (!operation) return;
   console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}\n`);
@@ -51,7 +53,7 @@ export async function status(api: Dogwatch, flags: Flags, name: string): Promise
       attempt,
       status,
       cause,
-      by: plain(by ?? '-'),
+      by: sanitize(by ?? '-'),
     })),
   );
   if (offersRetry(operation.status)) console.log(`\n${retryHint(operation)}`);

@@ -3,7 +3,7 @@ import { Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { DEFAULT_URL, type Flags } from './flags.js';
 import { printJson } from './outcome.js';
-import { plain } from './panel.js';
+import { sanitize } from './panel.js';
 import * as reads from './reads.js';
 import * as writes from './writes.js';
 
@@ -22,7 +22,7 @@ export async function run(action: ActionName, command: Command): Promise<void> {
   } catch (error) {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
-    throw new StartError(plain(explain(error, token)));
+    throw new StartError(sanitize(explain(error, token)));
   }
 }
 
@@ -30,7 +30,7 @@ export async function run(action: ActionName, command: Command): Promise<void> {
 function resendNotice(): (error: DogwatchError) => void {
   let unanswered = 0;
   return (error) => {
-    if (error.status !== undefined) console.error(`${plain(error.message)} Sending it again...`);
+    if (error.status !== undefined) console.error(`${sanitize(error.message)} Sending it again...`);
     else if (++unanswered > 2) throw error;
   };
 }

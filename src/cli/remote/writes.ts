@@ -1,11 +1,11 @@
 // The commands that change something.
 import { createInterface } from 'node:readline';
 import { setProperty } from 'dot-prop';
-import { retryWords, workersOf } from '../../client/display/format.js';
+import { retryMessage, workersOf } from '../../client/display/format.js';
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import type { CreateFlags, DeleteFlags, Flags, ScaleFlags } from './flags.js';
-import { conclude, onBoard, report } from './outcome.js';
+import { reportOutcome, withProgressView, report } from './outcome.js';
 
 export async function create(api: Dogwatch, flags: CreateFlags, name: string): Promise<void> {
   const { workers, min, max, core, clusterVersion: version, parameters = {}, set = [], idempotencyKey } = flags;
@@ -28,25 +28,25 @@ export async function remove(api: Dogwatch, flags: DeleteFlags, name: string): P
 }
 
 export async function cancel(api: Dogwatch, flags: Flags, name: string): Promise<void> {
-  await report(api, await api.cancel(await unfinished(api, name, 'cancel')), flags);
+  await report(api, await api.cancel(await unfinishedOperation(api, name, 'cancel')), flags);
 }
 
 export async function retry(api: Dogwatch, flags: Flags, name: string): Promise<void> {
-  const seen = await unfinished(api, name, 'retry');
+  const seen = await unfinishedOperation(api, name, 'retry');
   if (!flags.wait) return report(api, await api.retry(seen), flags);
-  const { outcome, operation } = await onBoard(flags, async (board) => {
-    if (seen.actions.includes('retry')) board.show({ ...seen, retrying: true });
-    const { outcome, operation } = await api.retryAndWait(seen, { onOutage: (error) => board.outage(seen, error) });
-    board.note(operation, retryWords(outcome) ?? `The operation was ${outcome} before the retry had an outcome.`);
-    return { outcome, operation: outcome === 'restarted' ? await board.follow(api, operation) : operation };
+  const { outcome, operation } = await withProgressView(flags, async (view) => {
+    if (seen.actions.includes('retry')) view.show({ ...seen, retrying: true });
+    const { outcome, operation } = await api.retryAndWait(seen, { onOutage: (error) => view.outage(seen, error) });
+    view.note(operation, retryMessage(outcome) ?? `The operation was ${outcome} before the retry had an outcome.`);
+    return { outcome, operation: outcome === 'restarted' ? await view.follow(api, operation) : operation };
   });
-  conclude(operation, flags, outcome === 'retry-refused' ? outcome : operation.status);
+  reportOutcome(operation, flags, outcome === 'retry-refused' ? outcome : operation.status);
 }
 
-async function unfinished(api: Dogwatch, name: string, deed: string): Promise<Operation> {
+async function unfinishedOperation(api: Dogwatch, name: string, action: string): Promise<Operation> {
   const { operation, status } = await api.cluster(name);
   if (!operation)
-    throw new StartError(`There is nothing to ${deed}: ${name} is ${status}, with no unfinished operation.`);
+    throw new StartError(`There is nothing to ${action}: ${name} is ${status}, with no unfinished operation.`);
   return operation;
 }
 

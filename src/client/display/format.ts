@@ -6,14 +6,14 @@ import { type Cause, type Phase, PHASES, phasesAhead } from '../../rule/status.j
 import { formatDuration } from '../../rule/time.js';
 import type { Cluster, Deadlines, Operation } from '../types.js';
 
-export const STALE = 'No Temporal worker answers, so this is the last stored state.';
+export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
 
-export function span(milliseconds: number): string {
+export function formatTimeSpan(milliseconds: number): string {
   return prettyMs(Math.max(1000, Math.ceil(milliseconds / 1000) * 1000), { unitCount: 2 });
 }
 
 /** Such as "scale of default to 13". */
-export function deedOf({ kind, trigger, target }: Operation): string {
+export function titleOf({ kind, trigger, target }: Operation): string {
   if (kind !== 'scale') return kind;
   const sizes = Object.entries(target).map(([group, size]) => `${group === 'default' ? '' : `of ${group} `}to ${size}`);
   return `${trigger === 'autoscale' ? trigger : kind} ${sizes.join(', ')}`;
@@ -33,18 +33,18 @@ export function countdownOf({ status, deadlines }: Operation, now: number): stri
   const [next] = phasesAhead(status);
   if (!next) return null;
   const left = Date.parse(deadlines[next]) - now;
-  return left > 0 ? `${next} in ${span(left)}` : `${next} is due`;
+  return left > 0 ? `${next} in ${formatTimeSpan(left)}` : `${next} is due`;
 }
 
-const RETRY_WORDS: Partial<Record<Cause, string>> = {
+const RETRY_MESSAGES: Partial<Record<Cause, string>> = {
   resynced: 'Resynced: the cluster already matched, so nothing was run again.',
   restarted: 'Restarted: the old attempt was stopped, and a new one began with fresh timers.',
   'retry-refused': 'Retry refused: nothing was started. It can be sent again.',
 };
 
 /** What a retry did, if this is the cause of one's outcome. */
-export function retryWords(cause: Cause): string | undefined {
-  return RETRY_WORDS[cause];
+export function retryMessage(cause: Cause): string | undefined {
+  return RETRY_MESSAGES[cause];
 }
 
 export interface PhaseRow {
@@ -63,6 +63,6 @@ export function phaseRows(kind: Kind, { phases, speed }: Pick<Deadlines, 'phases
     const total = sum(PHASES.slice(0, index + 1).map((phase) => phases[phase]));
     const status = PHASES[index - 1] ?? KIND_RULES[kind].firstStatus;
     const [lasts, at] = [formatDuration(Math.round(phases[next] * speed)), formatDuration(Math.round(total * speed))];
-    return { status, lasts, next, at, ...(speed !== 1 && { real: span(Math.round(total)) }) };
+    return { status, lasts, next, at, ...(speed !== 1 && { real: formatTimeSpan(Math.round(total)) }) };
   });
 }

@@ -33,7 +33,7 @@ export function currentAttempt(operation: Operation): Attempt {
 }
 
 /** How much of a stretch of time has passed at `time`, from 0 to 1. */
-export function shareOf({ from, to }: Pick<Span, 'from' | 'to'>, time: number): number {
+export function elapsedFraction({ from, to }: Pick<Span, 'from' | 'to'>, time: number): number {
   return time >= to ? 1 : Math.max(0, (time - from) / (to - from));
 }
 

@@ -3,7 +3,7 @@ import logUpdate from 'log-update';
 import { countdownOf } from '../../client/display/format.js';
 import { isSettled } from '../../client/dogwatch.js';
 import type { Dogwatch, DogwatchError, Operation } from '../../client/index.js';
-import { lineOf, panelOf, plain } from './panel.js';
+import { lineOf, panelOf, sanitize } from './panel.js';
 
 interface Entry {
   operation: Operation;
@@ -12,7 +12,7 @@ interface Entry {
 }
 
 /** Shows operations as they go: redrawn in place on a terminal, and as a line for each change elsewhere. */
-export class Board {
+export class ProgressView {
   /** By cluster. */
   private readonly entries = new Map<string, Entry>();
   private readonly ticker?: NodeJS.Timeout;
@@ -50,7 +50,7 @@ export class Board {
   outage({ cluster }: Operation, { message }: DogwatchError): void {
     const entry = this.entries.get(cluster);
     if (!entry || entry.outage) return;
-    entry.outage = `${plain(message)} Still waiting.`;
+    entry.outage = `${sanitize(message)} Still waiting.`;
     if (!this.ticker) console.error(entry.outage);
   }
 

@@ -9,64 +9,68 @@ interface Connection {
   session: Session;
 }
 
-export const Server = createContext<Connection | null>(null);
+export const ServerContext = createContext<Connection | null>(null);
 
 export function useServer(): Connection & { mayWrite: boolean } {
-  const connection = useContext(Server);
+  const connection = useContext(ServerContext);
   if (!connection) throw new Error('There is no server above this part of the page.');
   return { ...connection, mayWrite: connection.session.role === 'operator' };
 }
 
-export interface Live<T> {
-  /** The last good read. It outlasts an error, but not a change of `subject`. */
+export interface Polled<T> {
+  /** The last good read. It outlasts an error, but not a change of `inputs`. */
   value?: T;
   error?: unknown;
   refresh: () => void;
 }
 
-/** Reads now, and again `interval` milliseconds after each answer, while the tab is in view. */
-export function useLive<T>(read: (signal: AbortSignal) => Promise<T>, subject: unknown[], interval = 3000): Live<T> {
-  const key = JSON.stringify(subject);
+/** Reads now, and again `intervalMs` after each answer, while the tab is in view. */
+export function usePolling<T>(
+  read: (signal: AbortSignal) => Promise<T>,
+  inputs: unknown[],
+  intervalMs = 3000,
+): Polled<T> {
+  const key = JSON.stringify(inputs);
   const [state, setState] = useState<{ key?: string; value?: T; error?: unknown }>({});
-  const [round, setRound] = useState(0);
+  const [refreshCount, setRefreshCount] = useState(0);
   useEffect(() => {
-    const leave = new AbortController();
-    const { signal } = leave;
-    async function keepReading(): Promise<never> {
+    const controller = new AbortController();
+    const { signal } = controller;
+    async function poll(): Promise<never> {
       for (;;) {
-        const news = await read(signal).then(
+        const result = await read(signal).then(
           (value) => ({ value, error: undefined }),
           (error: unknown) => ({ error }),
         );
         signal.throwIfAborted();
-        setState((before) => ({ ...(before.key === key && before), ...news, key }));
-        await delay(interval, { signal });
+        setState((before) => ({ ...(before.key === key && before), ...result, key }));
+        await delay(intervalMs, { signal });
         while (document.hidden) await delay(500, { signal });
       }
     }
-    keepReading().catch(() => undefined);
-    return () => leave.abort();
-  }, [key, round]);
-  return { ...(state.key === key && state), refresh: () => setRound((count) => count + 1) };
+    poll().catch(() => undefined);
+    return () => controller.abort();
+  }, [key, refreshCount]);
+  return { ...(state.key === key && state), refresh: () => setRefreshCount((count) => count + 1) };
 }
 
 /** The newest state of an operation, from the API's long poll or from the page's own reads. */
 export function useOperation(seen: Operation): Operation {
   const { api } = useServer();
-  const [heard, setHeard] = useState(seen);
+  const [watched, setWatched] = useState(seen);
   const hidden = useHidden();
   useEffect(() => {
     // A browser opens six connections to a host, which tabs in the background must not use up.
     if (hidden) return undefined;
-    const leave = new AbortController();
+    const controller = new AbortController();
     async function watch(): Promise<void> {
-      for await (const operation of api.watch(seen, { signal: leave.signal })) setHeard(operation);
+      for await (const operation of api.watch(seen, { signal: controller.signal })) setWatched(operation);
     }
     // The page's own reads meet the same trouble, and show it.
     watch().catch(() => undefined);
-    return () => leave.abort();
+    return () => controller.abort();
   }, [seen.id, hidden]);
-  return heard.id === seen.id && heard.revision > seen.revision ? heard : seen;
+  return watched.id === seen.id && watched.revision > seen.revision ? watched : seen;
 }
 
 function useHidden(): boolean {
@@ -89,14 +93,14 @@ export function useNow(): number {
 }
 
 /** Runs one request at a time for a button or a form, and keeps what went wrong. */
-export function useDeed(): { busy: boolean; error?: unknown; run: (deed: () => Promise<void>) => void } {
+export function useAction(): { busy: boolean; error?: unknown; run: (action: () => Promise<void>) => void } {
   const [state, setState] = useState<{ busy: boolean; error?: unknown }>({ busy: false });
   const running = useRef(false);
-  function run(deed: () => Promise<void>): void {
+  function run(action: () => Promise<void>): void {
     if (running.current) return;
     running.current = true;
     setState({ busy: true });
-    void deed()
+    void action()
       .then(
         () => setState({ busy: false }),
         (error: unknown) => setState({ busy: false, error }),

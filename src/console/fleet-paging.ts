@@ -16,7 +16,7 @@ export const WORST_FIRST: ClusterStatus[] = [
 const PAGE_SIZE = 25;
 
 /** Where a page begins. */
-export interface Place {
+export interface PageStart {
   status: ClusterStatus;
   cursor?: string;
 }
@@ -24,13 +24,13 @@ export interface Place {
 export interface View {
   status?: ClusterStatus;
   prefix: string;
-  from?: Place;
+  from?: PageStart;
 }
 
 export interface FleetView {
   counts: Counts;
   clusters: Cluster[];
-  next?: Place;
+  next?: PageStart;
 }
 
 export async function readFleet(
@@ -44,7 +44,7 @@ export async function readFleet(
   );
   // By name, because a cluster may change its status between two reads.
   const found = new Map<string, Cluster>();
-  const page = (next?: Place): FleetView => ({ counts, clusters: [...found.values()], next });
+  const page = (next?: PageStart): FleetView => ({ counts, clusters: [...found.values()], next });
   for (const status of statuses) {
     const limit = PAGE_SIZE - found.size;
     if (limit === 0) return page({ status });

@@ -4,9 +4,9 @@ import { useEffect, useRef } from 'preact/hooks';
 import { countdownOf } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
-import { useNow } from './live.js';
+import { useNow } from './hooks.js';
 
-const MARKS: Record<Status | ClusterStatus, string> = {
+const ICONS: Record<Status | ClusterStatus, string> = {
   provisioning: '○',
   processing: '○',
   deleting: '○',
@@ -23,7 +23,7 @@ const MARKS: Record<Status | ClusterStatus, string> = {
 export function Badge({ status }: { status: Status | ClusterStatus }): JSX.Element {
   return (
     <span class="badge" data-status={status}>
-      <span aria-hidden="true">{MARKS[status]}</span> {status}
+      <span aria-hidden="true">{ICONS[status]}</span> {status}
     </span>
   );
 }
@@ -43,7 +43,7 @@ export function Time({ at }: { at: string | number }): JSX.Element {
 }
 
 /** `outdated` says that what the page shows was read before the trouble. */
-export function Trouble({ error, outdated }: { error: unknown; outdated?: boolean }): JSX.Element | null {
+export function ErrorNotice({ error, outdated }: { error: unknown; outdated?: boolean }): JSX.Element | null {
   if (!error) return null;
   return (
     <p class="notice" data-status="error" role="alert">
