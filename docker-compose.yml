@@ -41,7 +41,7 @@ services:
       - postgresql:/var/lib/postgresql/data
     healthcheck:
       <<: *checks
-      # Over TCP, since the server that runs during the first set-up answers on the socket alone.
+      # Check over TCP, because the temporary server that runs during the first setup listens only on the Unix socket.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, temporal]
 
   temporal-schema:
@@ -87,7 +87,7 @@ services:
     restart: unless-stopped
     environment:
       TEMPORAL_ADDRESS: temporal:7233
-      # It is served over plain HTTP, where a browser may drop a secure cookie and so refuse to send a signal.
+      # The UI is served over plain HTTP, where a browser may drop a secure cookie. The UI then cannot send a signal.
       TEMPORAL_CSRF_COOKIE_INSECURE: 'true'
     ports:
       - 127.0.0.1:8233:8080
@@ -105,14 +105,14 @@ services:
       <<: *checks
       test: [CMD, node, -e, "fetch('http://127.0.0.1:9000/healthz').then((r) => process.exit(r.ok ? 0 : 1))"]
 
-  # It opens no port. The API's check covers it: /readyz is 200 only while a Temporal worker answers.
+  # The worker opens no port. The API's health check covers it: /readyz is 200 only while a Temporal worker answers.
   worker:
     <<: *temporal-client
     command: [worker, --config, /etc/dogwatch.yaml, --speed, '${DOGWATCH_SPEED:-1}']
 
   api:
     <<: *temporal-client
-    # There are no tokens, so the port must stay published on loopback alone.
+    # The API has no tokens here, so publish its port only on loopback.
     command:
       [
         api,

@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/operating/runbook.md explains each.
+# Prometheus alert rules. docs/operating/runbook.md explains each alert.
 groups:
   - name: dogwatch
     rules:

@@ -3,14 +3,14 @@ limit.maxIDLength:
   # The width of the id columns in the PostgreSQL schema.
   - value: 255
 system.forceSearchAttributesCacheRefreshOnRead:
-  # New search attributes work at once, at the price of more reads. A busy server should do without it.
+  # Makes new search attributes usable at once, at the cost of more reads. Turn this off on a busy server.
   - value: true
 frontend.namespaceRPS.visibility:
-  # Lists and counts, of which an open console sends one to four a second. The default is 10.
+  # The rate limit for lists and counts. An open console sends one to four a second. The default is 10.
   - value: 100
 history.timerProcessorMaxPollRPS:
-  # How often a second each of the four shards may look for due timers. At the default of 20, deadlines wait for that.
+  # How many times a second each of the four shards may poll for due timers. The default of 20 delays deadlines.
   - value: 200
 history.transferProcessorMaxPollRPS:
-  # The same for the tasks that those timers lead to.
+  # The same limit for the tasks that those timers create.
   - value: 200

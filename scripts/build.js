@@ -1,5 +1,6 @@
-// Builds aside and then swaps the result in, so that a failed build, or a process that is running, keeps a whole dist/.
-// The workflow bundle comes last: setup.js takes its date as the date of a finished build.
+// Builds in a temporary folder and then swaps the result in, so that dist/ stays complete if the build fails or a
+// running process is using it. The workflow bundle is written last, because setup.js uses its modification time as the
+// time of the last finished build.
 import { chmod, mkdir, mkdtemp, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
@@ -24,7 +25,7 @@ async function build(outDir) {
   const workflowsPath = join(outDir, 'workflows/index.js');
   const { code } = await bundleWorkflowCode({
     workflowsPath,
-    // All workflows then share one copy of the modules, which is why none may have mutable state of its own.
+    // With preloading, all workflows share one copy of the modules, so no module may have mutable state.
     preloadModules: [workflowsPath],
     logger: new DefaultLogger('ERROR'),
   });

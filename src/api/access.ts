@@ -1,4 +1,4 @@
-// Who is calling, and whether they may.
+// Authentication, roles and rate limits.
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Request, RequestHandler, Response } from 'express';
 import { rateLimit } from 'express-rate-limit';
@@ -8,13 +8,13 @@ import { ownOriginOnly } from './origin.js';
 import { ApiError } from './problem.js';
 
 export interface Access {
-  /** With none, every request is an operator's, of the tenant "default". */
+  /** With no tokens, every caller is an operator of the tenant "default". */
   tokens: Token[];
   /** With no tokens, the names besides localhost under which the API may be reached. */
   hosts: string[];
 }
 
-/** Gives the middleware for a route that needs at least this role. It runs before the body is read. */
+/** Returns a function that builds a route's access checks from its minimum role. They run before the body is read. */
 export function createGuards({ tokens, hosts }: Access): (minimum: Role) => RequestHandler[] {
   if (tokens.length === 0) return () => [ownOriginOnly(hosts)];
   const tokenChecks = [authenticate(tokens), limitRate()];
@@ -44,7 +44,7 @@ function authenticate(tokens: Token[]): RequestHandler {
   return (request, response, next) => {
     const sent = /^Bearer +(\S+)$/i.exec(request.get('authorization') ?? '')?.[1];
     if (!sent) throw new ApiError('unauthorized', 'Send a token, as "Authorization: Bearer TOKEN".');
-    // Digests have one length, and all are compared, so the time taken says nothing about any secret.
+    // The digests all have the same length and all are compared, so the timing reveals nothing about any secret.
     const digest = digestOf(sent);
     const [match] = known.filter((each) => timingSafeEqual(each.digest, digest));
     if (!match) throw new ApiError('unauthorized', 'The token is not known.');
@@ -53,7 +53,7 @@ function authenticate(tokens: Token[]): RequestHandler {
   };
 }
 
-/** Sets Retry-After on a refusal. */
+/** The limiter sets Retry-After when it refuses a request. */
 function limitRate(): RequestHandler {
   const tokenOf = (response: Response): Token => response.locals.token as Token;
   return rateLimit({

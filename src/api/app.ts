@@ -74,12 +74,15 @@ const sendProblem: ErrorRequestHandler = (error: unknown, _request, response, ne
   send(response, problem.status, PROBLEM_TYPE, jsonLine(problem));
 };
 
-/** The newline keeps answers apart in a terminal. */
+/** The newline separates responses in a terminal. */
 function jsonLine(value: unknown): string {
   return `${JSON.stringify(value)}\n`;
 }
 
-/** Every answer is a passing state or a secret. `end`, unlike `send`, never turns one into a 304. */
+/**
+ * Every response is either short-lived state or a secret, so none may be cached. Express's `send` could answer with a
+ * 304, and `end` never does.
+ */
 function send(response: Response, status: number, type: string, text: unknown): void {
   response.status(status).type(type).set('Cache-Control', 'no-store').end(text);
 }

@@ -6,7 +6,7 @@ import { ApiError } from './problem.js';
 import { emptyObject } from './requests.js';
 import type { Input, Route } from './route.js';
 
-/** Takes every content type, because only a body that turns out not to be empty has to be JSON. */
+/** Accepts every content type, because only a non-empty body has to be JSON. */
 export const readBytes: RequestHandler = express.raw({ type: () => true, limit: LIMITS.bodyBytes });
 
 /** Express's query parser would pass a malformed escape on as text. */
@@ -19,7 +19,7 @@ export const checkEscapes: RequestHandler = (request, _response, next) => {
   next();
 };
 
-/** Holds a request to its route's schemas. */
+/** Validates a request against its route's schemas. */
 export function inputOf(route: Route, request: Request): Input {
   const headers = Object.keys(route.headers?.shape ?? {}).map((name) => [name, request.get(name)]);
   return {

@@ -44,7 +44,7 @@ function operationOf(route: Route): Json {
   const successResponse = {
     description: success.description,
     headers: success.location && header('Location', 'Where to read the operation.', 'string'),
-    // A schema describes what the text parses to, and a text that is passed on is not checked.
+    // A schema describes the parsed text. Dogwatch passes the text on without checking it, so its schema is empty.
     content: success.type ? { [success.type]: { schema: {} } } : content(success.schema),
   };
   const problems = [...problemCodesOf(route)].map(
@@ -87,7 +87,9 @@ function content(schema: z.ZodType, type = 'application/json'): Json {
   return { [type]: { schema: name ? { $ref: uri(name) } : embedded(z.toJSONSchema(schema)) } };
 }
 
-/** As inputs, the responses stay open to new fields, and fields with defaults are optional. */
+/**
+ * The schemas are converted in input mode, so that responses allow new fields and fields with defaults are optional.
+ */
 function components(): Json {
   const registry = z.registry<{ id: string }>();
   for (const [id, schema] of Object.entries(COMPONENTS)) registry.add(schema, { id });
@@ -99,7 +101,7 @@ function uri(name: string): string {
   return `#/components/schemas/${name}`;
 }
 
-/** Drops the marks of a schema that is a document of its own. */
+/** Removes `$schema` and `$id`, which belong only in a standalone schema document. */
 function embedded(schema: Json): Json {
   return Object.fromEntries(Object.entries(schema).filter(([key]) => key !== '$schema' && key !== '$id'));
 }

@@ -1,4 +1,4 @@
-// With no tokens, reaching the port is all it takes, and every web page in the user's browser can reach it.
+// With no tokens, anyone who reaches the port has full access, and every web page in the user's browser can reach it.
 import { isIP } from 'node:net';
 import type { RequestHandler } from 'express';
 import { ApiError } from './problem.js';
@@ -7,7 +7,8 @@ export function ownOriginOnly(hosts: string[]): RequestHandler {
   const names = new Set(['localhost', ...hosts.map((host) => host.toLowerCase())]);
   return (request, _response, next) => {
     const { host = '', origin } = request.headers;
-    // A page can point a name of its own at this machine, and is then same-origin. It cannot do that with an address.
+    // DNS rebinding: a web page can point its own host name at this machine, and is then same-origin. A page cannot do
+    // that with an IP address.
     const name = URL.parse(`http://${host}`)?.hostname ?? '';
     if (!names.has(name) && !isIP(name.replace(/^\[|\]$/g, ''))) {
       const hint = 'Configure tokens, or name the host with --allow-host.';

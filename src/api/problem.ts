@@ -5,7 +5,7 @@ import { type ProblemCode, PROBLEMS, type Problem } from './responses.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
-/** The API's own refusal of a request. */
+/** An error that the API layer raises itself. The client gets it as a problem document. */
 export class ApiError extends Error {
   constructor(
     readonly code: ProblemCode,
@@ -15,12 +15,12 @@ export class ApiError extends Error {
   }
 }
 
-/** The message of an unexpected error is for the log alone. */
+/** The message of an unexpected error goes only to the log, never to the client. */
 export function problemOf(error: unknown): Problem {
   if (error instanceof Refused)
     return { ...problem(error.refusal.code, error.message), operation: error.refusal.operation };
   if (error instanceof ApiError) return problem(error.code, error.message);
-  // Express's body reader and file server mark the client's faults with a status.
+  // Express's body reader and file server mark client errors with a status.
   if (error instanceof Error && 'status' in error) {
     if (error.status === 400) return problem('invalid', `body: ${error.message}`);
     if (error.status === 412) return problem('invalid', error.message);

@@ -2,7 +2,7 @@ import type { RequestHandler } from 'express';
 import type { Level, Logger } from 'pino';
 import { identityOf } from './access.js';
 
-/** One line for each request. Headers, queries and bodies may hold secrets, so they are left out. */
+/** Logs one line for each request. Headers, queries and bodies may hold secrets, so they are left out. */
 export function requestLog(logger: Logger): RequestHandler {
   return ({ method, path }, response, next) => {
     const began = performance.now();

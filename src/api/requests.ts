@@ -1,4 +1,4 @@
-// What clients send. This file is free of Express, so that a client can use its types.
+// The request schemas. This file does not import Express, so that a client can use its types.
 import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LABEL_PREFIX, LIMITS } from '../rule/limits.js';
@@ -50,7 +50,7 @@ function nestsWithin(value: unknown, levels: number): boolean {
   return levels > 0 && Object.values(value).every((child) => nestsWithin(child, levels - 1));
 }
 
-/** Checked and never copied, so that a key such as "__proto__" stays plain data. */
+/** The object is validated but never copied, so that a key such as "__proto__" stays plain data. */
 const parameters = z
   .custom<Record<string, unknown>>(
     (value) => typeof value === 'object' && value !== null && !Array.isArray(value),

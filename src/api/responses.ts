@@ -1,5 +1,5 @@
-// What the API answers. This file is free of Express, so that a client can use its types.
-// `satisfies` holds each schema to the rule's type; the route table holds the rule's type to the schema.
+// The response schemas. This file does not import Express, so that a client can use its types. `satisfies` checks each
+// schema against the rule's type, and the route table checks the rule's type against the schema.
 import { z } from 'zod';
 import { ROLES } from '../config/tokens.js';
 import type { Cluster } from '../rule/cluster.js';

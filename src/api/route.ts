@@ -1,4 +1,4 @@
-// What a row of the route table holds. The Express routes and the OpenAPI document are both made from it.
+// The types of the route table, from which both the Express routes and the OpenAPI document are built.
 import type { z } from 'zod';
 import type { Config } from '../config/config.js';
 import type { Role } from '../config/tokens.js';
@@ -35,7 +35,7 @@ export interface SuccessResponse<Result> {
   status: 200 | 202;
   description: string;
   schema: z.ZodType<Result>;
-  /** For a result that is text. Any other is sent as JSON. */
+  /** The content type of a text result. Without it, the result is sent as JSON. */
   type?: string;
   location?(result: Result): string;
 }
@@ -44,24 +44,24 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   /** OpenAPI's operationId. */
   id: string;
   method: 'get' | 'post' | 'delete';
-  /** With parameters in braces. */
+  /** Path parameters are written in braces. */
   path: string;
   summary: string;
-  /** The least role that may call it. With null it is open to all. */
+  /** The minimum role that may call the route. Null means that the route is open to everyone. */
   role: Role | null;
-  /** A path that does not fit names nothing, so it gets 404. */
+  /** A path with an invalid parameter cannot name a resource, so it gets 404. */
   params?: Fields<Params>;
   query?: Fields<Query>;
   headers?: Fields<Headers>;
   /** An empty body reads as {}. */
   body?: z.ZodType<Body>;
   success: SuccessResponse<Result>;
-  /** What the handler may throw. Faults of reading the request are implied. */
+  /** The problem codes that the handler may throw. `problemCodesOf` adds those that come from reading the request. */
   problems: ProblemCode[];
   handle(input: Input<Params, Query, Headers, Body>, context: Context): NoInfer<Result | Promise<Result>>;
 }
 
-/** Types a row's handler from the row's schemas. */
+/** Infers the types of a route's handler from the route's schemas. */
 export function route<Params, Query, Headers, Body, Result>(row: Route<Params, Query, Headers, Body, Result>): Route {
   return row;
 }

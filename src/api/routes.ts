@@ -167,7 +167,7 @@ export const ROUTES: readonly Route[] = [
   ...SERVER_ROUTES,
 ];
 
-/** All but the cluster's id, which differs between two sendings of one request. */
+/** The order leaves out the cluster's id, which would differ between a request and its resend. */
 function provisionOrder(
   request: z.output<typeof requests.createRequest>,
   cores: Cores,

@@ -11,7 +11,7 @@ import type { Access } from './access.js';
 import { createApp } from './app.js';
 import { serverOf } from './server.js';
 
-/** Long enough for any write that has begun. */
+/** Long enough for any write in progress to finish. */
 const DRAIN_TIMEOUT_MS = WRITE_TIMEOUT_MS + 1000;
 
 interface Dependencies {
@@ -37,7 +37,7 @@ export async function startApi(
   });
   const url = await listen(server, address);
   lifecycle.onStop('The API', async () => {
-    // Else a client would send its next request down the same connection, and hold the process.
+    // Otherwise a client would send its next request on the same connection, and keep the process alive.
     for (const response of open) response.shouldKeepAlive = false;
     service.endWaits();
     const cutOff = setTimeout(() => server.closeAllConnections(), DRAIN_TIMEOUT_MS);

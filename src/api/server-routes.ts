@@ -1,4 +1,4 @@
-// The routes that tell of the server, and of no cluster.
+// The routes that describe the server itself, as opposed to its clusters.
 import { z } from 'zod';
 import { phasesFor } from '../rule/deadlines.js';
 import { chooseCore } from './choose-core.js';

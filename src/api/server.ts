@@ -5,8 +5,8 @@ import { PROBLEM_TYPE, problemOf, ApiError } from './problem.js';
 import { PROBLEMS } from './responses.js';
 
 export function serverOf(app: Express): Server {
-  // Express swaps the prototype of every request and response, which slows all code that touches them. These have
-  // the right one from the start.
+  // Express swaps the prototype of every request and response, which slows all code that touches them. Instances of
+  // these classes have the right prototype from the start.
   class Request extends IncomingMessage {}
   class Response<T extends IncomingMessage> extends ServerResponse<T> {}
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
@@ -19,7 +19,7 @@ export function serverOf(app: Express): Server {
   });
 }
 
-/** Node refuses some requests before Express sees them, and left alone it answers those with no body. */
+/** Node refuses some requests before Express sees them. By default, its responses to those have no body. */
 function rawResponseFor({ code, message }: NodeJS.ErrnoException): string {
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') return 'HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n\r\n';
   const problem = problemOf(

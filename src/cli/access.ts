@@ -6,7 +6,7 @@ import { readTokens } from '../config/tokens.js';
 import { messageOf, StartError } from '../process/start-error.js';
 import type { ApiOptions } from './options.js';
 
-/** Refuses to open the API to other machines with no tokens, unless told to. */
+/** Refuses to expose the API to other machines without tokens, unless --allow-anonymous is set. */
 export async function accessFor(
   config: Config,
   { host, allowAnonymous, allowHost = [] }: Pick<ApiOptions, 'host' | 'allowAnonymous' | 'allowHost'>,

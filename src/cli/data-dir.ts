@@ -4,7 +4,7 @@ import { lock } from 'proper-lockfile';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { messageOf, StartError } from '../process/start-error.js';
 
-/** Makes the folder if need be, and resolves with its real path. */
+/** Creates the folder if it is missing, and resolves with its real path. */
 export async function openDataDir(path: string): Promise<string> {
   try {
     await mkdir(path, { recursive: true });
@@ -16,8 +16,8 @@ export async function openDataDir(path: string): Promise<string> {
 }
 
 /**
- * A holder that was asleep keeps its lock unless someone took it meanwhile. The retries outlast `stale`, so the lock of
- * a killed holder is always won.
+ * A process that was suspended keeps its lock, unless another process acquired it in the meantime. The retries last
+ * longer than `stale`, so the lock of a killed process can always be acquired.
  */
 export async function lockDataDir(lifecycle: Lifecycle, dataDir: string): Promise<void> {
   try {

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Each command loads its own code when it runs, so that none pays for the start-up of another.
+// Each command imports its code only when it runs, so that no command waits for another's modules to load.
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { ConfigError } from '../config/fields/config-error.js';
@@ -13,7 +13,7 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 };
 
 const program = new Command('dogwatch').description(description).version(version).showSuggestionAfterError(false);
-// Else --version would be the program's after a command too, and would end it with success and nothing done.
+// Otherwise --version after a command would count as the program's flag, and exit with 0 without running the command.
 program.enablePositionalOptions();
 
 addRemoteCommands(program.commandsGroup('Clusters, through the API at DOGWATCH_URL:'));
@@ -80,5 +80,5 @@ try {
   program.error(`error: ${error.message}`);
 }
 await new Promise((flushed) => process.stdout.once('error', flushed).write('', flushed));
-// A part that outlasted its time to stop must not hold the process.
+// A part that did not stop within its timeout must not keep the process alive.
 process.exit();

@@ -5,16 +5,19 @@ import { type Call, type CallOptions, type ClientOptions, Transport } from './tr
 import type * as api from './types.js';
 
 export interface WriteOptions extends CallOptions {
-  /** The default is a new random key, which covers this call's resends. Your own also covers a restart of your program. */
+  /**
+   * The default is a new random key, which makes this call's resends safe. Pass your own key to make the call safe to
+   * repeat after your program restarts too.
+   */
   idempotencyKey?: string;
 }
 
 export interface WatchOptions extends CallOptions {
-  /** Waiting outlasts any outage. This is called at each failed try. */
+  /** A wait continues through any outage. This function is called after each failed request. */
   onOutage?: (error: DogwatchError) => void;
 }
 
-/** The last state that you have seen of an operation, or its id, for which it is read first. */
+/** The last state that you have seen of an operation, or its id. Given an id, the client reads the operation first. */
 export type OperationOrId = api.Operation | string;
 
 const RETRY_OUTCOMES = ['resynced', 'restarted', 'retry-refused', 'canceled', 'superseded'] as const;
@@ -45,7 +48,7 @@ export class Dogwatch {
     return this.submit({ method: 'DELETE', path: ['clusters', name] }, options);
   }
 
-  /** Names the attempt that it means, so a resend cannot restart the next one. */
+  /** The request names the attempt to retry, so that a resend cannot restart the next attempt. */
   async retry(which: OperationOrId, options?: CallOptions): Promise<api.Operation> {
     const seen = await this.stateOf(which, options);
     const wasApplied = (now: api.Operation): boolean => outcomeSince(seen, now) !== undefined;
@@ -68,7 +71,7 @@ export class Dogwatch {
     return this.transport.send({ ...options, path: ['clusters'], query });
   }
 
-  /** Goes through every page. */
+  /** Yields the clusters of every page. */
   async *allClusters(query?: Omit<api.ClustersQuery, 'cursor'>, options?: CallOptions): AsyncGenerator<api.Cluster> {
     for (let cursor: string | null = ''; cursor !== null;) {
       const page: api.ClusterPage = await this.clusters({ limit: 100, ...query, cursor }, options);
@@ -105,7 +108,8 @@ export class Dogwatch {
   async *watch(which: OperationOrId, { signal, onOutage }: WatchOptions = {}): AsyncGenerator<api.Operation> {
     let operation = await this.stateOf(which, { signal });
     yield operation;
-    // After an outage the answer comes at once, to show that the outage is over.
+    // After a failed request, `wait` is 0, so that the API answers at once and the caller learns that the outage is
+    // over.
     const query = { after: 0, wait: 0 };
     const onResend = (error: DogwatchError): void => {
       query.wait = 0;
@@ -127,10 +131,11 @@ export class Dogwatch {
     return operation;
   }
 
-  /** Retries, and resolves when it is known what that did. After a restart, the new attempt has only begun. */
+  /** Retries, and resolves when the retry's outcome is known. After a restart, the new attempt has only just begun. */
   async retryAndWait(which: OperationOrId, options?: WatchOptions): Promise<RetryOutcome> {
     const call = { signal: options?.signal };
-    // Read again, or the outcome of a retry that came after the given state would pass for this one's.
+    // Read the operation again. Otherwise the outcome of an earlier retry, which the given state does not show yet,
+    // would be mistaken for the outcome of this retry.
     const now = await this.operation(idOf(which), call);
     const seen = typeof which === 'string' ? now : { ...now, attempt: which.attempt };
     for await (const operation of this.watch(await this.retry(seen, call), options)) {
@@ -148,7 +153,7 @@ export class Dogwatch {
     return this.transport.send({ ...call, idempotencyKey, signal });
   }
 
-  /** A retry or cancel whose answer was lost may have been taken, and then its resend meets a 409. */
+  /** A retry or cancel whose response was lost may have been applied, and then its resend gets a 409. */
   private async sendAction(
     id: string,
     { action, body, wasApplied }: { action: string; body?: object; wasApplied: (now: api.Operation) => boolean },

@@ -2,14 +2,14 @@ import type { Problem } from './types.js';
 
 export class DogwatchError extends Error {
   override readonly name = 'DogwatchError';
-  /** The HTTP status. Undefined when no answer came. */
+  /** The HTTP status. Undefined when there was no response. */
   readonly status?: number;
-  /** The API's problem document. Undefined when the answer came from something else, such as a proxy. */
+  /** The API's problem document. Undefined when the response came from something else, such as a proxy. */
   readonly problem?: Problem;
   /** The pause that the server asked for, in milliseconds. */
   readonly retryAfter?: number;
 
-  /** An earlier sending of the request failed too, and may have been applied. */
+  /** True if an earlier try of this request also failed. That try may have been applied. */
   resent = false;
 
   constructor(message: string, details: Pick<DogwatchError, 'status' | 'problem' | 'retryAfter' | 'cause'> = {}) {
@@ -19,7 +19,7 @@ export class DogwatchError extends Error {
     this.retryAfter = details.retryAfter;
   }
 
-  /** The same request may do better later. */
+  /** True if the error is transient, so that the same request may succeed later. */
   get passing(): boolean {
     return this.status === undefined || [429, 502, 503, 504].includes(this.status);
   }

@@ -1,4 +1,4 @@
-// Sends requests, and sends them again. It uses only what both Node and browsers have.
+// Sends requests, and resends them after transient errors. This file uses only APIs that both Node and browsers have.
 import delay from 'delay';
 import { withTimeout } from '../concurrency/timeout.js';
 import { DogwatchError } from './error.js';
@@ -8,9 +8,9 @@ export interface ClientOptions {
   /** The API's base URL. */
   url: string;
   token?: string;
-  /** For how many milliseconds a request is sent again after a 429, a 503 or no answer. The default is 75,000. */
+  /** How long to keep resending after a 429, a 503 or no response, in milliseconds. The default is 75,000. */
   patience?: number;
-  /** Called before each pause that leads to a resend. It may throw, to give up. */
+  /** Called before the pause that precedes each resend. Throw from it to stop resending. */
   onResend?: (error: DogwatchError) => void;
 }
 
@@ -24,17 +24,17 @@ export interface Call extends CallOptions {
   query?: Record<string, string | number | undefined>;
   body?: object;
   idempotencyKey?: string;
-  /** The answer is text, and not JSON. */
+  /** The response is text instead of JSON. */
   text?: boolean;
-  /** Replaces the client's own. */
+  /** Overrides the client's option for this call. */
   patience?: number;
-  /** Replaces the client's own. */
+  /** Overrides the client's option for this call. */
   onResend?: ClientOptions['onResend'];
 }
 
-/** Outlasts the minute of a rate limit. */
+/** Longer than the one-minute window of the API's rate limit. */
 const DEFAULT_RESEND_TIMEOUT_MS = 75_000;
-/** Beyond the 25 s for which the API holds a wait. */
+/** Longer than the 25 s for which the API holds a long poll. */
 const REQUEST_TIMEOUT_MS = 40_000;
 const MAX_RESEND_INTERVAL_MS = 5000;
 
@@ -47,7 +47,7 @@ export class Transport {
     if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password) {
       throw new DogwatchError("The API's URL must begin with http:// or https://, and hold no credentials.");
     }
-    // fetch would quote a malformed header, which here is a secret.
+    // fetch would quote a malformed header in its error, and this header holds a secret.
     if (token && !/^[!-~]+$/.test(token)) throw new DogwatchError('A token is visible ASCII, with no spaces.');
     this.base = base;
   }
@@ -67,7 +67,7 @@ export class Transport {
         if (!(error instanceof DogwatchError)) throw error;
         error.resent = tries > 0;
         const backoff = Math.min(250 * 2 ** tries, MAX_RESEND_INTERVAL_MS);
-        // The jitter spreads the clients that one outage has lined up.
+        // The jitter keeps clients from all resending at the same moment after an outage.
         const pause = (error.retryAfter ?? 0) + backoff * (0.5 + Math.random() / 2);
         if (!error.passing || Date.now() + pause > end) throw error;
         onResend?.(error);
@@ -89,7 +89,7 @@ export class Transport {
   }
 
   private requestFor({ method, path, query = {}, body, idempotencyKey }: Call): Request {
-    // A URL would resolve these, and the request would go to another route.
+    // A URL would resolve "", "." and "..", and the request would go to another route.
     if (path.some((part) => /^\.{0,2}$/.test(part))) throw new DogwatchError('That is not a name.', { status: 404 });
     if (!/^[ -~]*$/.test(idempotencyKey ?? ''))
       throw new DogwatchError('An idempotency key is printable ASCII.', { status: 400 });
@@ -104,7 +104,7 @@ export class Transport {
         ...(idempotencyKey !== undefined && { 'idempotency-key': idempotencyKey }),
       },
       body: body && JSON.stringify(body),
-      // After a redirect, a POST would go on as a GET.
+      // Following a redirect would change a POST into a GET.
       redirect: 'manual',
     });
   }

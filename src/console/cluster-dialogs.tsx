@@ -1,4 +1,4 @@
-// What can be done to a cluster that exists.
+// The dialogs that act on an existing cluster.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { titleOf, workersOf } from '../client/display/format.js';
@@ -21,7 +21,7 @@ export function ScaleDialog({ cluster, onDone, onClose }: Props): JSX.Element {
   const group = groups.find((each) => each.name === chosen);
   const confirmed = group?.workers ?? 0;
   const [workers, setWorkers] = useState(String(confirmed));
-  // Only the scale that the user was warned of on opening may be replaced.
+  // Supersede only the scale that the user was warned about when the dialog opened.
   const [runningScale] = useState(operation && clockRuns(operation.status) ? operation : null);
   const supersede = runningScale !== null && runningScale.id === operation?.id;
   const add = Math.min(LIMITS.workers, Math.max(0, Math.floor(Number(workers)) - confirmed));

@@ -1,4 +1,4 @@
-// Small parts that several pages use.
+// Small components that several pages use.
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { countdownOf } from '../client/display/format.js';
@@ -19,7 +19,7 @@ const ICONS: Record<Status | ClusterStatus, string> = {
   canceled: '–',
 };
 
-/** A word and a shape, so that colour is never the only sign. */
+/** Shows the status as text and an icon, so that colour is never the only indicator. */
 export function Badge({ status }: { status: Status | ClusterStatus }): JSX.Element {
   return (
     <span class="badge" data-status={status}>
@@ -42,7 +42,7 @@ export function Time({ at }: { at: string | number }): JSX.Element {
   );
 }
 
-/** `outdated` says that what the page shows was read before the trouble. */
+/** `outdated` means that the page shows data that was read before the error. */
 export function ErrorNotice({ error, outdated }: { error: unknown; outdated?: boolean }): JSX.Element | null {
   if (!error) return null;
   return (
@@ -53,7 +53,7 @@ export function ErrorNotice({ error, outdated }: { error: unknown; outdated?: bo
   );
 }
 
-/** A page's heading. It takes the focus, so that a keyboard or a screen reader begins there after a link. */
+/** A page's heading. It gets the focus, so that a keyboard or screen reader starts there after following a link. */
 export function Title({ children }: { children: ComponentChildren }): JSX.Element {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus(), []);

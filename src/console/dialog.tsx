@@ -89,7 +89,7 @@ export function Choice(props: {
   );
 }
 
-/** What the server would give such an operation. */
+/** Shows the deadlines that the server would give such an operation. */
 export function DeadlinesPreview({ query }: { query: DeadlinesQuery & { kind: Kind } }): JSX.Element {
   const { api } = useServer();
   const { value, error } = usePolling((signal) => api.deadlines(query, { signal }), [query], 60_000);

@@ -137,7 +137,7 @@ function Pager({
   go: (places: PageStart[]) => void;
 }): JSX.Element | null {
   if (places.length === 0 && !next) return null;
-  // Never disabled outright, which would drop the keyboard's focus while a page loads.
+  // The buttons use aria-disabled, because `disabled` would drop the keyboard focus while a page loads.
   return (
     <nav class="pager" aria-label="Pages">
       <button aria-disabled={places.length === 0} onClick={() => go(places.slice(0, -1))}>

@@ -1,4 +1,4 @@
-// The API lists one status at a time, so a page with the worst first is made of several of its pages.
+// The API lists one status at a time. To show the worst statuses first, one console page combines several API pages.
 import type { Cluster, Counts, Dogwatch } from '../client/index.js';
 import type { ClusterStatus } from '../rule/status.js';
 
@@ -42,7 +42,7 @@ export async function readFleet(
   const statuses = WORST_FIRST.slice(from ? WORST_FIRST.indexOf(from.status) : 0).filter(
     (status) => status === (only ?? status) && counts[status] > 0,
   );
-  // By name, because a cluster may change its status between two reads.
+  // Keyed by name, because a cluster may change its status between two reads and be listed twice.
   const found = new Map<string, Cluster>();
   const page = (next?: PageStart): FleetView => ({ counts, clusters: [...found.values()], next });
   for (const status of statuses) {
@@ -51,7 +51,7 @@ export async function readFleet(
     const cursor = status === from?.status ? from.cursor : undefined;
     const { items, nextCursor } = await api.clusters({ status, prefix, cursor, limit }, { signal });
     for (const cluster of items) found.set(cluster.name, cluster);
-    // Temporal gives a cursor after every full page, also after the last.
+    // Temporal returns a cursor after every full page, even after the last page.
     if (nextCursor && (cursor || counts[status] > items.length)) return page({ status, cursor: nextCursor });
   }
   return page();

@@ -18,13 +18,13 @@ export function useServer(): Connection & { mayWrite: boolean } {
 }
 
 export interface Polled<T> {
-  /** The last good read. It outlasts an error, but not a change of `inputs`. */
+  /** The result of the last successful read. It is kept after an error, and dropped when `inputs` change. */
   value?: T;
   error?: unknown;
   refresh: () => void;
 }
 
-/** Reads now, and again `intervalMs` after each answer, while the tab is in view. */
+/** Reads now, and again `intervalMs` after each response, while the tab is visible. */
 export function usePolling<T>(
   read: (signal: AbortSignal) => Promise<T>,
   inputs: unknown[],
@@ -60,13 +60,13 @@ export function useOperation(seen: Operation): Operation {
   const [watched, setWatched] = useState(seen);
   const hidden = useHidden();
   useEffect(() => {
-    // A browser opens six connections to a host, which tabs in the background must not use up.
+    // A browser opens at most six connections to a host, and background tabs must not use them up.
     if (hidden) return undefined;
     const controller = new AbortController();
     async function watch(): Promise<void> {
       for await (const operation of api.watch(seen, { signal: controller.signal })) setWatched(operation);
     }
-    // The page's own reads meet the same trouble, and show it.
+    // Ignore the error, because the page's own polling gets the same error and shows it.
     watch().catch(() => undefined);
     return () => controller.abort();
   }, [seen.id, hidden]);
@@ -92,7 +92,7 @@ export function useNow(): number {
   return now;
 }
 
-/** Runs one request at a time for a button or a form, and keeps what went wrong. */
+/** Runs one request at a time for a button or a form, and keeps its error. */
 export function useAction(): { busy: boolean; error?: unknown; run: (action: () => Promise<void>) => void } {
   const [state, setState] = useState<{ busy: boolean; error?: unknown }>({ busy: false });
   const running = useRef(false);

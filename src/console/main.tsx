@@ -17,7 +17,7 @@ function App(): JSX.Element {
 
   const { value: server, error } = usePolling(
     async (signal) => {
-      // A page shows trouble at once and reads again by itself, so only a brief fault is worth resending for.
+      // A page shows an error at once and polls again by itself, so resend only through a brief outage.
       const api = new Dogwatch({ url: new URL('.', location.href).href, token, patience: 4000 });
       return { api, session: await api.session({ signal }) };
     },

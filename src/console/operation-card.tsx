@@ -7,13 +7,14 @@ import { useAction, useOperation, useServer } from './hooks.js';
 import { Badge, Table, Time, ErrorNotice } from './components.js';
 import { Timeline } from './timeline.js';
 
-/** `onChange` is called when the cluster around the operation is worth reading again. */
+/** `onChange` is called when the operation's cluster may have changed and should be read again. */
 export function OperationCard({ seen, onChange }: { seen: Operation; onChange: () => void }): JSX.Element {
   const { workflowsUrl } = useServer().session;
   const operation = useOperation(seen);
   const { kind, status, progress, reason, workflowId } = operation;
   useEffect(() => void (status !== seen.status && onChange()), [status]);
-  // A button that goes away, as Retry does when it has worked, would drop the keyboard's focus to the top of the page.
+  // When the focused button disappears, as Retry does after it works, the keyboard focus would drop to the top of the
+  // page. Move the focus to the heading instead.
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     if (document.activeElement === document.body) heading.current?.focus({ preventScroll: true });
@@ -85,7 +86,7 @@ function Actions({ operation, onChange }: { operation: Operation; onChange: () =
   );
 }
 
-/** What the latest retry did, whoever sent it, until the operation needs another. */
+/** Shows the outcome of the latest retry, whoever sent it, until the operation needs another retry. */
 function RetryNotice({
   operation: { events, retrying, actions, status },
 }: {

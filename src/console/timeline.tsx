@@ -1,4 +1,4 @@
-// Each attempt as a bar of its three phases, filled as far as its clock has run.
+// Draws each attempt as a bar of its three phases, filled as far as its clock has run.
 import type { JSX } from 'preact';
 import { countdownOf, formatTimeSpan } from '../client/display/format.js';
 import { type Attempt, attemptsOf, elapsedFraction } from '../client/display/timeline.js';

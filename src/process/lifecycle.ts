@@ -9,9 +9,9 @@ const STOP_TIMEOUT_MS = 10_000;
 /** What the parts of a long-running command share. */
 export interface Lifecycle {
   logger: Logger;
-  /** Aborts when the command begins to stop. Every long wait of the start-up heeds it. */
+  /** Aborts when the command begins to stop. Every long wait during start-up must end when this signal aborts. */
   signal: AbortSignal;
-  /** Parts stop one at a time, the last to start first. */
+  /** Parts stop one at a time, in the reverse of the order in which they started. */
   onStop: (part: string, stop: () => unknown) => void;
   /** Stops the command, which then ends with this error. It does nothing once the command is stopping. */
   fail: (error: unknown) => void;
@@ -25,7 +25,7 @@ export async function runUntilStopped(logger: Logger, start: (lifecycle: Lifecyc
   const stopRequested = new Error('Asked to stop');
   const fail = (error: unknown): void => stopping.abort(error);
 
-  // A second signal does not hurry anything: under npm, one Ctrl-C arrives twice.
+  // A second signal does not force an exit, because under npm one Ctrl-C arrives twice.
   for (const name of STOP_SIGNALS) process.on(name, () => stopping.abort(stopRequested));
 
   await start({ logger, signal: stopping.signal, onStop: (part, stop) => parts.unshift({ part, stop }), fail }).catch(

@@ -9,7 +9,7 @@ export function createLogger(defaultLevel: Level): Logger {
   if (!LEVELS.includes(level)) {
     throw new StartError(`DOGWATCH_LOG_LEVEL is "${level}". It must be one of ${LEVELS.join(', ')}.`);
   }
-  // Writes fail once the terminal has closed, and the parts must still get to stop in order.
+  // Ignore write errors. Writes fail once the terminal has closed, and the parts must still stop in order.
   const stderr = destination({ fd: 2, sync: true }).on('error', () => {});
   return pino({ level, serializers: { err: stdSerializers.err, error: stdSerializers.err } }, stderr);
 }

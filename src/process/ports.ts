@@ -28,14 +28,14 @@ export function isPortTaken(error: unknown): boolean {
   return (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
 }
 
-/** Refuses an address before anything has been started for it. */
+/** Throws if the address cannot be bound, so that a command fails before it has started anything. */
 export async function checkFree(address: Address): Promise<void> {
   const probe = createServer((socket) => socket.destroy());
   await listen(probe, address);
   await once(probe.close(), 'close');
 }
 
-/** A free loopback port: the usual one if it can be had, and never the one that is kept for the API. */
+/** Finds a free loopback port. It prefers the default port, and never returns the port that is reserved for the API. */
 export function freePort(apiPort: number, defaultPort?: number): Promise<number> {
   return getPort({ host: LOOPBACK, port: defaultPort, exclude: apiPort === 0 ? [] : [apiPort] });
 }

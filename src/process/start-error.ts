@@ -1,4 +1,4 @@
-/** A reason not to start, or not to go on, that the user can act on. It is printed as one line, with no stack. */
+/** An error that stops a command and that the user can act on. It is printed as one line, with no stack trace. */
 export class StartError extends Error {}
 
 export function messageOf(error: unknown): string {

@@ -10,7 +10,7 @@ export interface TemporalSettings {
   connectionOptions: ClientConnectConfig['connectionOptions'];
 }
 
-/** From the standard TEMPORAL_* variables and temporal.toml. */
+/** Reads the standard TEMPORAL_* variables and temporal.toml. */
 export function temporalSettings(): TemporalSettings {
   try {
     const { namespace, connectionOptions } = readSettings();
@@ -28,19 +28,20 @@ function readSettings(): ClientConnectConfig {
   try {
     return loadClientConnectConfig({ overrideEnvVars });
   } catch (error) {
-    // The SDK trips over a file that has no profile in it, such as an empty one.
+    // The SDK throws a TypeError for a config file that has no profile, such as an empty file.
     if (!(error instanceof TypeError)) throw error;
     return loadClientConnectConfig({ overrideEnvVars, configSource: { data: '[profile]' } });
   }
 }
 
 /**
- * Resolves once the namespace is ready for Dogwatch, however long Temporal takes to come up. The connection ends with
- * the process: on a closed one, a retry that the SDK has scheduled throws where nothing can catch it.
+ * Resolves once the namespace is ready for Dogwatch, however long Temporal takes to come up. The connection stays open
+ * until the process exits. If it were closed, a retry that the SDK had scheduled would throw where nothing can catch
+ * it.
  */
 export async function connectClient(lifecycle: Lifecycle, settings: TemporalSettings): Promise<Client> {
   const { namespace, connectionOptions } = settings;
-  // Left alone, gRPC waits up to two minutes before it notices that Temporal is back.
+  // By default, gRPC waits up to two minutes before it notices that Temporal is back.
   const connection = Connection.lazy({ ...connectionOptions, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
   const client = new Client({ connection, namespace });
 

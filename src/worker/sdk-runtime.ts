@@ -2,9 +2,12 @@ import { setFlagsFromString } from 'node:v8';
 import { DefaultLogger, Runtime, type LogEntry } from '@temporalio/worker';
 import type { Level, Logger } from 'pino';
 
-/** Sends the SDK's logs to ours, and leaves signals to us. It must come before any other use of the SDK's worker. */
+/**
+ * Sends the SDK's logs to Dogwatch's logger, and turns off the SDK's handling of process signals. Call this before any
+ * other use of the SDK's worker package.
+ */
 export function installSdkRuntime(logger: Logger): void {
-  // With memory to spare, V8 lets a heap grow to four times what is live, and a Temporal worker has two heaps.
+  // When memory is plentiful, V8 lets a heap grow to four times its live data, and a Temporal worker has two heaps.
   setFlagsFromString('--heap-growing-percent=25');
   const verbose = logger.isLevelEnabled('debug');
   Runtime.install({
@@ -14,11 +17,12 @@ export function installSdkRuntime(logger: Logger): void {
   });
 }
 
-/** What the SDK calls information about itself is detail to us. Our workflows and activities keep their level. */
+/** The SDK's own INFO messages are logged as debug. Messages from workflows and activities keep their level. */
 function levelOf({ level, message, meta }: LogEntry): Level {
-  // True of the watch queue, and meant.
+  // This message is expected: the watch task queue runs only activities.
   if (message.startsWith('No workflows registered')) return 'debug';
-  // The native side warns of everyday things, such as an activity that ends after its workflow. This one is not.
+  // The SDK's native code warns about routine events, such as an activity that ends after its workflow. A failing
+  // workflow task is not routine, so it stays a warning.
   if (meta?.sdkComponent === 'core' && level === 'WARN') return message === 'Failing workflow task' ? 'warn' : 'debug';
   const ours = meta?.sdkComponent === 'workflow' || meta?.sdkComponent === 'activity';
   return level === 'INFO' && !ours ? 'debug' : (level.toLowerCase() as Level);

@@ -2,14 +2,14 @@ import { chromium, type BrowserContextOptions } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import which from 'which';
 
-/** Await it at the top of a test file. It gives a function that opens a page in a browser profile of its own. */
+/** Await this at the top of a test file. It returns a function that opens a page in a new browser profile. */
 export async function useBrowser() {
   const executablePath = process.env.DOGWATCH_CHROMIUM ?? (await which('chromium', { nothrow: true }));
   if (!executablePath) throw new Error('These tests need "chromium" on PATH, or its path in DOGWATCH_CHROMIUM.');
   const browser = await chromium.launch({ executablePath, args: ['--disable-quic'] });
   afterAll(() => browser.close());
 
-  /** The test fails if the page throws, breaks its content policy, or asks anything of another origin. */
+  /** The test fails if the page throws, violates its Content Security Policy, or sends a request to another origin. */
   return async function open(url: string, options: BrowserContextOptions = {}) {
     const context = await browser.newContext(options);
     const errors: string[] = [];

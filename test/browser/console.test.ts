@@ -1,4 +1,4 @@
-// The console with tokens, on a core that does as each test says.
+// The console with tokens, on a core that each test scripts.
 import { afterAll, expect, test } from 'vitest';
 import { accepted, Api, eventually } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';

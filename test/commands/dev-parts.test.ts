@@ -1,4 +1,5 @@
-// The parts as separate processes, alone and as docker-compose.yml runs them.
+// Runs the API, the Temporal worker and the sandbox as separate processes, both directly and as docker-compose.yml
+// does.
 import { readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';

@@ -18,7 +18,7 @@ async function processesOf(dataDir: string) {
   return stdout.split('\n').filter((line) => line.includes(dataDir));
 }
 
-/** Leaves a provision that never ends by itself, and resolves with its path. */
+/** Starts a provision that never ends by itself, and resolves with the operation's path. */
 async function provisionHung(api: string) {
   const order = { name: 'hung', workers: 1, parameters: { sandbox: { provision: 'hang' } } };
   return `/v1/operations/${accepted(await new Api(api).create(order)).id}`;

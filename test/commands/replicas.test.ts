@@ -10,7 +10,7 @@ const other = new Api(`http://127.0.0.1:${port}`);
 let held;
 
 beforeAll(async () => {
-  // Begun while there is one Temporal worker, so that the one that is killed is the one that has it.
+  // Start this operation while there is only one Temporal worker, so that the worker that gets killed is running it.
   held = await hung('held');
   const worker = stack.dogwatch('worker');
   worker.start();

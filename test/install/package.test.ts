@@ -25,7 +25,7 @@ const shell = execa({
   },
 });
 
-// The working tree, with its uncommitted changes, as a repository of one commit.
+// Copies the working tree, with its uncommitted changes, into a repository of one commit.
 beforeAll(async () => {
   const { stdout } = await execa`git ls-files -z --cached --others --exclude-standard --exclude node_modules`;
   for (const file of stdout.split('\0').filter(existsSync)) await cp(file, join(clone, file));
@@ -38,7 +38,7 @@ beforeAll(async () => {
 async function install(name: string, source: string) {
   const folder = join(root, name);
   await mkdir(folder);
-  // Without one, npm would install into any project that lies above the folder.
+  // Without a package.json, npm would install into a project in a parent folder.
   await writeFile(join(folder, 'package.json'), '{}');
   await shell({ cwd: folder })`npm install ${source}`;
   return folder;

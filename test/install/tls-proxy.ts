@@ -1,4 +1,4 @@
-// What a managed Temporal puts in front of its server: TLS, an API key, and no operator service for clients.
+// Imitates the front end of a managed Temporal: it requires TLS and an API key, and denies the operator service.
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect, createSecureServer, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2';
@@ -51,7 +51,7 @@ export async function startTlsProxy({ dir, target, apiKey }: { dir: string; targ
 
   return {
     keyless,
-    /** What a client needs to get through. */
+    /** The settings that a client needs to connect through the proxy. */
     settings: {
       TEMPORAL_ADDRESS: `127.0.0.1:${(server.address() as AddressInfo).port}`,
       TEMPORAL_API_KEY: apiKey,

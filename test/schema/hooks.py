@@ -5,14 +5,14 @@ import re
 import schemathesis
 from schemathesis.openapi.checks import RejectedPositiveData
 
-# Why a request that fits the schema may be refused, as the problem's `detail` words it.
+# The reasons why a request that fits the schema may be refused, as patterns for the problem's `detail`.
 RULES = [
     # JSON Schema cannot compare one field with another.
     r"groups\[\d+\]\.min: \d+ is above max \d+",
     r"groups\[\d+\]\.workers: \d+ is outside min \d+ and max \d+",
     r"groups\[\d+\]\.workers: must equal min \d+ in an autoscaled group",
     r"groups\[\d+\]\.name: repeats an earlier group",
-    # These depend on the config, which a document that needs no token does not give away.
+    # These depend on the config. The OpenAPI document needs no token, so it must not reveal the config.
     r"core: must be one of .*",
     r'groups: core ".*" has no autoscaler to hand a group to',
     # These depend on earlier requests.
@@ -38,7 +38,7 @@ def before_call(context, case, kwargs):
         if len(case.body.get("core", "")) > 1:
             case.body = {**case.body, "core": "sandbox"}
 
-    # A long poll would spend the run's time on waiting. Values that must be refused stay as they are.
+    # A long poll would waste the run's time, so set `wait` to 0. Invalid values stay, because the API must refuse them.
     limit = next((p.definition["schema"]["maximum"] for p in case.operation.query if p.name == "wait"), None)
     if limit and "after" in (case.query or {}):
         wait = str(case.query.get("wait", limit))

@@ -1,4 +1,4 @@
-// How the API reads requests and words answers. test/e2e runs the same routes on Temporal.
+// How the API parses requests and formats responses. test/e2e runs the same routes on Temporal.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { connect } from 'node:net';

@@ -19,7 +19,7 @@ async function program(path: string, script = '') {
 const find = (env = {}, installers = [installFromCondaForge]) =>
   findTemporal({ env: { PATH: join(root, 'bin'), ...env }, cache: join(root, 'cache'), installers });
 
-/** Stands in for micromamba or conda: it notes its arguments, and puts a program in the prefix. */
+/** A fake micromamba or conda, which records its arguments and puts a program in the prefix. */
 const conda = (name: string, ending = '') =>
   program(
     join(root, 'bin', name),

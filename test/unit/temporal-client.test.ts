@@ -19,7 +19,7 @@ test('a call to Temporal that awaits its retry does not crash a command that is 
   const settings = { namespace: 'default', connectionOptions: { address: `127.0.0.1:${await freePort(0)}` } };
   await expect(connectClient(lifecycle, settings)).rejects.toMatchObject({ name: 'TimeoutError' });
   for (const stop of stops) await stop();
-  // As long as a later part, such as the dev server, may take to stop.
+  // Wait for as long as another part, such as the dev server, may take to stop.
   await sleep(1500);
 
   expect(crashed).not.toHaveBeenCalled();

@@ -53,7 +53,7 @@ async function runChecks(trial: Trial, interrupt: AbortSignal): Promise<void> {
   }
 }
 
-/** It builds a real cluster, so it never guesses between cores. */
+/** The conformance test builds a real cluster, so this function never guesses between cores. */
 function chosenCore({ cores }: Config, name: string | undefined): NamedCore {
   const real = Object.entries(cores).filter(([, { type }]) => type !== 'sandbox');
   const [chosen, another] = real.filter(([key, { type }]) => (name === undefined ? type === 'http' : key === name));
@@ -62,7 +62,10 @@ function chosenCore({ cores }: Config, name: string | undefined): NamedCore {
   throw new StartError(`Choose the core to test with --core: ${real.map(([key]) => key).join(', ')}.`);
 }
 
-/** The first signal ends the checks, and a later one the clean-up. Under npm, one Ctrl-C arrives twice. */
+/**
+ * The first signal aborts the checks, and a later signal aborts the clean-up. Under npm, one Ctrl-C arrives twice, so
+ * signals within a second of the first count as the first.
+ */
 function interrupts(): { interrupt: AbortSignal; giveUp: AbortSignal } {
   const [interrupt, giveUp] = [new AbortController(), new AbortController()];
   let first = Infinity;

@@ -8,7 +8,7 @@ const CHECK_TIMEOUT_MS = 10_000;
 
 export function checkCore(config: Config, [name, core]: NamedCore, options: OpenOptions): Promise<Finding> {
   return findingOf(`core ${name}`, async () => {
-    // Serving it would write to the data folder.
+    // The sandbox is not started, because it would write to the data folder.
     if (core.type === 'sandbox') return 'the sandbox is built in. It simulates clusters, and makes no real one';
     const message = `It did not answer within ${formatDuration(CHECK_TIMEOUT_MS)}. Check that it runs and can be reached from here.`;
     try {

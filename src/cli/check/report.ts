@@ -1,6 +1,6 @@
 import { messageOf } from '../../process/start-error.js';
 
-/** What was found of one thing. The text of a fault ends with its mend. */
+/** The result of one check. The text of a failure ends with the fix. */
 export interface Finding {
   ok: boolean;
   subject: string;
@@ -15,14 +15,14 @@ export async function findingOf(subject: string, check: () => Promise<string>): 
   }
 }
 
-/** Prints a line, and makes a fault the command's exit code. */
+/** Prints one line, and sets the command's exit code if the check failed. */
 export function report({ ok, subject, text }: Finding): boolean {
   printLine(ok ? 'ok' : 'FAIL', text ? `${subject}: ${text}` : subject);
   if (!ok) process.exitCode ||= 1;
   return ok;
 }
 
-/** A core's words may hold line breaks and a terminal's escape codes. */
+/** A core's message may contain line breaks and terminal escape codes. */
 export function printLine(label: string, text: string): void {
   console.log(`${label.padEnd(4)}  ${text.replace(/[\s\p{Cc}]+/gu, ' ').trim()}`);
 }

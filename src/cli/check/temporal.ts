@@ -1,4 +1,4 @@
-// Whether Temporal would serve Dogwatch. Every call only reads.
+// Checks that Temporal is ready for Dogwatch. Every call is read-only.
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { messageOf } from '../../process/start-error.js';
 import { temporalSettings } from '../../temporal/connect.js';
@@ -12,7 +12,7 @@ const NOT_FOUND = 5;
 const PERMISSION_DENIED = 7;
 const UNAUTHENTICATED = 16;
 
-/** Without the namespace there is nothing more to ask, so then there is one finding. */
+/** If the namespace cannot be reached, the other checks are skipped and there is only one finding. */
 export async function checkTemporal(): Promise<Finding[]> {
   let client: Client | undefined;
   const reached = await findingOf('Temporal', () => {

@@ -1,4 +1,4 @@
-// Four stories, on a Dogwatch of their own that is thrown away afterwards.
+// Runs four scenarios on a temporary Dogwatch, which is deleted afterwards.
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -81,7 +81,7 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
     throw new StartError(`${unexpected.cluster} ended as ${unexpected.status}, which the demo did not plan.`);
 }
 
-/** Passes on what comes before the banner, such as the news that Temporal is being installed. */
+/** Also prints the output that comes before the banner, such as the notice that Temporal is being installed. */
 function apiUrlIn(output: Readable): Promise<string> {
   let ready = false;
   return new Promise((resolve) => {

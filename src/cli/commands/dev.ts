@@ -40,7 +40,7 @@ export async function dev(options: DevOptions): Promise<void> {
     const sandboxPort = await freePort(address.port, 9000);
     const { cores, sandboxUrl } = await startCores(lifecycle, { config, dataDir, sandboxPort }).catch(
       (error: unknown) => {
-        // Another program may take the port between our look and the bind.
+        // Another program may bind the port after `freePort` has found it free.
         if (!isPortTaken(error)) throw error;
         return startCores(lifecycle, { config, dataDir });
       },

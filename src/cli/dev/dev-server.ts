@@ -25,16 +25,17 @@ interface Setup {
 export async function startDevServer(lifecycle: Lifecycle, setup: Setup): Promise<DevServer> {
   const { pidFile, logFile } = filesIn(setup.dataDir);
   await killOrphan(pidFile, databaseArgs(setup.dataDir).join(' '));
-  // Another program may take a usual port between our look and Temporal's bind. The second try avoids them.
+  // Another program may bind a default port after `freePort` has found it free. The second try avoids the default
+  // ports.
   const server = (await launch(lifecycle, setup, { grpc: 7233, ui: 8233 })) ?? (await launch(lifecycle, setup, {}));
   if (!server) throw new StartError(`Temporal did not start. Its output is in ${logFile}.`);
   return server;
 }
 
-/** What makes a dev server behave as the one of `dogwatch dev`. */
+/** The arguments that make a Temporal dev server behave like the one that `dogwatch dev` starts. */
 export function serverArgs(dataDir: string): string[] {
-  // It has one shard, which by default looks for due timers, and for tasks, 20 times a second. A few deadlines a second
-  // use that up, and each then waits up to 50 ms in both queues.
+  // The dev server has one shard, which by default polls for due timers, and for tasks, 20 times a second. A few
+  // deadlines a second use up that rate, and each deadline then waits up to 50 ms in both queues.
   const settings = ['history.timerProcessorMaxPollRPS=200', 'history.transferProcessorMaxPollRPS=200'];
   return [...databaseArgs(dataDir), ...settings.flatMap((setting) => ['--dynamic-config-value', setting])];
 }
@@ -47,7 +48,7 @@ function filesIn(dataDir: string): { pidFile: string; logFile: string } {
   return { pidFile: join(dataDir, 'temporal.pid'), logFile: join(dataDir, 'temporal.log') };
 }
 
-/** Resolves with nothing if Temporal ends before it serves. */
+/** Resolves with undefined if Temporal exits before it is ready. */
 async function launch(
   lifecycle: Lifecycle,
   { program, dataDir, apiPort }: Setup,
@@ -63,10 +64,11 @@ async function launch(
   const portArgs = Object.entries(ports).map(([flag, port]) => `--${flag}=${port}`);
 
   lifecycle.signal.throwIfAborted();
-  // It writes straight to the file, and has a process group of its own, so that Ctrl-C does not reach it first.
+  // Temporal writes straight to the log file. It runs in its own process group, so that Ctrl-C does not stop it before
+  // the parts that use it.
   const log = await open(logFile, 'w');
   const child = execa(program, ['server', 'start-dev', '--ip', LOOPBACK, ...portArgs, ...serverArgs(dataDir)], {
-    // execa takes any descriptor, though its types list only the first ten.
+    // execa accepts any file descriptor, though its types list only the first ten.
     stdio: ['ignore', log.fd, log.fd] as Options['stdio'],
     detached: true,
     reject: false,
@@ -82,7 +84,7 @@ async function launch(
   await writeFile(pidFile, String(child.pid));
   await log.close();
 
-  // Its banner, unlike an open port, cannot come from some other Temporal.
+  // Wait for the banner in the log instead of an open port, because the port could belong to another Temporal.
   const deadline = Date.now() + START_TIMEOUT_MS;
   while (!(await readFile(logFile, 'utf8')).includes(`:${ports['metrics-port']}/metrics`)) {
     if (ended) return undefined;

@@ -7,7 +7,9 @@ const ADVICE =
   'The Temporal CLI is needed. Install it (https://docs.temporal.io/cli, or "brew install temporal"), and put ' +
   '"temporal" on PATH or its path in DOGWATCH_TEMPORAL.';
 
-/** The path of the `temporal` program: from DOGWATCH_TEMPORAL, PATH or our cache, which an install fills. */
+/**
+ * Finds the `temporal` program in DOGWATCH_TEMPORAL, on PATH or in Dogwatch's cache, and installs it if it is missing.
+ */
 export async function findTemporal(search: Search & { installers?: Installer[] } = {}): Promise<string> {
   const { env = process.env, installers = [installFromCondaForge, downloadWithSdk] } = search;
 
@@ -21,7 +23,7 @@ export async function findTemporal(search: Search & { installers?: Installer[] }
 
 export const installFromCondaForge = fromCondaForge('temporalio-cli', 'temporal');
 
-/** The SDK downloads only on the way to starting a server, so one is started and stopped. */
+/** The SDK downloads the CLI only when it starts a server, so this installer starts a server and stops it again. */
 const downloadWithSdk: Installer = async (folder) => {
   const { TestWorkflowEnvironment } = await import('@temporalio/testing');
   await mkdir(folder);

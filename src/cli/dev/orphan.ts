@@ -1,15 +1,15 @@
-// A dogwatch that is killed outright leaves its Temporal running, and holding the database.
+// After a SIGKILL of `dogwatch dev`, its Temporal keeps running and holds the database.
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 
-/** Process ids are reused, so the process is ended only if its command line holds `mark`. */
+/** Process ids are reused, so the process is killed only if its command line contains `marker`. */
 export async function killOrphan(pidFile: string, marker: string): Promise<void> {
   const pid = Number(await readFile(pidFile, 'utf8').catch(() => ''));
   if (!Number.isInteger(pid) || pid <= 0) return;
   const isRunning = async (): Promise<boolean> => (await commandLine(pid)).includes(marker);
   if (!(await isRunning())) return;
-  // SQLite's log makes this safe, and the process may be stuck.
+  // Use SIGKILL because the process may be stuck. SQLite's write-ahead log makes that safe.
   process.kill(pid, 'SIGKILL');
   while (await isRunning()) await sleep(50);
 }

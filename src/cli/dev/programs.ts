@@ -1,4 +1,4 @@
-// Finds other people's programs, and installs the missing ones in Dogwatch's cache.
+// Finds third-party programs, and installs the missing ones in Dogwatch's cache.
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
@@ -21,14 +21,16 @@ export interface Program {
 export interface Search {
   env?: NodeJS.ProcessEnv;
   cache?: string;
-  /** Told of an install before it begins, since it takes a while. */
+  /** Called before an install begins, because an install takes a while. */
   notify?: (message: string) => void;
 }
 
-/** Puts the program somewhere in an empty folder and resolves with its path, or rejects with why it could not. */
+/**
+ * Installs the program under an empty folder and resolves with its path, or rejects with the reason for the failure.
+ */
 export type Installer = (folder: string, env: NodeJS.ProcessEnv) => Promise<string>;
 
-/** The program's path: from PATH or our cache, which an install fills. */
+/** Finds the program on PATH or in Dogwatch's cache, and installs it in the cache if it is missing. */
 export async function findProgram(program: Program, search: Search = {}): Promise<string> {
   const { env = process.env, cache = envPaths('dogwatch', { suffix: '' }).cache, notify } = search;
   const link = join(cache, program.name);
@@ -46,7 +48,7 @@ export async function findProgram(program: Program, search: Search = {}): Promis
   }
 }
 
-/** The link comes last, so an install that was cut short is never taken for a whole one. */
+/** The link is created last, so that an interrupted install is never mistaken for a complete one. */
 async function install({ installers, advice }: Program, link: string, env: NodeJS.ProcessEnv): Promise<void> {
   const folder = `${link}-cli`;
   const reasons: string[] = [];

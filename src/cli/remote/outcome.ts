@@ -1,4 +1,4 @@
-// How a command reports the operation that it has touched.
+// How a command reports the operation that it started, changed or waited for.
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { offersRetry } from '../../rule/status.js';
 import { ProgressView } from './progress-view.js';
@@ -25,7 +25,7 @@ export async function withProgressView<T>({ json }: Flags, work: (view: Progress
   }
 }
 
-/** Ends a wait. */
+/** Sets the exit code and prints the result at the end of a wait. */
 export function reportOutcome(operation: Operation, { json }: Flags, outcome: string = operation.status): void {
   process.exitCode = EXIT_CODES[outcome as keyof typeof EXIT_CODES];
   if (json) printJson(operation);

@@ -1,4 +1,4 @@
-// An operation as text for a terminal.
+// Formats an operation for a terminal.
 import chalk, { type ChalkInstance } from 'chalk';
 import { countdownOf, titleOf, nodesOf, STALE_MESSAGE } from '../../client/display/format.js';
 import { currentAttempt, elapsedFraction } from '../../client/display/timeline.js';
@@ -21,12 +21,12 @@ export function colourByStatus(status: string, text = status): string {
   return (COLOURS[status] ?? chalk.cyan)(text);
 }
 
-/** A core's words must not move the cursor, or begin a line of their own. */
+/** A core's message must not move the cursor or start a new line. */
 export function sanitize(text: string): string {
   return text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
 }
 
-/** A heading, a bar of the three phases, and the news. A `brief` one has three lines, so that several fit a screen. */
+/** A heading, a bar of the three phases, and details. A `brief` panel has three lines, so that several fit a screen. */
 export function panelOf(operation: Operation, now: number, brief = false): string {
   const { spans, end } = currentAttempt(operation);
   const bar = spans.map((span) => {
@@ -42,7 +42,7 @@ export function panelOf(operation: Operation, now: number, brief = false): strin
   ].join('\n');
 }
 
-/** The same in one line, with no part that changes as time passes. */
+/** The panel as one line, without the parts that change as time passes. */
 export function lineOf(operation: Operation): string {
   return [headingOf(operation), ...detailsOf(operation)].map((part) => part.replace(/\.$/, '')).join('; ');
 }

@@ -11,13 +11,13 @@ interface Entry {
   outage?: string;
 }
 
-/** Shows operations as they go: redrawn in place on a terminal, and as a line for each change elsewhere. */
+/** Shows the progress of operations. It redraws in place on a terminal, and otherwise prints a line for each change. */
 export class ProgressView {
-  /** By cluster. */
+  /** Keyed by cluster name. */
   private readonly entries = new Map<string, Entry>();
   private readonly ticker?: NodeJS.Timeout;
 
-  /** A `quiet` board shows nothing. */
+  /** A `quiet` view prints no progress. */
   constructor(private readonly quiet = false) {
     if (!quiet && process.stdout.isTTY && process.env.TERM !== 'dumb')
       this.ticker = setInterval(() => this.draw(), 200);
@@ -40,7 +40,7 @@ export class ProgressView {
     this.print([lineOf(operation), countdownOf(operation, Date.now())].filter(Boolean).join('; '));
   }
 
-  /** Shows the operation with a sentence under it, in place of the last one. */
+  /** Shows the operation with a note under it, which replaces the previous note. */
   note(operation: Operation, note: string): void {
     this.show(operation);
     this.entries.set(operation.cluster, { operation, note });

@@ -67,7 +67,8 @@ export async function kubeconfig(api: Dogwatch, { json }: Flags, name: string): 
 
 export async function deadlines(api: Dogwatch, { add, core, json, url }: DeadlinesFlags): Promise<void> {
   const answer = await api.deadlines({ add, core }).catch((error: unknown) => {
-    // The published rule is worth looking up with no server, but it must not pass for that of a server that was named.
+    // With no server running, the default deadlines are still useful. But if the user named a server or a core, the
+    // defaults must not be mistaken for its settings.
     const named = url ?? core ?? process.env.DOGWATCH_URL;
     if (named || !(error instanceof DogwatchError) || error.status !== undefined) throw error;
     console.error("No API runs here, so these are the rule's defaults.");

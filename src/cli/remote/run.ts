@@ -26,7 +26,7 @@ export async function run(action: ActionName, command: Command): Promise<void> {
   }
 }
 
-/** Someone at a terminal should soon learn that nothing listens. */
+/** Gives up at the third unanswered request, so that a user at a terminal soon learns that the API is not running. */
 function resendNotice(): (error: DogwatchError) => void {
   let unanswered = 0;
   return (error) => {

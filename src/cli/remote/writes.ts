@@ -50,7 +50,7 @@ async function unfinishedOperation(api: Dogwatch, name: string, action: string):
   return operation;
 }
 
-/** Ctrl-C and Ctrl-D say no. */
+/** Ctrl-C and Ctrl-D count as "no". */
 async function confirm(question: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr, prompt: `${question} [y/N] ` });
   terminal.prompt();

@@ -1,4 +1,4 @@
-// What the command line and the console both say of an operation.
+// Text about operations that the CLI and the console share.
 import prettyMs from 'pretty-ms';
 import { sum } from '../../rule/judge.js';
 import { type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
@@ -42,7 +42,7 @@ const RETRY_MESSAGES: Partial<Record<Cause, string>> = {
   'retry-refused': 'Retry refused: nothing was started. It can be sent again.',
 };
 
-/** What a retry did, if this is the cause of one's outcome. */
+/** The message for a retry's outcome. Undefined if the cause is not the outcome of a retry. */
 export function retryMessage(cause: Cause): string | undefined {
   return RETRY_MESSAGES[cause];
 }
@@ -53,11 +53,11 @@ export interface PhaseRow {
   next: Phase;
   /** Counted from the submission. */
   at: string;
-  /** The same in real time, when `speed` makes a difference. */
+  /** `at` in real time. It is set only when `speed` is not 1. */
   real?: string;
 }
 
-/** The rule's table, in the rule's own minutes. */
+/** The rows of the deadlines table, with durations as they would be at speed 1. */
 export function phaseRows(kind: Kind, { phases, speed }: Pick<Deadlines, 'phases' | 'speed'>): PhaseRow[] {
   return PHASES.map((next, index) => {
     const total = sum(PHASES.slice(0, index + 1).map((phase) => phases[phase]));

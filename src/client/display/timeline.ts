@@ -5,7 +5,7 @@ import { clockRuns, PHASES, type Status } from '../../rule/status.js';
 import type { Operation } from '../types.js';
 
 export interface Span {
-  /** What the operation shows during it. */
+  /** The operation's status during the span. */
   status: Status;
   from: number;
   to: number;
@@ -32,12 +32,15 @@ export function currentAttempt(operation: Operation): Attempt {
   return layOut(operation, operation.attempt, attemptBegan(operation));
 }
 
-/** How much of a stretch of time has passed at `time`, from 0 to 1. */
+/** How much of a span has passed at `time`, from 0 to 1. */
 export function elapsedFraction({ from, to }: Pick<Span, 'from' | 'to'>, time: number): number {
   return time >= to ? 1 : Math.max(0, (time - from) / (to - from));
 }
 
-/** The API gives only the current attempt's deadlines. Restarts reuse the phases, so an earlier one's are shifted. */
+/**
+ * The API returns only the current attempt's deadlines. Every attempt has the same phase lengths, so an earlier
+ * attempt's deadlines are the current ones, shifted back.
+ */
 function layOut(operation: Operation, number: number, began: number): Attempt {
   const events = operation.events.filter(({ attempt }) => attempt === number);
   const shift = began - attemptBegan(operation);
