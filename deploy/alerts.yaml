@@ -40,13 +40,13 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: 'Most calls to core {{ $labels.core }} fail'
+          summary: 'Most calls to core {{ $labels.core }} are failing'
           runbook: docs/operating/runbook.md#dogwatch-itself
       - alert: DogwatchTimersLate
         expr: histogram_quantile(0.99, sum by (le) (rate(dogwatch_timer_lateness_seconds_bucket[10m]))) > 30
         labels: { severity: warning }
         annotations:
-          summary: Statuses change more than 30 s after their deadlines
+          summary: Statuses are changing more than 30 s after their deadlines
           runbook: docs/operating/runbook.md#dogwatch-itself
       - alert: DogwatchWebhooksFailing
         expr: |
@@ -55,12 +55,12 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $labels.origin }} takes no webhooks'
+          summary: '{{ $labels.origin }} is not accepting webhooks'
           runbook: docs/operating/runbook.md#dogwatch-itself
       - alert: DogwatchBlind
         expr: absent(dogwatch_operations)
         for: 3m
         labels: { severity: critical }
         annotations:
-          summary: No Temporal worker is up and reaches Temporal, so no status changes
+          summary: No Temporal worker is running and connected to Temporal, so statuses are not changing
           runbook: docs/operating/runbook.md#dogwatch-itself

@@ -1,7 +1,7 @@
 # For `promtool test rules`.
 rule_files: [../deploy/alerts.yaml]
 tests:
-  - name: two Temporal workers that report the same stuck operations raise one alert, which ends with them
+  - name: two Temporal workers that report the same stuck operations raise one alert, which clears when they end
     interval: 1m
     input_series:
       - { series: 'dogwatch_operations{status="error", instance="a"}', values: '0 2 2 0' }
@@ -15,7 +15,7 @@ tests:
             exp_annotations: { summary: 'Operations whose time ran out: 2', runbook: 'docs/operating/runbook.md#error' }
       - { eval_time: 3m, alertname: DogwatchError }
       - { eval_time: 3m, alertname: DogwatchBlind }
-  - name: one refused retry is enough
+  - name: a single refused retry raises an alert
     interval: 1m
     input_series:
       - { series: 'dogwatch_retries_total{core="main", kind="scale", outcome="retry-refused"}', values: '0 0 1+0x20' }
@@ -27,7 +27,7 @@ tests:
             exp_annotations:
               { summary: A retry on core main was refused, runbook: 'docs/operating/runbook.md#retry-refused' }
       - { eval_time: 20m, alertname: DogwatchRetryRefused }
-  - name: silence is an alert
+  - name: missing metrics raise an alert
     interval: 1m
     input_series:
       - { series: 'dogwatch_operations{status="error"}', values: '0 stale' }
@@ -37,5 +37,5 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations:
-              summary: No Temporal worker is up and reaches Temporal, so no status changes
+              summary: No Temporal worker is running and connected to Temporal, so statuses are not changing
               runbook: docs/operating/runbook.md#dogwatch-itself

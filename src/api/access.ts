@@ -21,7 +21,7 @@ export function createGuards({ tokens, hosts }: Access): (minimum: Role) => Requ
   return (minimum) => [
     ...tokenChecks,
     (_request, response, next) => {
-      requireRole(identityOf(response).role, minimum, 'This');
+      requireRole(identityOf(response).role, minimum, 'This request');
       next();
     },
   ];
@@ -36,7 +36,7 @@ export function identityOf(response: Response): { caller: Caller; role: Role } {
 export function requireRole(role: Role, minimum: Role, action: string): void {
   const allowed = ROLES.slice(ROLES.indexOf(minimum));
   if (allowed.includes(role)) return;
-  throw new ApiError('forbidden', `${action} needs the role ${allowed.join(' or ')}, and the token's is ${role}.`);
+  throw new ApiError('forbidden', `${action} needs the role ${allowed.join(' or ')}, but the token's role is ${role}.`);
 }
 
 function authenticate(tokens: Token[]): RequestHandler {

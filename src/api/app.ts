@@ -57,7 +57,7 @@ function methodNotAllowed(routes: Route[]): RequestHandler {
     .join(', ');
   return (request, response) => {
     response.set('Allow', allowed);
-    throw new ApiError('method-not-allowed', `This path takes ${allowed}, not ${request.method}.`);
+    throw new ApiError('method-not-allowed', `This path supports ${allowed}, not ${request.method}.`);
   };
 }
 

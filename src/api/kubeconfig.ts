@@ -12,7 +12,7 @@ export async function kubeconfigOf(name: string, { service, cores, caller }: Con
   const ref = { id: cluster.id, tenant: caller.tenant, name };
   const fetch = async (signal: AbortSignal): Promise<string | null | undefined> => core.kubeconfig?.(ref, { signal });
   const kubeconfig = await withTimeout({ timeoutMs: KUBECONFIG_TIMEOUT_MS }, fetch).catch((error: Error) => {
-    throw new ApiError('unavailable', `The core "${cluster.core}" gave no kubeconfig: ${error.message}`);
+    throw new ApiError('unavailable', `The core "${cluster.core}" failed to return a kubeconfig: ${error.message}`);
   });
   if (!kubeconfig) throw new ApiError('not-found', `The core "${cluster.core}" has no kubeconfig for this cluster.`);
   return kubeconfig;

@@ -53,7 +53,7 @@ function operationOf(route: Route): Json {
   return {
     operationId: id,
     summary,
-    description: role ? `With tokens, it needs the role ${role} at least.` : undefined,
+    description: role ? `When tokens are configured, this route needs at least the role ${role}.` : undefined,
     security: role ? [{ token: [] }] : [],
     parameters: [...parameters('path', params), ...parameters('query', query), ...parameters('header', headers)],
     requestBody: body && { required: !body.safeParse({}).success, content: content(body) },

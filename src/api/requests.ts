@@ -43,7 +43,7 @@ const groups = z
     const repeat = list.findIndex((one, index) => list.findIndex((other) => other.name === one.name) < index);
     if (repeat >= 0) context.addIssue({ code: 'custom', path: [repeat, 'name'], message: 'repeats an earlier group' });
   })
-  .describe('Their names must differ.');
+  .describe('Each group must have a different name.');
 
 function nestsWithin(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return true;
@@ -59,7 +59,7 @@ const parameters = z
   .refine((value) => nestsWithin(value, LIMITS.parameterDepth), `must nest at most ${LIMITS.parameterDepth} levels`)
   .meta({
     type: 'object',
-    description: `Passed to the core as is. At most ${LIMITS.parameterDepth} levels deep. Stored in Temporal, so send no secret.`,
+    description: `Passed to the core unchanged. At most ${LIMITS.parameterDepth} levels deep. Temporal stores the parameters, so do not include secrets.`,
   });
 
 export const createRequest = z
@@ -82,7 +82,7 @@ export const scaleRequest = z
     group: name.optional().describe('May be left out when the cluster has one group.'),
     workers: size.describe("The absolute size, within the group's min and max."),
     trigger: z.enum(TRIGGERS).default('manual'),
-    supersede: z.boolean().default(false).describe('Replace a scale whose clock still runs.'),
+    supersede: z.boolean().default(false).describe('Replace a scale whose clock is still running.'),
   })
   .meta({ examples: [{ workers: 13 }] });
 
@@ -100,7 +100,7 @@ export const keyHeader = z.object({
     .string()
     .regex(/^[ -~]{1,255}$/, 'must be 1 to 255 printable ASCII characters')
     .optional()
-    .describe('The same key and request give the same operation. The same key with another request gets 422.'),
+    .describe('The same key and request return the same operation. The same key with a different request gets 422.'),
 });
 
 /** A number in a query arrives as text. */
@@ -121,7 +121,7 @@ const paging = {
     .max(2000)
     .regex(/^[\w-]*$/, 'not a nextCursor')
     .optional()
-    .describe('The `nextCursor` of the page before. Empty means the first page.'),
+    .describe('The `nextCursor` of the previous page. Empty means the first page.'),
 };
 
 export const clustersQuery = z.strictObject({ status: z.enum(CLUSTER_STATUSES).optional(), prefix, ...paging });
@@ -135,7 +135,7 @@ export const operationsQuery = z.strictObject({
 export const waitQuery = z.strictObject({
   after: digits(z.int().min(0))
     .optional()
-    .describe('Hold the answer until `revision` is above this, the operation is final, or `wait` is over.'),
+    .describe('Delay the response until `revision` is above this value, the operation is final, or `wait` has passed.'),
   wait: digits(z.int().min(0).max(LIMITS.wait)).default(25).describe('With `after`, the longest wait in seconds.'),
 });
 

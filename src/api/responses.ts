@@ -16,7 +16,7 @@ const stale = z.literal(true).optional().describe('No Temporal worker answered, 
 
 export const event = z.object({
   sequence: ordinal.describe('Counts from 1. A gap shows where old events were dropped.'),
-  at: time.describe('For a timer, its deadline.'),
+  at: time.describe('When the event happened. For a timer, this is the deadline.'),
   attempt: ordinal,
   status: z.enum(STATUSES),
   cause: z.enum(CAUSES),
@@ -40,14 +40,14 @@ export const operation = z.object({
   progress: z.object({ ready: count, total: count, wanted: count, message: z.string().nullable() }),
   reason: z.object({ code: z.string(), message: z.string() }).nullable(),
   actions: z.array(z.enum(ACTIONS)).describe('What a portal should offer now.'),
-  retrying: z.boolean().describe('A retry has been taken and its outcome is not known yet.'),
-  revision: count.describe('Grows with every change.'),
-  events: z.array(event).describe(`The first and the latest, ${LIMITS.events} at most.`),
+  retrying: z.boolean().describe('A retry has been accepted, and its outcome is not known yet.'),
+  revision: count.describe('Increases with every change.'),
+  events: z.array(event).describe(`The first event and the latest events, at most ${LIMITS.events} in all.`),
   stale,
 }) satisfies z.ZodType<MaybeStale<Operation>>;
 
 export const cluster = z.object({
-  id: z.string().describe('Unique to one life of a cluster.'),
+  id: z.string().describe('Unique to this cluster. A later cluster with the same name gets a new id.'),
   name: z.string(),
   status: z.enum(CLUSTER_STATUSES),
   core: z.string(),
@@ -87,7 +87,7 @@ export const session = z.object({
   token: z.string().nullable().describe("The token's name. Null when no tokens are configured."),
   tenant: z.string(),
   role: z.enum(ROLES),
-  cores: z.array(z.object({ name: z.string(), type: z.string() })).describe('The first is the default.'),
+  cores: z.array(z.object({ name: z.string(), type: z.string() })).describe('The first core is the default.'),
   workflowsUrl: z.string().nullable().describe('Add "/" and a `workflowId` for its page in the Temporal web UI.'),
 });
 
@@ -99,18 +99,19 @@ export const PROBLEMS = {
   unauthorized: { status: 401, meaning: 'Tokens are configured, and the request has none of them.' },
   forbidden: {
     status: 403,
-    meaning: "The token's role does not allow it, or with no tokens, the Host or Origin is foreign.",
+    meaning:
+      "The token's role does not allow the request. With no tokens configured, the Host or Origin is not allowed.",
   },
-  'not-found': { status: 404, meaning: 'There is no such thing.' },
-  'method-not-allowed': { status: 405, meaning: 'The path does not take this method.' },
-  conflict: { status: 409, meaning: 'The present state does not allow it.' },
+  'not-found': { status: 404, meaning: 'There is no such route, cluster, operation or kubeconfig.' },
+  'method-not-allowed': { status: 405, meaning: 'The path does not support this method.' },
+  conflict: { status: 409, meaning: 'The current state does not allow the request.' },
   'too-large': { status: 413, meaning: `The body is over ${LIMITS.bodyBytes / 1024} KiB.` },
   'not-json': { status: 415, meaning: 'The body was not sent as application/json, or its encoding is unknown.' },
-  'key-reused': { status: 422, meaning: 'The Idempotency-Key came with another request before.' },
+  'key-reused': { status: 422, meaning: 'The Idempotency-Key was already used with a different request.' },
   'rate-limited': { status: 429, meaning: 'The token has sent too many requests this minute.' },
   'headers-too-large': { status: 431, meaning: 'The URL and the headers together are over 16 KiB.' },
-  internal: { status: 500, meaning: 'A fault in Dogwatch. Its log has the cause.' },
-  unavailable: { status: 503, meaning: 'Temporal, its workers or the core did not answer in time.' },
+  internal: { status: 500, meaning: 'Dogwatch had an internal error. The log has the cause.' },
+  unavailable: { status: 503, meaning: 'Temporal, the Temporal workers or the core did not answer in time.' },
 } as const;
 
 export type ProblemCode = keyof typeof PROBLEMS;

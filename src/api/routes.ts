@@ -91,13 +91,14 @@ export const ROUTES: readonly Route[] = [
     id: 'deleteCluster',
     method: 'delete',
     path: '/v1/clusters/{name}',
-    summary: 'Delete a cluster, superseding whatever runs',
+    summary: 'Delete a cluster, superseding any unfinished operation',
     role: 'operator',
     params: requests.clusterPath,
     headers: requests.keyHeader,
     success: {
       ...accepted,
-      description: 'The operation. The cluster can be read until that has succeeded; then its name is 404, and free.',
+      description:
+        'The operation. The cluster can be read until the delete succeeds. After that, its name gets 404 and can be reused.',
     },
     problems: ['conflict', 'key-reused', 'unavailable'],
     handle({ params: { name }, headers }, { service, caller }) {

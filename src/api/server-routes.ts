@@ -11,10 +11,10 @@ export const SERVER_ROUTES: readonly Route[] = [
     id: 'getDeadlines',
     method: 'get',
     path: '/v1/deadlines',
-    summary: 'Read how long an operation would be given',
+    summary: 'Read the phase lengths that an operation would get',
     role: 'viewer',
     query: requests.deadlinesQuery,
-    success: { status: 200, description: 'Its three phases.', schema: responses.deadlines },
+    success: { status: 200, description: 'The lengths of the three phases.', schema: responses.deadlines },
     problems: [],
     handle({ query }, { config: { speed, policy } }) {
       const [core, timeouts] = chooseCore(Object.entries(policy.timeouts), query.core);
@@ -25,7 +25,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     id: 'getSession',
     method: 'get',
     path: '/v1/session',
-    summary: 'Read who is calling, and which cores there are',
+    summary: 'Read the identity of the caller and the configured cores',
     role: 'viewer',
     success: { status: 200, description: 'The caller and the server.', schema: responses.session },
     problems: [],
@@ -41,9 +41,9 @@ export const SERVER_ROUTES: readonly Route[] = [
     id: 'getHealth',
     method: 'get',
     path: '/healthz',
-    summary: 'Check that this process runs',
+    summary: 'Check that this process is running',
     role: null,
-    success: { status: 200, description: 'It runs.', schema: responses.health },
+    success: { status: 200, description: 'The process is running.', schema: responses.health },
     problems: [],
     handle: () => ({ status: 'ok' as const }),
   }),
@@ -53,7 +53,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/readyz',
     summary: 'Check that a write would be served',
     role: null,
-    success: { status: 200, description: 'Temporal and one of its workers answer.', schema: responses.health },
+    success: { status: 200, description: 'Temporal and a Temporal worker both answer.', schema: responses.health },
     problems: ['unavailable'],
     async handle(_input, { service }) {
       await service.ready();

@@ -28,7 +28,7 @@ export async function lockDataDir(lifecycle: Lifecycle, dataDir: string): Promis
       retries: { retries: 22, factor: 1, minTimeout: 250 },
       onCompromised: () => lifecycle.fail(new StartError(`The data folder ${dataDir} was removed or taken over.`)),
     });
-    lifecycle.onStop('The lock', release);
+    lifecycle.onStop('The data folder lock', release);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
     throw new StartError(`Another dogwatch dev is using ${dataDir}. Stop it, or choose another --data-dir.`);

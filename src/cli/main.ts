@@ -4,7 +4,21 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { ConfigError } from '../config/fields/config-error.js';
 import { StartError } from '../process/start-error.js';
-import { type ApiOptions, type CheckOptions, configOption, conformanceOptions, dataDirOption, type DevOptions, hostOption, metricsHostOption, metricsPortOption, portOption, type SandboxOptions, speedOption, type WorkerOptions } from './options.js';
+import {
+  type ApiOptions,
+  type CheckOptions,
+  configOption,
+  conformanceOptions,
+  dataDirOption,
+  type DevOptions,
+  hostOption,
+  metricsHostOption,
+  metricsPortOption,
+  portOption,
+  type SandboxOptions,
+  speedOption,
+  type WorkerOptions,
+} from './options.js';
 import { addRemoteCommands } from './remote/commands.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as {
@@ -21,7 +35,7 @@ addRemoteCommands(program.commandsGroup('Clusters, through the API at DOGWATCH_U
 program
   .commandsGroup('Running Dogwatch:')
   .command('demo')
-  .description('play four operations side by side on simulated clusters, in about a minute')
+  .description('run four operations side by side on simulated clusters, in about a minute')
   .action(async () => (await import('./commands/demo.js')).demo());
 
 program

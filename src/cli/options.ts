@@ -32,7 +32,9 @@ export function portOption(defaultPort: number): Option {
 }
 
 export function metricsHostOption(): Option {
-  return new Option('--metrics-host <address>', 'the address of the metrics').default(LOOPBACK).argParser(parseText);
+  return new Option('--metrics-host <address>', 'the address to serve metrics on')
+    .default(LOOPBACK)
+    .argParser(parseText);
 }
 
 export function metricsPortOption(): Option {
@@ -48,7 +50,7 @@ export function configOption(): Option {
 }
 
 export function speedOption(): Option {
-  return new Option('--speed <factor>', 'divides every duration; 60 plays a minute in a second').argParser(parseSpeed);
+  return new Option('--speed <factor>', 'divides every duration; at 60, a minute takes a second').argParser(parseSpeed);
 }
 
 export function conformanceOptions(): Option[] {
@@ -57,9 +59,10 @@ export function conformanceOptions(): Option[] {
     new Option('--core <name>', "the core to test (default: the config's one http core)").argParser(parseText),
     new Option('--cluster-version <version>', "the test cluster's Kubernetes version").argParser(parseText),
     new Option('--parameters <json>', "the test cluster's parameters").argParser(parseParameters),
-    new Option('--time-limit <duration>', "for each step (default: the core's time for a provision)").argParser(
-      parseDuration,
-    ),
+    new Option(
+      '--time-limit <duration>',
+      "the timeout of each step (default: the core's total provision timeout)",
+    ).argParser(parseDuration),
   ];
 }
 

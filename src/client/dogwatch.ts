@@ -142,7 +142,7 @@ export class Dogwatch {
       const outcome = outcomeSince(seen, operation);
       if (outcome) return { outcome, operation };
     }
-    throw new DogwatchError('The operation ended before it took the retry.', { status: 409 });
+    throw new DogwatchError('The operation ended before it accepted the retry.', { status: 409 });
   }
 
   private async stateOf(which: OperationOrId, options?: CallOptions): Promise<api.Operation> {

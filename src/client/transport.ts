@@ -48,7 +48,7 @@ export class Transport {
       throw new DogwatchError("The API's URL must begin with http:// or https://, and hold no credentials.");
     }
     // fetch would quote a malformed header in its error, and this header holds a secret.
-    if (token && !/^[!-~]+$/.test(token)) throw new DogwatchError('A token is visible ASCII, with no spaces.');
+    if (token && !/^[!-~]+$/.test(token)) throw new DogwatchError('A token must be visible ASCII, with no spaces.');
     this.base = base;
   }
 
@@ -84,15 +84,17 @@ export class Transport {
     if (ok && type.startsWith('application/json')) return JSON.parse(content) as T;
     const problem = type.startsWith('application/problem+json') ? (JSON.parse(content) as Problem) : undefined;
     const retryAfter = Number(response.headers.get('retry-after')) * 1000 || undefined;
-    const message = problem?.detail ?? `${this.base.href} answered HTTP ${status}, and not as Dogwatch does.`;
+    const message =
+      problem?.detail ?? `${this.base.href} answered HTTP ${status}, but the response is not in Dogwatch's format.`;
     throw new DogwatchError(message, { status, problem, retryAfter });
   }
 
   private requestFor({ method, path, query = {}, body, idempotencyKey }: Call): Request {
     // A URL would resolve "", "." and "..", and the request would go to another route.
-    if (path.some((part) => /^\.{0,2}$/.test(part))) throw new DogwatchError('That is not a name.', { status: 404 });
+    if (path.some((part) => /^\.{0,2}$/.test(part)))
+      throw new DogwatchError('A name or id must not be empty, "." or "..".', { status: 404 });
     if (!/^[ -~]*$/.test(idempotencyKey ?? ''))
-      throw new DogwatchError('An idempotency key is printable ASCII.', { status: 400 });
+      throw new DogwatchError('An idempotency key must be printable ASCII.', { status: 400 });
     const url = new URL(['v1', ...path.map(encodeURIComponent)].join('/'), this.base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const { token } = this.options;

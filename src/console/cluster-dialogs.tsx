@@ -45,7 +45,7 @@ export function ScaleDialog({ cluster, onDone, onClose }: Props): JSX.Element {
       )}
       <SizeField value={workers} min={group?.min} max={group?.max} set={setWorkers} />
       <p class="quiet">
-        It has {confirmed} now, so this adds {add}.
+        The group has {confirmed} now, so this adds {add}.
       </p>
       {supersede && (
         <p class="notice" data-status="slowing">

@@ -99,7 +99,7 @@ export function DeadlinesPreview({ query }: { query: DeadlinesQuery & { kind: Ki
       {value && (
         <Table
           name="Deadlines"
-          columns={['If unfinished, it turns', 'After', ...(value.speed === 1 ? [] : [`At speed ${value.speed}`])]}
+          columns={['If unfinished, it becomes', 'After', ...(value.speed === 1 ? [] : [`At speed ${value.speed}`])]}
         >
           {phaseRows(query.kind, value).map(({ next, at, real }) => (
             <tr key={next}>

@@ -13,7 +13,7 @@ export const ServerContext = createContext<Connection | null>(null);
 
 export function useServer(): Connection & { mayWrite: boolean } {
   const connection = useContext(ServerContext);
-  if (!connection) throw new Error('There is no server above this part of the page.');
+  if (!connection) throw new Error('useServer must be called inside a ServerContext provider.');
   return { ...connection, mayWrite: connection.session.role === 'operator' };
 }
 

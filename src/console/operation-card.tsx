@@ -64,7 +64,7 @@ function Actions({ operation, onChange }: { operation: Operation; onChange: () =
   return (
     <>
       <div class="actions">
-        {!mayWrite && actions.length > 0 && <span class="quiet">Only an operator may</span>}
+        {!mayWrite && actions.length > 0 && <span class="quiet">Requires the operator role</span>}
         {actions.includes('retry') && (
           <button
             class="primary"
@@ -92,7 +92,7 @@ function RetryNotice({
 }: {
   operation: Operation;
 }): JSX.Element | null {
-  if (retrying) return <p class="notice">Retrying: looking at the real cluster first…</p>;
+  if (retrying) return <p class="notice">Retrying: observing the real cluster first…</p>;
   const outcome = actions.includes('retry') ? events.at(-1) : events.findLast(({ cause }) => retryMessage(cause));
   const message = outcome && status !== 'canceled' && retryMessage(outcome.cause);
   if (!message) return null;

@@ -25,7 +25,7 @@ export function SignIn({ refused, onToken }: { refused: boolean; onToken: (token
           onInput={(event) => setToken(event.currentTarget.value)}
         />
       </label>
-      <p class="quiet">It is kept in this tab until you close it.</p>
+      <p class="quiet">The token is kept in this tab until you close the tab.</p>
       <button class="primary">Sign in</button>
     </form>
   );

@@ -26,7 +26,7 @@ export async function serveMetrics(
     });
   const server = createServer(app);
   const url = await listen(server, address, '--metrics-port');
-  lifecycle.onStop('The metrics', () => server.close().closeAllConnections());
+  lifecycle.onStop('The metrics server', () => server.close().closeAllConnections());
 
   const lists = new Lists(client);
   addOperationsGauge(registry, (status) => lists.countUnfinished(status));

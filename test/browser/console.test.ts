@@ -71,7 +71,7 @@ test("a core's markup stays text, and Retry says when it was refused and when it
   await page.getByRole('heading', { name: 'wiki canceled' }).waitFor();
 });
 
-test('the fleet puts trouble first, pages through every cluster once, filters, searches and stays live', async () => {
+test('the fleet page lists the worst status first, pages through every cluster once, filters, searches and stays live', async () => {
   await failed('app-broken');
   const names = Array.from({ length: 27 }, (_, index) => `app-${index}`);
   await Promise.all(names.map((name) => api.provision({ name, workers: 1 })));
@@ -96,7 +96,7 @@ test('the fleet puts trouble first, pages through every cluster once, filters, s
   await page.getByText('No cluster matches.').waitFor();
 });
 
-test('a page says when it is stale and when the API is away, and recovers by itself', async () => {
+test('a page says when it is stale and when the API is down, and recovers by itself', async () => {
   await failed('blog');
   const page = await signedIn('operator-secret', '#/clusters/blog');
   await page.getByRole('heading', { name: 'blog failed' }).waitFor();

@@ -47,7 +47,7 @@ describe('--conformance, with no Temporal', () => {
   const config = { pollInterval: '50ms', cores: { main } };
   const fate = (fates) => ['--conformance', '--parameters', JSON.stringify({ sandbox: fates })];
 
-  test('a core that keeps the contract passes every check, and keeps no cluster', async () => {
+  test('a core that keeps the contract passes every check, and no cluster is left behind', async () => {
     const { exitCode, stdout, lines } = await check(config, ['--conformance']);
     expect(exitCode, stdout).toBe(0);
     expect(stdout).toMatch(/builds a real cluster on main.*deletes it/);
@@ -55,7 +55,9 @@ describe('--conformance, with no Temporal', () => {
     expect(await existingClusters()).toEqual([]);
   });
 
-  test('a core that forgets a stopped token is told so, and its cluster is deleted', async ({ onTestFinished }) => {
+  test('a core that forgets a stopped token fails that check, and its cluster is deleted', async ({
+    onTestFinished,
+  }) => {
     const forgetful = express()
       .delete('/*path', (_request, response) => void response.sendStatus(204))
       .use(express.json(), async ({ method, url, body }, response) => {
@@ -74,7 +76,7 @@ describe('--conformance, with no Temporal', () => {
     expect(await existingClusters()).toEqual([]);
   });
 
-  test('a scale that outlasts the time limit fails its check, and the cluster is deleted', async () => {
+  test('a scale that exceeds the time limit fails its check, and the cluster is deleted', async () => {
     const { exitCode, stdout } = await check(config, [...fate({ scale: 'hang' }), '--time-limit', '3s']);
     expect(exitCode).toBe(1);
     expect(stdout).toMatch(/^FAIL {2}a scale up reaches its target: After 3 s, .*waiting for IP addresses$/m);
@@ -104,15 +106,15 @@ describe('--conformance, with no Temporal', () => {
     [config, ['--conformance', '--parameters', '[]'], 'must be a JSON object'],
     [config, ['--conformance', '--time-limit', '20'], 'must be a duration with a unit'],
     [config, ['--core', 'main'], 'need --conformance'],
-  ])('%#: a wrong call is refused before anything is built', async (config, args, cause) => {
+  ])('%#: bad arguments are refused before anything is built', async (config, args, cause) => {
     const { exitCode, stdout, stderr } = await check(config, args);
     expect({ exitCode, stderr }).toEqual({ exitCode: 1, stderr: expect.stringContaining(cause) });
     expect(stdout).not.toContain('builds');
   });
 });
 
-describe('the check of a set-up, as it is put together', () => {
-  test('each thing that is down has a line with its mend, and hides no other', async () => {
+describe('dogwatch check, as each part of a deployment comes up', () => {
+  test('each part that is down gets a line with its fix, and the other parts are still checked', async () => {
     const down = { type: 'http', url: `http://127.0.0.1:${await getPort()}` };
     const cores = { down, locked: { ...main, tokenEnv: 'CORE_TOKEN' }, main, demo: { type: 'sandbox' } };
     expect(await check({ cores })).toMatchObject({
@@ -128,7 +130,7 @@ describe('the check of a set-up, as it is put together', () => {
     });
   });
 
-  test('a command core and a Cluster API core each have a line, with the mend for what they lack', async () => {
+  test('a command core and a Cluster API core each have a line, with the fix for what is missing', async () => {
     const kubeconfig = {
       clusters: [{ name: 'it', cluster: { server: `https://127.0.0.1:${await getPort()}` } }],
       users: [{ name: 'it', user: { token: 's3cret' } }],
@@ -157,7 +159,7 @@ describe('the check of a set-up, as it is put together', () => {
     expect(existsSync(dataDir)).toBe(false);
   });
 
-  test("a bad config has a line for each fault, and Temporal's namespace is still checked", async () => {
+  test("a bad config has a line for each error, and Temporal's namespace is still checked", async () => {
     await stack.startTemporal();
     expect(await check({ sped: 2, pollInterval: 5 }, [], { TEMPORAL_NAMESPACE: 'ours' })).toMatchObject({
       exitCode: 1,
@@ -173,7 +175,7 @@ describe('the check of a set-up, as it is put together', () => {
     expect(existsSync(dataDir)).toBe(false);
   });
 
-  test('a whole set-up passes, until its Temporal worker dies', async () => {
+  test('a complete deployment passes, until its Temporal worker dies', async () => {
     await stack.start();
     expect(await check({ cores: { main } })).toMatchObject({ exitCode: 0, lines: matching(...Array(5).fill(/^ok/)) });
     await stack.worker.kill();

@@ -25,7 +25,7 @@ async function provisionHung(api: string) {
 }
 
 describe('dogwatch dev', () => {
-  test('its banner names what runs, Ctrl-C leaves nothing behind, and the next start carries on', async () => {
+  test('the banner lists what is running, Ctrl-C leaves nothing behind, and the next start carries on', async () => {
     const dataDir = await scratchFolder();
     const first = await startDev(dataDir, ['--speed', '600']);
 
@@ -57,7 +57,7 @@ describe('dogwatch dev', () => {
     expect(await processesOf(dataDir)).toEqual([]);
   });
 
-  test('after kill -9 the next start ends the old Temporal and carries on', async () => {
+  test('after kill -9 the next start kills the old Temporal and carries on', async () => {
     const dataDir = await scratchFolder();
     const first = await startDev(dataDir);
     const hung = await provisionHung(first.api);
@@ -75,7 +75,7 @@ describe('dogwatch dev', () => {
     expect(await processesOf(dataDir)).toEqual([]);
   });
 
-  test('it keeps its data folder through a long stall, and a second instance there is refused', async () => {
+  test('an instance keeps its data folder lock through a long pause, and a second instance there is refused', async () => {
     const dataDir = await scratchFolder();
     const first = await startDev(dataDir);
     first.signal('SIGSTOP');
@@ -88,7 +88,7 @@ describe('dogwatch dev', () => {
     expect((await fetch(`${first.api}/readyz`)).status).toBe(200);
   });
 
-  test('two that start at once get ports of their own, and one that loses its Temporal says so', async () => {
+  test('two instances that start at once get different ports, and one whose Temporal dies reports that', async () => {
     const folders = [await scratchFolder(), await scratchFolder()];
     const [one, other] = await Promise.all(folders.map((folder) => startDev(folder)));
     for (const part of ['temporal', 'ui', 'sandbox'] as const) expect(one[part]).not.toBe(other[part]);
@@ -100,7 +100,7 @@ describe('dogwatch dev', () => {
     expect((await fetch(`${other.api}/readyz`)).status).toBe(200);
   });
 
-  test('it spares a stranger named in the pid file, and Ctrl-C during the start leaves nothing behind', async () => {
+  test('an unrelated process in the pid file is not killed, and Ctrl-C during the start leaves nothing behind', async () => {
     const dataDir = await scratchFolder();
     const unrelated = execa('sleep', ['120'], { reject: false });
     onTestFinished(() => void unrelated.kill());
@@ -123,16 +123,21 @@ describe('a start that cannot work ends with one line', () => {
     return stderr;
   }
 
-  test.each(['dev', 'api', 'sandbox'])('%s refuses a taken port before it makes anything', async (command) => {
-    const holder = createServer().listen(0, '127.0.0.1');
-    onTestFinished(() => void holder.close());
-    await once(holder, 'listening');
-    const port = String((holder.address() as AddressInfo).port);
-    const dataDir = join(await scratchFolder(), 'data');
+  test.each(['dev', 'api', 'sandbox'])(
+    '%s refuses a port that is in use before it creates anything',
+    async (command) => {
+      const holder = createServer().listen(0, '127.0.0.1');
+      onTestFinished(() => void holder.close());
+      await once(holder, 'listening');
+      const port = String((holder.address() as AddressInfo).port);
+      const dataDir = join(await scratchFolder(), 'data');
 
-    expect(await refusal([command, '--port', port, '--data-dir', dataDir])).toContain(`${port} on 127.0.0.1 is in use`);
-    expect(existsSync(dataDir)).toBe(false);
-  });
+      expect(await refusal([command, '--port', port, '--data-dir', dataDir])).toContain(
+        `${port} on 127.0.0.1 is in use`,
+      );
+      expect(existsSync(dataDir)).toBe(false);
+    },
+  );
 
   test.each(['dev', 'api', 'worker'])('%s names the bad key of a config', async (command) => {
     const config = join(await scratchFolder(), 'config.yaml');

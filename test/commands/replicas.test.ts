@@ -31,7 +31,7 @@ test('one Idempotency-Key, sent through both APIs at once, gives one operation',
   expect(core.cluster('shop').begun.map(({ body }) => body.kind)).toEqual(['provision', 'scale']);
 });
 
-test('when one Temporal worker is killed, the other finishes its operation and takes new ones', async () => {
+test('when one Temporal worker is killed, the other finishes its operation and runs new ones', async () => {
   await stack.worker.kill();
   held.cluster.finish();
   const done = await other.until(held.operation, 'succeeded');

@@ -73,7 +73,7 @@ async function expectToProvision(cwd: string) {
   expect(await api.cluster('shop')).toMatchObject({ status: 'running', groups: [{ workers: 3 }] });
 }
 
-test('installed from the tarball of npm pack, it provisions a cluster', async () => {
+test('Dogwatch installed from the npm pack tarball provisions a cluster', async () => {
   await shell({ cwd: clone })`npm ci --include=dev --ignore-scripts`;
   const { stdout } = await shell({ cwd: clone, lines: true })`npm pack`;
   const folder = await install('from-tarball', join(clone, stdout.at(-1)!));
@@ -81,7 +81,7 @@ test('installed from the tarball of npm pack, it provisions a cluster', async ()
   await expectToProvision(folder);
 });
 
-test('installed from a git URL, it provisions a cluster', async () => {
+test('Dogwatch installed from a git URL provisions a cluster', async () => {
   const folder = await install('from-git', `git+${pathToFileURL(clone)}`);
   await expectCompletePackage(folder);
   await expectToProvision(folder);

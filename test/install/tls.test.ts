@@ -14,7 +14,7 @@ afterAll(proxy.close);
 const parts = [stack.api, stack.worker];
 for (const part of parts) Object.assign(part.env, proxy.settings);
 
-test('over TLS with an API key, Dogwatch asks for the search attributes that it may not register, then serves', async () => {
+test('over TLS with an API key, Dogwatch asks for the search attributes that it is not allowed to register, and then works', async () => {
   for (const part of parts) part.start();
   for (const part of parts) await stack.await(() => expect(part.output).toContain(ATTRIBUTE_NAMES.join(', ')));
   const attributes = ATTRIBUTE_NAMES.flatMap((name) => ['--name', name, '--type', 'Keyword']);

@@ -34,7 +34,7 @@ describe('with no tokens', () => {
     expect([reply.statusCode, service.clusters.mock.calls.length]).toEqual([status, status === 200 ? 1 : 0]);
   });
 
-  test('the API may listen on loopback alone, unless it is told otherwise', async () => {
+  test('the API listens only on loopback, unless --allow-anonymous is set', async () => {
     const config = await loadConfig(undefined);
     for (const host of ['127.0.0.1', '127.0.0.2', '::1', 'localhost']) await accessFor(config, { host });
     for (const host of ['0.0.0.0', '::', '192.0.2.1']) {
@@ -62,7 +62,7 @@ describe('the start is refused for', () => {
     expect(() => read(viewer('a', 'A'), viewer('a', 'C'))).toThrow('has a token of this name');
   });
 
-  test('several unset variables, and each has a line', () => {
+  test('several unset variables, with one line for each', () => {
     stub({ A: '', B: 'fine', C: '', D: '', E: '' });
     const tokens = ['A', 'B', 'C'].map((name) => viewer(name, name));
     const webhooks = ['D', 'E'].map((secretEnv) => ({ url: 'http://127.0.0.1/', secretEnv }));

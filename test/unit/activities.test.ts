@@ -3,7 +3,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, test } from 'vitest';
 import { observeActivities } from '../../src/activities/observe.js';
 
-test('watches that fall due together begin a few at a time, and a core that hangs holds none back', async () => {
+test('watches that are due together start a few at a time, and a hung core does not block the others', async () => {
   let begun = 0;
   const { watch } = observeActivities(() => new Promise(() => (begun += 1)));
   const pacing = { pollInterval: 5000, window: 0, pause: 0 };

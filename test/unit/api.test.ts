@@ -54,7 +54,7 @@ const groups = (...list) => ({ name: 'shop', groups: list });
 const manyGroups = (length) => groups(...Array.from({ length }, (_, index) => ({ name: `g${index}`, workers: 1 })));
 
 describe('a create', () => {
-  test('gets its defaults, and a cluster id that is no part of the keyed request', async () => {
+  test('gets its defaults, and a cluster id that is not part of the keyed request', async () => {
     const { api, service } = await serve();
     const reply = await api.create(SHOP, 'key 1');
     expect(accepted(reply)).toEqual(operation);
@@ -67,7 +67,7 @@ describe('a create', () => {
 
   test.for<[string, unknown, RegExp]>([
     ['no name', { workers: 1 }, /^name: is required/],
-    ['a name that is no DNS label', { ...SHOP, name: 'Shop_1' }, /^name: must be a DNS label/],
+    ['a name that is not a DNS label', { ...SHOP, name: 'Shop_1' }, /^name: must be a DNS label/],
     ['a name that ends in a newline', { ...SHOP, name: 'shop\n' }, /^name:/],
     ['a name of 64 characters', { ...SHOP, name: 'a'.repeat(64) }, /^name:/],
     ['no size', { name: 'shop' }, /exactly one of "workers" and "groups"/],
@@ -90,13 +90,13 @@ describe('a create', () => {
     ['parameters that are a list', { ...SHOP, parameters: [] }, /^parameters: must be an object/],
     ['parameters 33 levels deep', { ...SHOP, parameters: JSON.parse(nested(33)) }, /^parameters:.*32/],
     ['a body that is null', null, /^body:/],
-  ])('with %s gets 400, which says so', async ([, json, detail]) => {
+  ])('with %s gets 400 with the reason', async ([, json, detail]) => {
     const { api, service } = await serve();
     expectProblem(await api.create(json), 400, detail);
     expect(service.submit).not.toHaveBeenCalled();
   });
 
-  test('is taken at every limit', async () => {
+  test('is accepted at every limit', async () => {
     const { api, post } = await serve();
     accepted(await api.create({ name: 'a'.repeat(63), workers: 5000, parameters: JSON.parse(nested(32)) }));
     accepted(await api.create({ ...SHOP, workers: 0 }, 'k'.repeat(255)));
@@ -125,11 +125,14 @@ describe('a create', () => {
 });
 
 describe('a body', () => {
-  test.for(['utf8', 'utf16le'] as const)('in %s with a byte order mark reads like a clean one', async (encoding) => {
-    const { post, service } = await serve();
-    accepted(await post(Buffer.from(`\uFEFF${JSON.stringify({ ...SHOP, parameters: { city: 'Huế' } })}`, encoding)));
-    expect(service.submit.mock.calls[0][2].parameters).toEqual({ city: 'Huế' });
-  });
+  test.for(['utf8', 'utf16le'] as const)(
+    'in %s with a byte order mark is parsed like a body without one',
+    async (encoding) => {
+      const { post, service } = await serve();
+      accepted(await post(Buffer.from(`\uFEFF${JSON.stringify({ ...SHOP, parameters: { city: 'Huế' } })}`, encoding)));
+      expect(service.submit.mock.calls[0][2].parameters).toEqual({ city: 'Huế' });
+    },
+  );
 
   test('that is malformed JSON, UTF-8 or gzip gets 400', async () => {
     const { post } = await serve();
@@ -206,7 +209,7 @@ describe('a URL', () => {
     },
   );
 
-  test('with the wrong method gets 405 and the right ones', async () => {
+  test('with the wrong method gets 405 and the allowed methods', async () => {
     const { api } = await serve();
     const reply = await api.send('PUT', '/v1/clusters/shop');
     expectProblem(reply, 405, /PUT/);
@@ -215,7 +218,7 @@ describe('a URL', () => {
   });
 });
 
-describe('an answer', () => {
+describe('a response', () => {
   test.for([
     ['invalid', 400],
     ['not-found', 404],
@@ -260,7 +263,7 @@ describe('an answer', () => {
     expectProblem(await api.send('GET', '/healthz', { headers: { cookie: long } }), 431, /16 KiB/);
   });
 
-  test('to what is not HTTP is a problem too', async () => {
+  test('to a request that is not HTTP is a problem document too', async () => {
     const { api } = await serve();
     const socket = connect(Number(new URL(api.url).port), '127.0.0.1');
     socket.write('GET /healthz HTTP/1.1\r\nno colon\r\n\r\n');

@@ -11,7 +11,7 @@ const fresh = (workers, trigger = 'autoscale') => ({ plan: { kind: 'scale', trig
 const RUNNING = ['processing', 'slowing', 'pending'];
 const STOPPED = ['failed', 'error'];
 
-describe('an autoscaler that asks over HTTP', () => {
+describe('an autoscaler that calls the API', () => {
   const autoscaling = submit(running(3), autoscaleOrder(5));
 
   it('may ask for min and for max, and for nothing beyond', () => {
@@ -44,7 +44,7 @@ describe('an autoscaler that asks over HTTP', () => {
     }
   });
 
-  it('gives way to a person only with supersede, and then the clock is fresh', () => {
+  it('is replaced by a manual scale only with supersede, and then the clock is fresh', () => {
     expect(admit(autoscaling, scaleOrder(5))).toEqual(refusal('conflict'));
     expect(admit(autoscaling, scaleOrder(5, { supersede: true }))).toEqual(fresh(5, 'manual'));
   });
@@ -59,7 +59,7 @@ describe("a group that is handed to its core's autoscaler", () => {
   const idle = autoscaled(running(3));
   const following = submit(idle, observedOrder(5, 1));
 
-  it('takes no size from anyone else', () => {
+  it('refuses a scale from anyone else', () => {
     for (const order of [scaleOrder(5), autoscaleOrder(5)]) expect(admit(idle, order)).toEqual(refusal('conflict'));
   });
 
@@ -74,12 +74,12 @@ describe("a group that is handed to its core's autoscaler", () => {
     });
   });
 
-  it.each(STOPPED)('stays in %s when the same size is seen again, and leaves it for a new one', (status) => {
+  it.each(STOPPED)('stays in %s when the same size is observed again, and leaves it for a new one', (status) => {
     expect(admit(inStatus(following, status), observedOrder(5, 2))).toEqual({ existing: 'scale' });
     expect(admit(inStatus(following, status), observedOrder(9, 2))).toEqual(fresh(9));
   });
 
-  it('ignores the size of an earlier cluster of its name', () => {
+  it('ignores the size of an earlier cluster with the same name', () => {
     expect(admit(idle, observedOrder(5, 1, 'earlier-id'))).toEqual(refusal('not-found'));
   });
 

@@ -31,7 +31,7 @@ async function serve(replies: (number | object | 'drop')[], options = {}) {
   };
 }
 
-test('a write is sent again with the same key after a 503 or a lost answer, and the next write has a new key', async () => {
+test('a write is sent again with the same key after a 503 or a lost response, and the next write has a new key', async () => {
   const { client, requests } = await serve([503, 'drop', IN_ERROR, IN_ERROR]);
   await client.create({ name: 'shop', workers: 3 });
   await client.delete('shop');
@@ -40,38 +40,38 @@ test('a write is sent again with the same key after a 503 or a lost answer, and 
   expect(requests[3].key).not.toBe(requests[0].key);
 });
 
-test('a refusal is not sent again, and neither is a 429 whose Retry-After outlasts the patience', async () => {
+test('a refusal is not sent again, and neither is a 429 whose Retry-After is longer than `patience`', async () => {
   const { client, requests } = await serve([409, 429]);
   await expect(client.scale('shop', { workers: 1 })).rejects.toMatchObject({ status: 409, message: 'problem 409' });
   await expect(client.cluster('shop')).rejects.toMatchObject({ status: 429, retryAfter: 600_000 });
   expect(requests).toHaveLength(2);
 });
 
-test('a 429 is sent again when there is the patience, unless the signal aborts', async () => {
+test('a 429 is sent again when `patience` is long enough, unless the signal aborts', async () => {
   const controller = new AbortController();
   const { client } = await serve([429], { patience: 700_000, onResend: () => controller.abort() });
   await expect(client.cluster('shop', { signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
 });
 
-test('a retry whose answer was lost names its attempt, and takes the 409 of its resend for what it is', async () => {
+test('a retry whose response was lost names its attempt, and succeeds although its resend gets 409', async () => {
   const { client, requests } = await serve([IN_ERROR, 'drop', 409, RESTARTED]);
   expect(await client.retryAndWait(IN_ERROR)).toEqual({ outcome: 'restarted', operation: RESTARTED });
   expect(requests.map(({ body }) => body)).toEqual(['', '{"attempt":1}', '{"attempt":1}', '']);
 });
 
-test('an earlier refusal is not taken for the outcome of this retry', async () => {
+test('an earlier refusal is not mistaken for the outcome of this retry', async () => {
   const refused = { ...IN_ERROR, revision: 6, events: [event(5, 'retry-refused')] };
   const resynced = { ...refused, status: 'succeeded', revision: 8, events: [...refused.events, event(6, 'resynced')] };
   const { client } = await serve([refused, { ...refused, revision: 7, retrying: true }, resynced]);
   expect((await client.retryAndWait(IN_ERROR)).outcome).toBe('resynced');
 });
 
-test('a wait does not end on a stale error, behind which a retry may wait', async () => {
+test('a wait does not end on a stale error, which may hide a pending retry', async () => {
   const { client } = await serve([RESTARTED, { ...RESTARTED, status: 'succeeded', revision: 7 }]);
   expect((await client.wait({ ...IN_ERROR, stale: true })).status).toBe('succeeded');
 });
 
-test('a wait outlasts an outage, and asks from the revision that it has', async () => {
+test('a wait continues through an outage, and polls from its last revision', async () => {
   const { client, requests } = await serve([503, RESTARTED, { ...IN_ERROR, revision: 9 }], { patience: 0 });
   const onOutage = vi.fn();
   expect(await client.wait(RESTARTED, { onOutage })).toMatchObject({ status: 'error', revision: 9 });
@@ -79,12 +79,12 @@ test('a wait outlasts an outage, and asks from the revision that it has', async 
   expect(requests.map(({ line }) => line.split('?')[1])).toEqual([25, 0, 25].map((wait) => `after=6&wait=${wait}`));
 });
 
-test('a name stays one part of the path, and a malformed token is not quoted', async () => {
+test('a name stays one path segment, and a malformed token is not quoted', async () => {
   const { client, requests } = await serve([404]);
   for (const name of ['a/b?c', '..', '']) await expect(client.delete(name)).rejects.toMatchObject({ status: 404 });
   expect(requests.map(({ line }) => line)).toEqual(['DELETE /base/v1/clusters/a%2Fb%3Fc']);
   expect(() => new Dogwatch({ url: 'http://127.0.0.1', token: 'se\ncret' })).toThrow(
-    /^A token is visible ASCII, with no spaces.$/,
+    /^A token must be visible ASCII, with no spaces.$/,
   );
   expect(() => new Dogwatch({ url: 'localhost:8080' })).toThrow(/must begin with http/);
 });

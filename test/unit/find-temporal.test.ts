@@ -26,7 +26,7 @@ const conda = (name: string, ending = '') =>
     `PATH=/bin:/usr/bin; echo "$@" >> "${root}/calls"; mkdir -p "$5/bin"; cp "$0" "$5/bin/temporal"; ${ending}`,
   );
 
-test('the setting goes before PATH, and PATH before the cache', async () => {
+test('DOGWATCH_TEMPORAL takes precedence over PATH, and PATH over the cache', async () => {
   const cached = await program(join(root, 'cache/temporal'));
   expect(await find()).toBe(cached);
   const onPath = await program(join(root, 'bin/temporal'));
@@ -35,13 +35,13 @@ test('the setting goes before PATH, and PATH before the cache', async () => {
   expect(await find({ DOGWATCH_TEMPORAL: named })).toBe(named);
 });
 
-test('a setting that names no program is refused, though PATH has one', async () => {
+test('a DOGWATCH_TEMPORAL that is not a program is refused, even if temporal is on PATH', async () => {
   await program(join(root, 'bin/temporal'));
   await expect(find({ DOGWATCH_TEMPORAL: join(root, 'missing') })).rejects.toThrow(/^DOGWATCH_TEMPORAL is .*missing/);
 });
 
 test.each(['micromamba', 'conda'])(
-  '%s installs it once, from conda-forge alone, when two ask at once',
+  '%s installs the CLI once, only from conda-forge, for two concurrent callers',
   async (name) => {
     await conda(name);
     const [one, other] = await Promise.all([find(), find()]);

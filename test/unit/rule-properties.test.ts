@@ -48,7 +48,7 @@ test('adding more workers never brings a deadline closer', () => {
   );
 });
 
-test('deadlines come in order and gather no rounding error, at any speed', () => {
+test('deadlines come in order and accumulate no rounding error, at any speed', () => {
   holds(
     fc.property(fc.nat(), fc.integer({ min: 1, max: 100_000 }), (start, speed) => {
       const unit = MINUTE / speed;
@@ -72,7 +72,7 @@ test('facts at the target match whatever other groups do, and stop matching when
   );
 });
 
-test("another attempt's failure changes no reading, and this attempt's always fails a watch", () => {
+test("another attempt's failure changes no observation, and this attempt's failure always fails a watch", () => {
   holds(
     fc.property(target, facts, fc.boolean(), (sizes, observed, resync) => {
       const goal = goalFor(sizes);
@@ -83,7 +83,7 @@ test("another attempt's failure changes no reading, and this attempt's always fa
   );
 });
 
-test('an idle cluster takes exactly the sizes between its min and max', () => {
+test('an idle cluster accepts exactly the sizes between its min and max', () => {
   holds(
     fc.property(size, size, fc.nat(110), (min, max, workers) => {
       const record = { ...running(min), groups: [{ name: 'default', workers: min, min, max }] };
@@ -102,7 +102,7 @@ test('a delete is admitted in every status', () => {
   );
 });
 
-test('news that comes twice or out of order leaves a cluster as the latest news alone would', () => {
+test('duplicate or out-of-order operation updates have the same effect as the latest update alone', () => {
   const ending = fc.constantFrom('succeeded', 'canceled', 'error');
   holds(
     fc.property(fc.array(change, { maxLength: 8 }), ending, fc.array(fc.nat()), size, (changes, status, picks, to) => {
@@ -118,7 +118,7 @@ test('news that comes twice or out of order leaves a cluster as the latest news 
   );
 });
 
-test('news of another operation changes nothing', () => {
+test('an update from another operation changes nothing', () => {
   holds(
     fc.property(fc.constantFrom(...STATUSES), (status) => {
       const record = submit(running(3), scaleOrder(9));

@@ -14,7 +14,7 @@ const moved = (operation, status) => changed(operation, { status, cause: 'core',
 const inStatus = (record, status) => applyOperation(record, moved(record.operation, status));
 const provisioning = () => submit(newCluster(provisionOrder()), provisionOrder());
 
-describe('the table of timeouts', () => {
+describe('the deadlines', () => {
   test.each([
     ['provision', 3, [20, 20, 40], [20, 40, 80]],
     ['provision', 500, [20, 20, 40], [20, 40, 80]],
@@ -58,19 +58,19 @@ describe('the table of timeouts', () => {
     expect(STATUSES.filter((status) => actionsIn(status).length === 0)).toEqual(['succeeded', 'canceled']);
   });
 
-  test('an operation has ahead of it the deadlines that it has not passed, while its clock runs', () => {
+  test('the phases ahead are those whose deadlines have not passed, and there are none once the clock stops', () => {
     expect(phasesAhead('processing')).toEqual(['slowing', 'pending', 'error']);
     expect(phasesAhead('slowing')).toEqual(['pending', 'error']);
     expect(phasesAhead('pending')).toEqual(['error']);
     expect((['error', 'failed', 'succeeded', 'canceled'] as const).flatMap(phasesAhead)).toEqual([]);
   });
 
-  test('durations are formatDuration in minutes, and in seconds below one', () => {
+  test('durations are formatted in minutes, or in seconds if under a minute', () => {
     expect([20 * MINUTE, 90_000, 20_000].map(formatDuration)).toEqual(['20 min', '1.5 min', '20 s']);
   });
 });
 
-describe('the table of retry', () => {
+describe('verdicts and retries', () => {
   const goal = { kind: 'scale', target: { default: 10 }, token: 'op-2' } as const;
   const facts = (ready, total, rest = {}) => ({ ready: true, groups: { default: { ready, total } }, ...rest });
   const failure = (token) => ({ failure: { token, code: 'quota', message: 'No more cores.' } });
@@ -99,7 +99,7 @@ describe('the table of retry', () => {
     expect(observation).toEqual({ verdict: 'matches', progress: { ready: 0, total: 0, wanted: 0, message: null } });
   });
 
-  test("a core's words are cut to the limit", () => {
+  test("a core's message is truncated to the limit", () => {
     const message = 'x'.repeat(10 * LIMITS.message);
     const observation: any = judge(
       facts(0, 0, { message, failure: { token: 'op-2', code: 'c', message } }),
@@ -140,7 +140,7 @@ describe('admission', () => {
     expect(refusal(record, scaleOrder(3, { supersede: true }))).toBeUndefined();
   });
 
-  test.each(['failed', 'error'])('a scale in %s gives way to any new one', (status) => {
+  test.each(['failed', 'error'])('a scale in %s is superseded by any new scale', (status) => {
     expect(refusal(inStatus(scaling(), status), scaleOrder(7))).toBeUndefined();
   });
 
@@ -170,7 +170,7 @@ describe('a cluster', () => {
     expect(statuses).toEqual(['running', 'canceled', 'canceled']);
   });
 
-  test('counts an operation that was ended from outside as canceled, unless it had finished', () => {
+  test('counts an operation that was terminated from outside as canceled, unless it had finished', () => {
     const { operation } = provisioning();
     expect(terminated(operation, 5)).toMatchObject({ status: 'canceled', reason: { code: 'terminated' } });
     expect(terminated(moved(operation, 'succeeded'), 5).status).toBe('succeeded');

@@ -25,7 +25,7 @@ test('each attempt has its own three phases, and an end once its clock has stopp
   expect(countdownOf(failed, 0)).toBeNull();
 });
 
-test('an autoscale that took over a clock has nothing left of the phases that had passed', () => {
+test('an autoscale that took over a clock has empty spans for the phases that had already passed', () => {
   const clock = { status: 'slowing', deadlines: deadlinesFrom(0, DEFAULT_TIMEOUTS.scale) };
   const { operation } = opened({ kind: 'scale', clock }, 15 * MINUTE);
   expect(attemptsOf(operation).map(minutes)).toEqual([['processing 15-15', 'slowing 15-30', 'pending 30-60']]);

@@ -49,7 +49,10 @@ async function runChecks(trial: Trial, interrupt: AbortSignal): Promise<void> {
     const finding = await findingOf(check.name, async () => (await check.run(trial)) ?? '');
     if (interrupt.aborted) return printLine('', `Interrupted after ${index} of ${checks.length} checks.`);
     if (!report(finding))
-      return printLine('', `Stopped at check ${index + 1} of ${checks.length}: each builds on the last.`);
+      return printLine(
+        '',
+        `Stopped at check ${index + 1} of ${checks.length}, because each check builds on the previous one.`,
+      );
   }
 }
 

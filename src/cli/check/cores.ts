@@ -10,7 +10,7 @@ export function checkCore(config: Config, [name, core]: NamedCore, options: Open
   return findingOf(`core ${name}`, async () => {
     // The sandbox is not started, because it would write to the data folder.
     if (core.type === 'sandbox') return 'the sandbox is built in. It simulates clusters, and makes no real one';
-    const message = `It did not answer within ${formatDuration(CHECK_TIMEOUT_MS)}. Check that it runs and can be reached from here.`;
+    const message = `The core did not answer within ${formatDuration(CHECK_TIMEOUT_MS)}. Check that it runs and can be reached from here.`;
     try {
       const opened = openCore(config, [name, core], options);
       return await withTimeout({ timeoutMs: CHECK_TIMEOUT_MS, message }, (signal) => opened.check({ signal }));

@@ -28,7 +28,7 @@ export async function demo(): Promise<void> {
   try {
     await withProgressView({}, (view) => Promise.race([runScenarios(dev.stdout, view), once(stop.signal, 'abort')]));
     if (stop.signal.aborted) throw new StartError('The demo was stopped.');
-    console.log('\nAll four succeeded, and nothing was built twice. `dogwatch dev` is yours to try.');
+    console.log('\nAll four succeeded, and nothing was built twice. To try it yourself, run `dogwatch dev`.');
   } finally {
     dev.kill();
     await dev;
@@ -38,7 +38,7 @@ export async function demo(): Promise<void> {
 
 async function runScenarios(output: Readable, view: ProgressView): Promise<void> {
   const url = await apiUrlIn(output);
-  console.log(`Each bar is the three phases before error. The console: ${url}\n`);
+  console.log(`Each bar shows the three phases before error. The console: ${url}\n`);
   const api = new Dogwatch({ url });
   const provision = (name: string, sandbox: object): Promise<Operation> =>
     api.create({ name, workers: 3, parameters: { sandbox } });
@@ -56,7 +56,7 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
   }
 
   async function scaleUp(operation: Operation): Promise<Operation> {
-    await follow(operation, 'It will scale from 3 to 13 nodes.');
+    await follow(operation, 'This cluster will scale from 3 to 13 nodes.');
     const deadlines = phaseRows('scale', await api.deadlines({ add: 10 })).map(({ at }) => at);
     return follow(
       await api.scale(operation.cluster, { workers: 13 }),
@@ -71,14 +71,14 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
     provision('large', { scale: 'slow' }),
   ]);
   const results = await Promise.all([
-    follow(smooth, 'It comes up in time.'),
-    retryWhenStalled(hung, 'Its core hangs.'),
-    retryWhenStalled(lostSync, 'It comes up, but its core never says so.'),
+    follow(smooth, 'This cluster comes up in time.'),
+    retryWhenStalled(hung, 'The core hangs on this cluster.'),
+    retryWhenStalled(lostSync, 'This cluster comes up, but the core never reports that.'),
     scaleUp(large),
   ]);
   const unexpected = results.find(({ status }) => status !== 'succeeded');
   if (unexpected)
-    throw new StartError(`${unexpected.cluster} ended as ${unexpected.status}, which the demo did not plan.`);
+    throw new StartError(`${unexpected.cluster} ended as ${unexpected.status}, which the demo did not expect.`);
 }
 
 /** Also prints the output that comes before the banner, such as the notice that Temporal is being installed. */

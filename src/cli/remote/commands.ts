@@ -9,7 +9,7 @@ import type { ActionName } from './run.js';
 const WAIT = `wait for the outcome. Exit codes: ${Object.entries(EXIT_CODES)
   .map(([outcome, code]) => `${code} ${outcome}`)
   .join(', ')}`;
-const KEY = ['--idempotency-key <key>', 'makes a second run of this command give the same operation'] as const;
+const KEY = ['--idempotency-key <key>', 'a second run with the same key returns the same operation'] as const;
 
 export function addRemoteCommands(program: Command): void {
   function add(usage: string, description: string, action: ActionName): Command {
@@ -23,8 +23,8 @@ export function addRemoteCommands(program: Command): void {
 
   add('create <name>', 'provision a cluster', 'create')
     .requiredOption('--workers <n>', 'how many worker nodes', parseSize)
-    .option('--min <n>', 'the least that a scale may ask for', parseSize)
-    .option('--max <n>', 'the most that a scale may ask for', parseSize)
+    .option('--min <n>', 'the smallest size that a scale may ask for', parseSize)
+    .option('--max <n>', 'the largest size that a scale may ask for', parseSize)
     .option('--core <name>', 'which core does the work (default: the first configured)', parseText)
     .option('--cluster-version <version>', 'the Kubernetes version', parseText)
     .option('--parameters <json>', 'parameters for the core', parseParameters)
@@ -33,24 +33,24 @@ export function addRemoteCommands(program: Command): void {
     .option('--wait', WAIT);
   add('scale <name>', 'scale a group of worker nodes to an absolute size', 'scale')
     .requiredOption('--workers <n>', 'how many worker nodes there should be', parseSize)
-    .option('--group <name>', 'needed when the cluster has several', parseText)
-    .option('--supersede', 'replace a scale whose clock still runs')
+    .option('--group <name>', 'the group to scale; required when the cluster has several', parseText)
+    .option('--supersede', 'replace a scale whose clock is still running')
     .option(...KEY)
     .option('--wait', WAIT);
   add('list', 'list the clusters', 'list')
-    .addOption(new Option('--status <status>', 'only those in this status').choices(CLUSTER_STATUSES))
-    .option('--prefix <text>', 'only those whose names begin with this');
+    .addOption(new Option('--status <status>', 'only clusters in this status').choices(CLUSTER_STATUSES))
+    .option('--prefix <text>', 'only clusters whose names begin with this');
   add('status <name>', 'show a cluster and its latest operation', 'status').option('--wait', WAIT);
   add('retry <name>', 'resync or restart an operation that is in failed or error', 'retry').option('--wait', WAIT);
   add('cancel <name>', 'stop the unfinished operation. Nothing is rolled back', 'cancel');
-  add('delete <name>', 'delete a cluster, whatever runs on it', 'remove')
-    .option('-y, --yes', 'do not ask first, on a terminal')
+  add('delete <name>', 'delete a cluster, superseding any unfinished operation', 'remove')
+    .option('-y, --yes', 'do not ask for confirmation on a terminal')
     .option(...KEY)
     .option('--wait', WAIT);
   add('kubeconfig <name>', "print a cluster's kubeconfig", 'kubeconfig');
-  add('deadlines', "print the rule's table for a scale", 'deadlines')
+  add('deadlines', 'print the phases and deadlines of a scale', 'deadlines')
     .option('--add <n>', 'how many worker nodes the scale adds', parseSize, 0)
-    .option('--core <name>', 'whose timeouts apply (default: the first configured)', parseText);
+    .option('--core <name>', 'the core whose timeouts apply (default: the first configured)', parseText);
 }
 
 function parseSize(text: string): number {

@@ -33,5 +33,5 @@ export function reportOutcome(operation: Operation, { json }: Flags, outcome: st
 }
 
 export function retryHint({ cluster }: Operation): string {
-  return `Retry looks at the real cluster first: dogwatch retry ${cluster} --wait`;
+  return `Retry observes the real cluster first: dogwatch retry ${cluster} --wait`;
 }
