@@ -1,4 +1,4 @@
-// What clients send. This file is free of Express, so that a client can use its types.
+// The request schemas. This file does not import Express, so that a client can use its types.
 import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LABEL_PREFIX, LIMITS } from '../rule/limits.js';
@@ -43,14 +43,14 @@ const groups = z
     const repeat = list.findIndex((one, index) => list.findIndex((other) => other.name === one.name) < index);
     if (repeat >= 0) context.addIssue({ code: 'custom', path: [repeat, 'name'], message: 'repeats an earlier group' });
   })
-  .describe('Their names must differ.');
+  .describe('Each group must have a different name.');
 
 function nestsWithin(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return true;
   return levels > 0 && Object.values(value).every((child) => nestsWithin(child, levels - 1));
 }
 
-/** Checked and never copied, so that a key such as "__proto__" stays plain data. */
+/** The object is validated but never copied, so that a key such as "__proto__" stays plain data. */
 const parameters = z
   .custom<Record<string, unknown>>(
     (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
@@ -59,7 +59,7 @@ const parameters = z
   .refine((value) => nestsWithin(value, LIMITS.parameterDepth), `must nest at most ${LIMITS.parameterDepth} levels`)
   .meta({
     type: 'object',
-    description: `Passed to the core as is. At most ${LIMITS.parameterDepth} levels deep. Stored in Temporal, so send no secret.`,
+    description: `Passed to the core unchanged. At most ${LIMITS.parameterDepth} levels deep. Temporal stores the parameters, so do not include secrets.`,
   });
 
 export const createRequest = z
@@ -82,7 +82,7 @@ export const scaleRequest = z
     group: name.optional().describe('May be left out when the cluster has one group.'),
     workers: size.describe("The absolute size, within the group's min and max."),
     trigger: z.enum(TRIGGERS).default('manual'),
-    supersede: z.boolean().default(false).describe('Replace a scale whose clock still runs.'),
+    supersede: z.boolean().default(false).describe('Replace a scale whose clock is still running.'),
   })
   .meta({ examples: [{ workers: 13 }] });
 
@@ -90,7 +90,7 @@ export const retryRequest = z.strictObject({
   attempt: z.int().min(1).optional().describe('Refuse the retry unless this attempt is the current one.'),
 });
 
-export const nothing = z.strictObject({});
+export const emptyObject = z.strictObject({});
 
 export const clusterPath = z.object({ name: name.describe("The cluster's name.") });
 export const operationPath = z.object({ id: z.uuid().describe("The operation's id.") });
@@ -100,7 +100,7 @@ export const keyHeader = z.object({
     .string()
     .regex(/^[ -~]{1,255}$/, 'must be 1 to 255 printable ASCII characters')
     .optional()
-    .describe('The same key and request give the same operation. The same key with another request gets 422.'),
+    .describe('The same key and request return the same operation. The same key with a different request gets 422.'),
 });
 
 /** A number in a query arrives as text. */
@@ -121,7 +121,7 @@ const paging = {
     .max(2000)
     .regex(/^[\w-]*$/, 'not a nextCursor')
     .optional()
-    .describe('The `nextCursor` of the page before. Empty means the first page.'),
+    .describe('The `nextCursor` of the previous page. Empty means the first page.'),
 };
 
 export const clustersQuery = z.strictObject({ status: z.enum(CLUSTER_STATUSES).optional(), prefix, ...paging });
@@ -135,7 +135,7 @@ export const operationsQuery = z.strictObject({
 export const waitQuery = z.strictObject({
   after: digits(z.int().min(0))
     .optional()
-    .describe('Hold the answer until `revision` is above this, the operation is final, or `wait` is over.'),
+    .describe('Delay the response until `revision` is above this value, the operation is final, or `wait` has passed.'),
   wait: digits(z.int().min(0).max(LIMITS.wait)).default(25).describe('With `after`, the longest wait in seconds.'),
 });
 

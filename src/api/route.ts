@@ -1,10 +1,10 @@
-// What a row of the route table holds. The Express routes and the OpenAPI document are both made from it.
+// The types of the route table, from which both the Express routes and the OpenAPI document are built.
 import type { z } from 'zod';
 import type { Config } from '../config/config.js';
 import type { Role } from '../config/tokens.js';
 import type { Cores } from '../cores/core.js';
 import type { Caller, ClusterService } from '../service/cluster-service.js';
-import type { Fault } from './responses.js';
+import type { ProblemCode } from './responses.js';
 
 export interface Services {
   service: ClusterService;
@@ -31,11 +31,11 @@ export interface Input<Params = unknown, Query = unknown, Headers = unknown, Bod
 
 type Fields<T> = z.ZodType<T> & Pick<z.ZodObject, 'shape'>;
 
-export interface Answer<Result> {
+export interface SuccessResponse<Result> {
   status: 200 | 202;
   description: string;
   schema: z.ZodType<Result>;
-  /** For a result that is text. Any other is sent as JSON. */
+  /** The content type of a text result. Without it, the result is sent as JSON. */
   type?: string;
   location?(result: Result): string;
 }
@@ -44,30 +44,30 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   /** OpenAPI's operationId. */
   id: string;
   method: 'get' | 'post' | 'delete';
-  /** With parameters in braces. */
+  /** Path parameters are written in braces. */
   path: string;
   summary: string;
-  /** The least role that may call it. With null it is open to all. */
+  /** The minimum role that may call the route. Null means that the route is open to everyone. */
   role: Role | null;
-  /** A path that does not fit names nothing, so it gets 404. */
+  /** A path with an invalid parameter cannot name a resource, so it gets 404. */
   params?: Fields<Params>;
   query?: Fields<Query>;
   headers?: Fields<Headers>;
   /** An empty body reads as {}. */
   body?: z.ZodType<Body>;
-  answer: Answer<Result>;
-  /** What the handler may throw. Faults of reading the request are implied. */
-  faults: Fault[];
+  success: SuccessResponse<Result>;
+  /** The problem codes that the handler may throw. `problemCodesOf` adds those that come from reading the request. */
+  problems: ProblemCode[];
   handle(input: Input<Params, Query, Headers, Body>, context: Context): NoInfer<Result | Promise<Result>>;
 }
 
-/** Types a row's handler from the row's schemas. */
+/** Infers the types of a route's handler from the route's schemas. */
 export function route<Params, Query, Headers, Body, Result>(row: Route<Params, Query, Headers, Body, Result>): Route {
   return row;
 }
 
-export function faultsOf({ role, params, body, faults }: Route): Set<Fault> {
-  const all = new Set<Fault>(['invalid', 'headers-too-large', 'internal', ...faults]);
+export function problemCodesOf({ role, params, body, problems }: Route): Set<ProblemCode> {
+  const all = new Set<ProblemCode>(['invalid', 'headers-too-large', 'internal', ...problems]);
   if (role) all.add('unauthorized').add('forbidden').add('rate-limited');
   if (params) all.add('not-found');
   if (body) all.add('too-large').add('not-json');

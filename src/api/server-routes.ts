@@ -1,4 +1,4 @@
-// The routes that tell of the server, and of no cluster.
+// The routes that describe the server itself, as opposed to its clusters.
 import { z } from 'zod';
 import { phasesFor } from '../rule/deadlines.js';
 import { chooseCore } from './choose-core.js';
@@ -11,11 +11,11 @@ export const SERVER_ROUTES: readonly Route[] = [
     id: 'getDeadlines',
     method: 'get',
     path: '/v1/deadlines',
-    summary: 'Read how long an operation would be given',
+    summary: 'Read the phase lengths that an operation would get',
     role: 'viewer',
     query: requests.deadlinesQuery,
-    answer: { status: 200, description: 'Its three phases.', schema: responses.deadlines },
-    faults: [],
+    success: { status: 200, description: 'The lengths of the three phases.', schema: responses.deadlines },
+    problems: [],
     handle({ query }, { config: { speed, policy } }) {
       const [core, timeouts] = chooseCore(Object.entries(policy.timeouts), query.core);
       return { core, speed, phases: phasesFor(query.kind, query.add, timeouts) };
@@ -25,10 +25,10 @@ export const SERVER_ROUTES: readonly Route[] = [
     id: 'getSession',
     method: 'get',
     path: '/v1/session',
-    summary: 'Read who is calling, and which cores there are',
+    summary: 'Read the identity of the caller and the configured cores',
     role: 'viewer',
-    answer: { status: 200, description: 'The caller and the server.', schema: responses.session },
-    faults: [],
+    success: { status: 200, description: 'The caller and the server.', schema: responses.session },
+    problems: [],
     handle: (_input, { caller, role, config, workflowsUrl }) => ({
       token: caller.by ?? null,
       tenant: caller.tenant,
@@ -41,10 +41,10 @@ export const SERVER_ROUTES: readonly Route[] = [
     id: 'getHealth',
     method: 'get',
     path: '/healthz',
-    summary: 'Check that this process runs',
+    summary: 'Check that this process is running',
     role: null,
-    answer: { status: 200, description: 'It runs.', schema: responses.health },
-    faults: [],
+    success: { status: 200, description: 'The process is running.', schema: responses.health },
+    problems: [],
     handle: () => ({ status: 'ok' as const }),
   }),
   route({
@@ -53,8 +53,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/readyz',
     summary: 'Check that a write would be served',
     role: null,
-    answer: { status: 200, description: 'Temporal and one of its workers answer.', schema: responses.health },
-    faults: ['unavailable'],
+    success: { status: 200, description: 'Temporal and a Temporal worker both answer.', schema: responses.health },
+    problems: ['unavailable'],
     async handle(_input, { service }) {
       await service.ready();
       return { status: 'ok' as const };
@@ -66,8 +66,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/openapi.json',
     summary: 'Read this document',
     role: null,
-    answer: { status: 200, description: 'An OpenAPI 3.1 document.', schema: z.looseObject({}) },
-    faults: [],
+    success: { status: 200, description: 'An OpenAPI 3.1 document.', schema: z.looseObject({}) },
+    problems: [],
     handle: (_input, { document }) => document,
   }),
 ];

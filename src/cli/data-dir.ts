@@ -4,7 +4,7 @@ import { lock } from 'proper-lockfile';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { messageOf, StartError } from '../process/start-error.js';
 
-/** Makes the folder if need be, and resolves with its real path. */
+/** Creates the folder if it is missing, and resolves with its real path. */
 export async function openDataDir(path: string): Promise<string> {
   try {
     await mkdir(path, { recursive: true });
@@ -16,8 +16,8 @@ export async function openDataDir(path: string): Promise<string> {
 }
 
 /**
- * A holder that was asleep keeps its lock unless someone took it meanwhile. The retries outlast `stale`, so the lock of
- * a killed holder is always won.
+ * A process that was suspended keeps its lock, unless another process acquired it in the meantime. The retries last
+ * longer than `stale`, so the lock of a killed process can always be acquired.
  */
 export async function lockDataDir(lifecycle: Lifecycle, dataDir: string): Promise<void> {
   try {
@@ -28,7 +28,7 @@ export async function lockDataDir(lifecycle: Lifecycle, dataDir: string): Promis
       retries: { retries: 22, factor: 1, minTimeout: 250 },
       onCompromised: () => lifecycle.fail(new StartError(`The data folder ${dataDir} was removed or taken over.`)),
     });
-    lifecycle.onStop('The lock', release);
+    lifecycle.onStop('The data folder lock', release);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
     throw new StartError(`Another dogwatch dev is using ${dataDir}. Stop it, or choose another --data-dir.`);

@@ -1,19 +1,20 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { deedOf, nodesOf, retryWords } from '../client/display/format.js';
+import { titleOf, nodesOf, retryMessage } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
 import { CancelDialog } from './cluster-dialogs.js';
-import { useDeed, useOperation, useServer } from './live.js';
-import { Badge, Table, Time, Trouble } from './parts.js';
+import { useAction, useOperation, useServer } from './hooks.js';
+import { Badge, Table, Time, ErrorNotice } from './components.js';
 import { Timeline } from './timeline.js';
 
-/** `onChange` is called when the cluster around the operation is worth reading again. */
+/** `onChange` is called when the operation's cluster may have changed and should be read again. */
 export function OperationCard({ seen, onChange }: { seen: Operation; onChange: () => void }): JSX.Element {
   const { workflowsUrl } = useServer().session;
   const operation = useOperation(seen);
   const { kind, status, progress, reason, workflowId } = operation;
   useEffect(() => void (status !== seen.status && onChange()), [status]);
-  // A button that goes away, as Retry does when it has worked, would drop the keyboard's focus to the top of the page.
+  // When the focused button disappears, as Retry does after it works, the keyboard focus would drop to the top of the
+  // page. Move the focus to the heading instead.
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     if (document.activeElement === document.body) heading.current?.focus({ preventScroll: true });
@@ -22,12 +23,12 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
     <section class="card operation" aria-label="Operation">
       <div class="heading">
         <h2 ref={heading} tabIndex={-1}>
-          <span class="deed">{deedOf(operation)}</span> <Badge status={status} />
+          <span class="operation-title">{titleOf(operation)}</span> <Badge status={status} />
         </h2>
         <Actions operation={operation} onChange={onChange} />
       </div>
       <div role="status">
-        <RetryNews operation={operation} />
+        <RetryNotice operation={operation} />
         {reason && (
           <p class="notice" data-status={status}>
             <b>{reason.code}</b> {reason.message}
@@ -57,13 +58,13 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
 function Actions({ operation, onChange }: { operation: Operation; onChange: () => void }): JSX.Element | null {
   const { api, mayWrite } = useServer();
   const [canceling, setCanceling] = useState(false);
-  const { busy, error, run } = useDeed();
+  const { busy, error, run } = useAction();
   const { actions, retrying } = operation;
   const blocked = busy || retrying || !mayWrite;
   return (
     <>
       <div class="actions">
-        {!mayWrite && actions.length > 0 && <span class="quiet">Only an operator may</span>}
+        {!mayWrite && actions.length > 0 && <span class="quiet">Requires the operator role</span>}
         {actions.includes('retry') && (
           <button
             class="primary"
@@ -80,20 +81,24 @@ function Actions({ operation, onChange }: { operation: Operation; onChange: () =
         )}
         {canceling && <CancelDialog operation={operation} onDone={onChange} onClose={() => setCanceling(false)} />}
       </div>
-      {actions.includes('retry') && <Trouble error={error} />}
+      {actions.includes('retry') && <ErrorNotice error={error} />}
     </>
   );
 }
 
-/** What the latest retry did, whoever sent it, until the operation needs another. */
-function RetryNews({ operation: { events, retrying, actions, status } }: { operation: Operation }): JSX.Element | null {
-  if (retrying) return <p class="notice">Retrying: looking at the real cluster first…</p>;
-  const outcome = actions.includes('retry') ? events.at(-1) : events.findLast(({ cause }) => retryWords(cause));
-  const words = outcome && status !== 'canceled' && retryWords(outcome.cause);
-  if (!words) return null;
+/** Shows the outcome of the latest retry, whoever sent it, until the operation needs another retry. */
+function RetryNotice({
+  operation: { events, retrying, actions, status },
+}: {
+  operation: Operation;
+}): JSX.Element | null {
+  if (retrying) return <p class="notice">Retrying: observing the real cluster first…</p>;
+  const outcome = actions.includes('retry') ? events.at(-1) : events.findLast(({ cause }) => retryMessage(cause));
+  const message = outcome && status !== 'canceled' && retryMessage(outcome.cause);
+  if (!message) return null;
   return (
     <p class="notice" data-status={outcome.status}>
-      {words}
+      {message}
     </p>
   );
 }

@@ -10,7 +10,7 @@ const other = new Api(`http://127.0.0.1:${port}`);
 let held;
 
 beforeAll(async () => {
-  // Begun while there is one Temporal worker, so that the one that is killed is the one that has it.
+  // Start this operation while there is only one Temporal worker, so that the worker that gets killed is running it.
   held = await hung('held');
   const worker = stack.dogwatch('worker');
   worker.start();
@@ -31,7 +31,7 @@ test('one Idempotency-Key, sent through both APIs at once, gives one operation',
   expect(core.cluster('shop').begun.map(({ body }) => body.kind)).toEqual(['provision', 'scale']);
 });
 
-test('when one Temporal worker is killed, the other finishes its operation and takes new ones', async () => {
+test('when one Temporal worker is killed, the other finishes its operation and runs new ones', async () => {
   await stack.worker.kill();
   held.cluster.finish();
   const done = await other.until(held.operation, 'succeeded');

@@ -25,7 +25,7 @@ const shell = execa({
   },
 });
 
-// The working tree, with its uncommitted changes, as a repository of one commit.
+// Copies the working tree, with its uncommitted changes, into a repository of one commit.
 beforeAll(async () => {
   const { stdout } = await execa`git ls-files -z --cached --others --exclude-standard --exclude node_modules`;
   for (const file of stdout.split('\0').filter(existsSync)) await cp(file, join(clone, file));
@@ -38,13 +38,13 @@ beforeAll(async () => {
 async function install(name: string, source: string) {
   const folder = join(root, name);
   await mkdir(folder);
-  // Without one, npm would install into any project that lies above the folder.
+  // Without a package.json, npm would install into a project in a parent folder.
   await writeFile(join(folder, 'package.json'), '{}');
   await shell({ cwd: folder })`npm install ${source}`;
   return folder;
 }
 
-async function expectWholePackage(folder: string) {
+async function expectCompletePackage(folder: string) {
   const home = join(folder, 'node_modules/dogwatch');
   const files = (await readdir(home, { recursive: true })).filter((file) => !file.startsWith('node_modules'));
   const tracked = await shell({ cwd: clone, lines: true })`git ls-files docs examples`;
@@ -73,16 +73,16 @@ async function expectToProvision(cwd: string) {
   expect(await api.cluster('shop')).toMatchObject({ status: 'running', groups: [{ workers: 3 }] });
 }
 
-test('installed from the tarball of npm pack, it provisions a cluster', async () => {
+test('Dogwatch installed from the npm pack tarball provisions a cluster', async () => {
   await shell({ cwd: clone })`npm ci --include=dev --ignore-scripts`;
   const { stdout } = await shell({ cwd: clone, lines: true })`npm pack`;
   const folder = await install('from-tarball', join(clone, stdout.at(-1)!));
-  await expectWholePackage(folder);
+  await expectCompletePackage(folder);
   await expectToProvision(folder);
 });
 
-test('installed from a git URL, it provisions a cluster', async () => {
+test('Dogwatch installed from a git URL provisions a cluster', async () => {
   const folder = await install('from-git', `git+${pathToFileURL(clone)}`);
-  await expectWholePackage(folder);
+  await expectCompletePackage(folder);
   await expectToProvision(folder);
 });

@@ -48,7 +48,7 @@ test('adding more workers never brings a deadline closer', () => {
   );
 });
 
-test('deadlines come in order and gather no rounding error, at any speed', () => {
+test('deadlines come in order and accumulate no rounding error, at any speed', () => {
   holds(
     fc.property(fc.nat(), fc.integer({ min: 1, max: 100_000 }), (start, speed) => {
       const unit = MINUTE / speed;
@@ -63,27 +63,27 @@ test('facts at the target match whatever other groups do, and stop matching when
   const count = fc.constantFrom('ready', 'total');
   holds(
     fc.property(target, facts, count, fc.constantFrom(-1, 1), fc.boolean(), (sizes, others, key, off, resync) => {
-      const seen = { ready: true, groups: { ...others.groups, ...factsAt(sizes).groups } };
-      expect(judge(seen, goalFor(sizes), resync).verdict).toBe('matches');
-      expect(judge({ ...seen, ready: false }, goalFor(sizes), resync).verdict).toBe('unfinished');
-      seen.groups[Object.keys(sizes)[0]][key] += off;
-      expect(judge(seen, goalFor(sizes), resync).verdict).toBe('unfinished');
+      const observed = { ready: true, groups: { ...others.groups, ...factsAt(sizes).groups } };
+      expect(judge(observed, goalFor(sizes), resync).verdict).toBe('matches');
+      expect(judge({ ...observed, ready: false }, goalFor(sizes), resync).verdict).toBe('unfinished');
+      observed.groups[Object.keys(sizes)[0]][key] += off;
+      expect(judge(observed, goalFor(sizes), resync).verdict).toBe('unfinished');
     }),
   );
 });
 
-test("another attempt's failure changes no reading, and this attempt's always fails a watch", () => {
+test("another attempt's failure changes no observation, and this attempt's failure always fails a watch", () => {
   holds(
-    fc.property(target, facts, fc.boolean(), (sizes, seen, resync) => {
+    fc.property(target, facts, fc.boolean(), (sizes, observed, resync) => {
       const goal = goalFor(sizes);
-      const failing = (token) => ({ ...seen, failure: { token, code: 'broken', message: 'It broke.' } });
-      expect(judge(failing('theirs'), goal, resync)).toEqual(judge(seen, goal, resync));
+      const failing = (token) => ({ ...observed, failure: { token, code: 'broken', message: 'It broke.' } });
+      expect(judge(failing('theirs'), goal, resync)).toEqual(judge(observed, goal, resync));
       expect(judge(failing('mine'), goal, false).verdict).toBe('failed');
     }),
   );
 });
 
-test('an idle cluster takes exactly the sizes between its min and max', () => {
+test('an idle cluster accepts exactly the sizes between its min and max', () => {
   holds(
     fc.property(size, size, fc.nat(110), (min, max, workers) => {
       const record = { ...running(min), groups: [{ name: 'default', workers: min, min, max }] };
@@ -102,22 +102,23 @@ test('a delete is admitted in every status', () => {
   );
 });
 
-test('news that comes twice or out of order leaves a cluster as the latest news alone would', () => {
+test('duplicate or out-of-order operation updates have the same effect as the latest update alone', () => {
   const ending = fc.constantFrom('succeeded', 'canceled', 'error');
   holds(
     fc.property(fc.array(change, { maxLength: 8 }), ending, fc.array(fc.nat()), size, (changes, status, picks, to) => {
       const record = submit(running(3), scaleOrder(to));
-      const news = [record.operation];
-      for (const next of [...changes, { status, cause: 'core', at: 1 } as const]) news.push(changed(news.at(-1), next));
-      const some = picks.map((pick) => news[pick % news.length]);
-      const result = [...some, news.at(-1), ...some].reduce(applyOperation, record);
-      expect(result).toEqual(applyOperation(record, news.at(-1)));
+      const updates = [record.operation];
+      for (const next of [...changes, { status, cause: 'core', at: 1 } as const])
+        updates.push(changed(updates.at(-1), next));
+      const some = picks.map((pick) => updates[pick % updates.length]);
+      const result = [...some, updates.at(-1), ...some].reduce(applyOperation, record);
+      expect(result).toEqual(applyOperation(record, updates.at(-1)));
       expect(result.groups[0].workers).toBe(status === 'succeeded' ? to : 3);
     }),
   );
 });
 
-test('news of another operation changes nothing', () => {
+test('an update from another operation changes nothing', () => {
   holds(
     fc.property(fc.constantFrom(...STATUSES), (status) => {
       const record = submit(running(3), scaleOrder(9));

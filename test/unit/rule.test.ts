@@ -14,7 +14,7 @@ const moved = (operation, status) => changed(operation, { status, cause: 'core',
 const inStatus = (record, status) => applyOperation(record, moved(record.operation, status));
 const provisioning = () => submit(newCluster(provisionOrder()), provisionOrder());
 
-describe('the table of timeouts', () => {
+describe('the deadlines', () => {
   test.each([
     ['provision', 3, [20, 20, 40], [20, 40, 80]],
     ['provision', 500, [20, 20, 40], [20, 40, 80]],
@@ -58,19 +58,19 @@ describe('the table of timeouts', () => {
     expect(STATUSES.filter((status) => actionsIn(status).length === 0)).toEqual(['succeeded', 'canceled']);
   });
 
-  test('an operation has ahead of it the deadlines that it has not passed, while its clock runs', () => {
+  test('the phases ahead are those whose deadlines have not passed, and there are none once the clock stops', () => {
     expect(phasesAhead('processing')).toEqual(['slowing', 'pending', 'error']);
     expect(phasesAhead('slowing')).toEqual(['pending', 'error']);
     expect(phasesAhead('pending')).toEqual(['error']);
     expect((['error', 'failed', 'succeeded', 'canceled'] as const).flatMap(phasesAhead)).toEqual([]);
   });
 
-  test('durations are formatDuration in minutes, and in seconds below one', () => {
+  test('durations are formatted in minutes, or in seconds if under a minute', () => {
     expect([20 * MINUTE, 90_000, 20_000].map(formatDuration)).toEqual(['20 min', '1.5 min', '20 s']);
   });
 });
 
-describe('the table of retry', () => {
+describe('verdicts and retries', () => {
   const goal = { kind: 'scale', target: { default: 10 }, token: 'op-2' } as const;
   const facts = (ready, total, rest = {}) => ({ ready: true, groups: { default: { ready, total } }, ...rest });
   const failure = (token) => ({ failure: { token, code: 'quota', message: 'No more cores.' } });
@@ -84,8 +84,8 @@ describe('the table of retry', () => {
     ['a failure of this attempt', facts(2, 10, failure('op-2')), 'failed', 'failed'],
     ['a failure of an earlier attempt', facts(2, 10, failure('op-1')), 'unfinished', 'unfinished'],
     ['a failure of this attempt at the target size', facts(10, 10, failure('op-2')), 'failed', 'matches'],
-  ])('%s gets its verdict while watching and on retry', (_, seen, watching, onRetry) => {
-    expect([judge(seen, goal, false).verdict, judge(seen, goal, true).verdict]).toEqual([watching, onRetry]);
+  ])('%s gets its verdict while watching and on retry', (_, observed, watching, onRetry) => {
+    expect([judge(observed, goal, false).verdict, judge(observed, goal, true).verdict]).toEqual([watching, onRetry]);
   });
 
   test('a delete matches only when the cluster is absent', () => {
@@ -95,14 +95,21 @@ describe('the table of retry', () => {
   });
 
   test('a group that the core does not list has no nodes, even one named "constructor"', () => {
-    const reading = judge({ ready: true, groups: {} }, { ...goal, target: { constructor: 0 } }, false);
-    expect(reading).toEqual({ verdict: 'matches', progress: { ready: 0, total: 0, wanted: 0, message: null } });
+    const observation = judge({ ready: true, groups: {} }, { ...goal, target: { constructor: 0 } }, false);
+    expect(observation).toEqual({ verdict: 'matches', progress: { ready: 0, total: 0, wanted: 0, message: null } });
   });
 
-  test("a core's words are cut to the limit", () => {
+  test("a core's message is truncated to the limit", () => {
     const message = 'x'.repeat(10 * LIMITS.message);
-    const reading: any = judge(facts(0, 0, { message, failure: { token: 'op-2', code: 'c', message } }), goal, false);
-    expect([reading.progress.message.length, reading.reason.message.length]).toEqual([LIMITS.message, LIMITS.message]);
+    const observation: any = judge(
+      facts(0, 0, { message, failure: { token: 'op-2', code: 'c', message } }),
+      goal,
+      false,
+    );
+    expect([observation.progress.message.length, observation.reason.message.length]).toEqual([
+      LIMITS.message,
+      LIMITS.message,
+    ]);
   });
 
   test('a restart is a new attempt with a new token, no reason, and fresh timers counted from the retry', () => {
@@ -133,7 +140,7 @@ describe('admission', () => {
     expect(refusal(record, scaleOrder(3, { supersede: true }))).toBeUndefined();
   });
 
-  test.each(['failed', 'error'])('a scale in %s gives way to any new one', (status) => {
+  test.each(['failed', 'error'])('a scale in %s is superseded by any new scale', (status) => {
     expect(refusal(inStatus(scaling(), status), scaleOrder(7))).toBeUndefined();
   });
 
@@ -163,7 +170,7 @@ describe('a cluster', () => {
     expect(statuses).toEqual(['running', 'canceled', 'canceled']);
   });
 
-  test('counts an operation that was ended from outside as canceled, unless it had finished', () => {
+  test('counts an operation that was terminated from outside as canceled, unless it had finished', () => {
     const { operation } = provisioning();
     expect(terminated(operation, 5)).toMatchObject({ status: 'canceled', reason: { code: 'terminated' } });
     expect(terminated(moved(operation, 'succeeded'), 5).status).toBe('succeeded');

@@ -8,10 +8,10 @@ import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
 import type { CheckOptions } from '../options.js';
 import { checkCore } from './cores.js';
-import { findingOf, report, say } from './report.js';
+import { findingOf, printLine, report } from './report.js';
 
 const SECOND = 1000;
-const INTERRUPTED = 130;
+const EXIT_INTERRUPTED = 130;
 
 export async function checkConformance(config: Config, options: CheckOptions): Promise<void> {
   const core = chosenCore(config, options.core);
@@ -27,15 +27,18 @@ export async function checkConformance(config: Config, options: CheckOptions): P
     timeoutMs: timerDelay(options.timeLimit ?? slowing + pending + error),
     pollInterval: Math.min(pollInterval, SECOND),
     quietPeriodMs: Math.max(pollInterval, SECOND),
-    notify: (message: string) => say('', message),
+    notify: (message: string) => printLine('', message),
   };
   const trial = new Trial(openCore(config, core, options), settings, interrupt);
   const cluster = `${trial.cluster.name} (id ${trial.cluster.id})`;
-  say('', `This builds a real cluster on ${name}, of up to ${MAX_WORKERS} worker nodes, and deletes it: ${cluster}.`);
+  printLine(
+    '',
+    `This builds a real cluster on ${name}, of up to ${MAX_WORKERS} worker nodes, and deletes it: ${cluster}.`,
+  );
 
   await runChecks(trial, interrupt);
   if (!trial.needsCleanUp) return;
-  say('', `Deleting ${trial.cluster.name}. A second Ctrl-C leaves it behind.`);
+  printLine('', `Deleting ${trial.cluster.name}. A second Ctrl-C leaves it behind.`);
   const cleanUp = await findingOf('clean-up', () => trial.cleanUp(giveUp).then(() => 'the cluster is absent'));
   report(cleanUp.ok ? cleanUp : { ...cleanUp, text: `${cleanUp.text} Delete ${cluster} at the core yourself.` });
 }
@@ -44,12 +47,16 @@ async function runChecks(trial: Trial, interrupt: AbortSignal): Promise<void> {
   const checks = contractChecks();
   for (const [index, check] of checks.entries()) {
     const finding = await findingOf(check.name, async () => (await check.run(trial)) ?? '');
-    if (interrupt.aborted) return say('', `Interrupted after ${index} of ${checks.length} checks.`);
-    if (!report(finding)) return say('', `Stopped at check ${index + 1} of ${checks.length}: each builds on the last.`);
+    if (interrupt.aborted) return printLine('', `Interrupted after ${index} of ${checks.length} checks.`);
+    if (!report(finding))
+      return printLine(
+        '',
+        `Stopped at check ${index + 1} of ${checks.length}, because each check builds on the previous one.`,
+      );
   }
 }
 
-/** It builds a real cluster, so it never guesses between cores. */
+/** The conformance test builds a real cluster, so this function never guesses between cores. */
 function chosenCore({ cores }: Config, name: string | undefined): NamedCore {
   const real = Object.entries(cores).filter(([, { type }]) => type !== 'sandbox');
   const [chosen, another] = real.filter(([key, { type }]) => (name === undefined ? type === 'http' : key === name));
@@ -58,14 +65,17 @@ function chosenCore({ cores }: Config, name: string | undefined): NamedCore {
   throw new StartError(`Choose the core to test with --core: ${real.map(([key]) => key).join(', ')}.`);
 }
 
-/** The first signal ends the checks, and a later one the clean-up. Under npm, one Ctrl-C arrives twice. */
+/**
+ * The first signal aborts the checks, and a later signal aborts the clean-up. Under npm, one Ctrl-C arrives twice, so
+ * signals within a second of the first count as the first.
+ */
 function interrupts(): { interrupt: AbortSignal; giveUp: AbortSignal } {
   const [interrupt, giveUp] = [new AbortController(), new AbortController()];
   let first = Infinity;
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => {
       first = Math.min(first, Date.now());
-      process.exitCode = INTERRUPTED;
+      process.exitCode = EXIT_INTERRUPTED;
       (Date.now() - first < SECOND ? interrupt : giveUp).abort(new Error('Interrupted.'));
     });
   }

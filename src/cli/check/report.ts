@@ -1,28 +1,28 @@
 import { messageOf } from '../../process/start-error.js';
 
-/** What was found of one thing. The text of a fault ends with its mend. */
+/** The result of one check. The text of a failure ends with the fix. */
 export interface Finding {
   ok: boolean;
   subject: string;
   text: string;
 }
 
-export async function findingOf(subject: string, look: () => Promise<string>): Promise<Finding> {
+export async function findingOf(subject: string, check: () => Promise<string>): Promise<Finding> {
   try {
-    return { ok: true, subject, text: await look() };
+    return { ok: true, subject, text: await check() };
   } catch (error) {
     return { ok: false, subject, text: messageOf(error) };
   }
 }
 
-/** Prints a line, and makes a fault the command's exit code. */
+/** Prints one line, and sets the command's exit code if the check failed. */
 export function report({ ok, subject, text }: Finding): boolean {
-  say(ok ? 'ok' : 'FAIL', text ? `${subject}: ${text}` : subject);
+  printLine(ok ? 'ok' : 'FAIL', text ? `${subject}: ${text}` : subject);
   if (!ok) process.exitCode ||= 1;
   return ok;
 }
 
-/** A core's words may hold line breaks and a terminal's escape codes. */
-export function say(label: string, text: string): void {
+/** A core's message may contain line breaks and terminal escape codes. */
+export function printLine(label: string, text: string): void {
   console.log(`${label.padEnd(4)}  ${text.replace(/[\s\p{Cc}]+/gu, ' ').trim()}`);
 }

@@ -40,7 +40,7 @@ export async function dev(options: DevOptions): Promise<void> {
     const sandboxPort = await freePort(address.port, 9000);
     const { cores, sandboxUrl } = await startCores(lifecycle, { config, dataDir, sandboxPort }).catch(
       (error: unknown) => {
-        // Another program may take the port between our look and the bind.
+        // Another program may bind the port after `freePort` has found it free.
         if (!isPortTaken(error)) throw error;
         return startCores(lifecycle, { config, dataDir });
       },
@@ -66,13 +66,13 @@ export async function dev(options: DevOptions): Promise<void> {
       cores,
     });
 
-    await untilReady(apiUrl, lifecycle.signal);
+    await waitUntilReady(apiUrl, lifecycle.signal);
     const hasTokens = access.tokens.length > 0;
     console.log(banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed: config.speed, hasTokens }));
   });
 }
 
-async function untilReady(apiUrl: string, signal: AbortSignal): Promise<void> {
+async function waitUntilReady(apiUrl: string, signal: AbortSignal): Promise<void> {
   for (;;) {
     const { statusCode, body } = await request(`${apiUrl}/readyz`, { signal });
     await body.dump();

@@ -3,7 +3,7 @@ import logUpdate from 'log-update';
 import { countdownOf } from '../../client/display/format.js';
 import { isSettled } from '../../client/dogwatch.js';
 import type { Dogwatch, DogwatchError, Operation } from '../../client/index.js';
-import { lineOf, panelOf, plain } from './panel.js';
+import { lineOf, panelOf, sanitize } from './panel.js';
 
 interface Entry {
   operation: Operation;
@@ -11,13 +11,13 @@ interface Entry {
   outage?: string;
 }
 
-/** Shows operations as they go: redrawn in place on a terminal, and as a line for each change elsewhere. */
-export class Board {
-  /** By cluster. */
+/** Shows the progress of operations. It redraws in place on a terminal, and otherwise prints a line for each change. */
+export class ProgressView {
+  /** Keyed by cluster name. */
   private readonly entries = new Map<string, Entry>();
   private readonly ticker?: NodeJS.Timeout;
 
-  /** A `quiet` board shows nothing. */
+  /** A `quiet` view prints no progress. */
   constructor(private readonly quiet = false) {
     if (!quiet && process.stdout.isTTY && process.env.TERM !== 'dumb')
       this.ticker = setInterval(() => this.draw(), 200);
@@ -40,7 +40,7 @@ export class Board {
     this.print([lineOf(operation), countdownOf(operation, Date.now())].filter(Boolean).join('; '));
   }
 
-  /** Shows the operation with a sentence under it, in place of the last one. */
+  /** Shows the operation with a note under it, which replaces the previous note. */
   note(operation: Operation, note: string): void {
     this.show(operation);
     this.entries.set(operation.cluster, { operation, note });
@@ -50,7 +50,7 @@ export class Board {
   outage({ cluster }: Operation, { message }: DogwatchError): void {
     const entry = this.entries.get(cluster);
     if (!entry || entry.outage) return;
-    entry.outage = `${plain(message)} Still waiting.`;
+    entry.outage = `${sanitize(message)} Still waiting.`;
     if (!this.ticker) console.error(entry.outage);
   }
 
