@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const TIMEOUTS = { testTimeout: 180_000, hookTimeout: 300_000 };
 /** One Temporal server for the project, on which each test file gets a namespace. */
@@ -11,12 +12,12 @@ const ONE_FILE_AT_A_TIME = { ...TIMEOUTS, fileParallelism: false };
 /** Vitest runs the groups in order, and the projects within a group side by side. */
 const GROUPS = [
   {
-    unit: { testTimeout: 30_000, maxWorkers: 2 },
-    replay: { testTimeout: 120_000, maxWorkers: 2 },
-    workflows: { ...TIMEOUTS, maxConcurrency: 14, maxWorkers: 2 },
+    unit: { testTimeout: 30_000, maxWorkers: 3, isolate: false },
+    replay: { testTimeout: 120_000, maxWorkers: 3 },
+    workflows: { ...TIMEOUTS, maxConcurrency: 14, maxWorkers: 3 },
+    e2e: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxWorkers: 3 },
   },
-  // These tests mostly wait for timers and restarts.
-  { e2e: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxWorkers: 4 } },
+  { outages: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxWorkers: 2 } },
   { commands: ONE_FILE_AT_A_TIME },
   { browser: ONE_FILE_AT_A_TIME },
   { cores: ONE_FILE_AT_A_TIME },
@@ -27,11 +28,20 @@ const GROUPS = [
   { upgrade: { ...ONE_FILE_AT_A_TIME, testTimeout: 600_000 } },
 ];
 
+/** The workflow scenarios are one long file, so the run ends soonest when that file starts first. */
+class ScenariosFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ project }: TestSpecification) => Number(project.name !== 'workflows');
+    return (await super.sort(files)).toSorted((one, other) => rank(one) - rank(other));
+  }
+}
+
 /** CI names a folder, and sums the reports in it for its last line. */
 const reports = process.env.DOGWATCH_TEST_REPORTS;
 
 export default defineConfig({
   test: {
+    sequence: { sequencer: ScenariosFirst },
     reporters: reports ? ['default', ['json', { outputFile: join(reports, `${randomUUID()}.json`) }]] : ['default'],
     projects: GROUPS.flatMap((projects, groupOrder) =>
       Object.entries(projects).map(([name, settings]) => ({

@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import { type Access, createGuards, identityOf } from './access.js';
 import { checkEscapes, inputOf, readBytes } from './input.js';
 import { openApiDocument } from './openapi.js';
-import { PROBLEM_TYPE, problemOf, ApiError } from './problem.js';
+import { ApiError, PROBLEM_TYPE, problemOf } from './problem.js';
 import { requestLog } from './request-log.js';
 import type { Context, Route, Services } from './route.js';
 import { ROUTES } from './routes.js';

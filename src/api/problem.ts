@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { LIMITS, truncate } from '../rule/limits.js';
 import { Refused } from '../rule/refusal.js';
-import { type ProblemCode, PROBLEMS, type Problem } from './responses.js';
+import { type Problem, type ProblemCode, PROBLEMS } from './responses.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 

@@ -11,7 +11,7 @@ import { kubeconfigOf } from './kubeconfig.js';
 import { ApiError } from './problem.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
-import { type SuccessResponse, type Route, route } from './route.js';
+import { type Route, route, type SuccessResponse } from './route.js';
 import { SERVER_ROUTES } from './server-routes.js';
 
 const accepted: SuccessResponse<Operation> = {

@@ -1,7 +1,7 @@
 // The HTTP server around the Express app.
 import { createServer, IncomingMessage, type Server, ServerResponse } from 'node:http';
 import type { Express } from 'express';
-import { PROBLEM_TYPE, problemOf, ApiError } from './problem.js';
+import { ApiError, PROBLEM_TYPE, problemOf } from './problem.js';
 import { PROBLEMS } from './responses.js';
 
 export function serverOf(app: Express): Server {

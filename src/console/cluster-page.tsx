@@ -1,12 +1,12 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { titleOf, STALE_MESSAGE } from '../client/display/format.js';
+import { STALE_MESSAGE, titleOf } from '../client/display/format.js';
 import { latestFirst } from '../client/display/timeline.js';
 import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
 import { DeleteDialog, ScaleDialog } from './cluster-dialogs.js';
+import { Badge, ErrorNotice, Table, Time, Title } from './components.js';
 import { usePolling, useServer } from './hooks.js';
 import { OperationCard } from './operation-card.js';
-import { Badge, Table, Time, Title, ErrorNotice } from './components.js';
 
 interface ClusterView {
   /** Null when there is no such cluster. Its operations outlive it. */

@@ -5,8 +5,8 @@ import { phaseRows } from '../client/display/format.js';
 import type { DeadlinesQuery } from '../client/index.js';
 import type { Kind } from '../rule/kinds.js';
 import { LIMITS } from '../rule/limits.js';
+import { Badge, ErrorNotice, Table } from './components.js';
 import { useAction, usePolling, useServer } from './hooks.js';
-import { Badge, Table, ErrorNotice } from './components.js';
 
 interface Props {
   title: string;

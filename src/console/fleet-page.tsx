@@ -1,13 +1,13 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { titleOf, nodesOf, workersOf } from '../client/display/format.js';
+import { nodesOf, titleOf, workersOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/judge.js';
 import type { ClusterStatus } from '../rule/status.js';
+import { Badge, Countdown, ErrorNotice, Table, Title } from './components.js';
 import { CreateDialog } from './create-dialog.js';
 import { type PageStart, readFleet, WORST_FIRST } from './fleet-paging.js';
 import { usePolling, useServer } from './hooks.js';
-import { Badge, Countdown, Table, Title, ErrorNotice } from './components.js';
 
 interface Filter {
   status?: ClusterStatus;

@@ -3,9 +3,9 @@ import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Dogwatch, DogwatchError } from '../client/index.js';
 import { ClusterPage } from './cluster-page.js';
+import { ErrorNotice } from './components.js';
 import { FleetPage } from './fleet-page.js';
 import { ServerContext, usePolling } from './hooks.js';
-import { ErrorNotice } from './components.js';
 import { SignIn } from './sign-in.js';
 
 const TOKEN_STORAGE_KEY = 'dogwatch-token';

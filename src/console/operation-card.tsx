@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { titleOf, nodesOf, retryMessage } from '../client/display/format.js';
+import { nodesOf, retryMessage, titleOf } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
 import { CancelDialog } from './cluster-dialogs.js';
+import { Badge, ErrorNotice, Table, Time } from './components.js';
 import { useAction, useOperation, useServer } from './hooks.js';
-import { Badge, Table, Time, ErrorNotice } from './components.js';
 import { Timeline } from './timeline.js';
 
 /** `onChange` is called when the operation's cluster may have changed and should be read again. */

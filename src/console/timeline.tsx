@@ -3,8 +3,8 @@ import type { JSX } from 'preact';
 import { countdownOf, formatTimeSpan } from '../client/display/format.js';
 import { type Attempt, attemptsOf, elapsedFraction } from '../client/display/timeline.js';
 import type { Operation } from '../client/index.js';
-import { useNow } from './hooks.js';
 import { Badge, Time } from './components.js';
+import { useNow } from './hooks.js';
 
 export function Timeline({ operation }: { operation: Operation }): JSX.Element {
   const now = useNow();

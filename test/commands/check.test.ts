@@ -150,7 +150,7 @@ describe('dogwatch check, as each part of a deployment comes up', () => {
     expect(lines.slice(2)).toEqual(
       matching(
         /^ok {4}core tool: its programs/,
-        /^FAIL {2}core missing: .*apply.sh is missing.*Mend the path/,
+        /^FAIL {2}core missing: .*apply.sh is missing.*Fix the path/,
         /^FAIL {2}core capi: .*ECONNREFUSED.*Check that it runs/,
         /^FAIL {2}core other: .*no context "other". Set `context`/,
       ),

@@ -172,6 +172,35 @@ describe.concurrent('an Idempotency-Key', () => {
   });
 });
 
+describe.concurrent('a read, which takes the memo,', () => {
+  const query = (workflowId: string) => stack.client.workflow.getHandle(workflowId).query<any>('status');
+
+  test("says what the workflow's own query says, to one reader and to thirty at once", async () => {
+    const [, { operation }] = await Promise.all([
+      api.provision({ name: 'read-idle', workers: 2 }),
+      failed('read-broken'),
+    ]);
+    expect(await api.operation(operation)).toEqual(await query(operation.workflowId));
+    for (const name of ['read-idle', 'read-broken']) {
+      const alone = await api.cluster(name);
+      await eventually(async () => {
+        const { id, groups, operation } = await query(`default:cluster:${name}`);
+        expect(alone).toMatchObject({ id, groups, operation });
+      });
+      expect(await atOnce(30, () => api.cluster(name))).toEqual(Array(30).fill(alone));
+    }
+    for (const reply of await atOnce(30, () => api.get('/v1/clusters/nobody'))) expectProblem(reply, 404);
+  });
+
+  test("shows the client's own write", async () => {
+    const { operation } = await hung('written');
+    accepted(await api.cancel(operation));
+    for (const { status } of await atOnce(30, () => api.cluster('written'))) expect(status).toBe('canceled');
+    const deletion = accepted(await api.delete('written'));
+    for (const { id } of await atOnce(30, () => api.operation(deletion))) expect(id).toBe(deletion.id);
+  });
+});
+
 describe.concurrent('a list', () => {
   test('of operations is filtered by cluster and status, and paged', async () => {
     const { cluster, operation } = await scaling('paged', 2);

@@ -46,7 +46,10 @@ const ignore = () => {};
 /** A part of the failure that is expected, and the flaw. */
 const FLAWED: [string, Flaws][] = [
   ['never started is absent: The cluster should be absent', { observe: () => ({ ready: false, groups: {} }) }],
-  ['never started is absent: After 0.5 s, the read had not succeeded. The core did not answer', { observe: never }],
+  [
+    'never started is absent: After 0.5 s, the observation had not succeeded. The core did not answer',
+    { observe: never },
+  ],
   [
     'unknown token succeeds.*the stop had not succeeded. HTTP 500',
     { stop: () => Promise.reject(new Error('HTTP 500')) },
@@ -76,7 +79,7 @@ const FLAWED: [string, Flaws][] = [
       (core, job) => core.start(job).then(() => core.fail()),
     ),
   ],
-  ['a resync read', { observe: (core, cluster, read) => (read.resync ? null : core.observe(cluster, read)) }],
+  ['a resync observation', { observe: (core, cluster, read) => (read.resync ? null : core.observe(cluster, read)) }],
   ['another id', { observe: (core) => core.facts }],
   ['the kubeconfig.*is not YAML', { kubeconfig: () => '<html>s3cret</html>' }],
   ['the kubeconfig.*is not YAML', { kubeconfig: () => 'token: "s3cret' }],

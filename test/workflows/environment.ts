@@ -1,10 +1,10 @@
 // A Temporal server with Dogwatch's workers on it, and a clock that counts in the rule's minutes.
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import { type EphemeralServerExecutable, TestWorkflowEnvironment } from '@temporalio/testing';
-import { bundleWorkflowCode, DefaultLogger, Runtime, Worker, type WorkflowBundle } from '@temporalio/worker';
+import { DefaultLogger, Runtime, Worker, type WorkflowBundle } from '@temporalio/worker';
 import { createActivities } from '../../src/activities/activities.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import type { Core } from '../../src/cores/core.js';
@@ -43,8 +43,7 @@ export class TestEnvironment {
       );
       return null;
     });
-    const workflowsPath = fileURLToPath(new URL('../../src/workflows/index.ts', import.meta.url));
-    return new TestEnvironment(testServer, await bundleWorkflowCode({ workflowsPath, logger }));
+    return new TestEnvironment(testServer, { code: await readFile('dist/workflow-bundle.js', 'utf8') });
   }
 
   private constructor(

@@ -11,8 +11,8 @@ import { execa } from 'execa';
 import { phaseRows, retryMessage } from '../../client/display/format.js';
 import { Dogwatch, type Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
-import type { ProgressView } from '../remote/progress-view.js';
 import { withProgressView } from '../remote/outcome.js';
+import type { ProgressView } from '../remote/progress-view.js';
 
 const SPEED = 120;
 const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));

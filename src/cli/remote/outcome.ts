@@ -1,9 +1,9 @@
 // How a command reports the operation that it started, changed or waited for.
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { offersRetry } from '../../rule/status.js';
-import { ProgressView } from './progress-view.js';
 import { EXIT_CODES, type Flags } from './flags.js';
 import { lineOf } from './panel.js';
+import { ProgressView } from './progress-view.js';
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));

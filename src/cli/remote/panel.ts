@@ -1,6 +1,6 @@
 // Formats an operation for a terminal.
 import chalk, { type ChalkInstance } from 'chalk';
-import { countdownOf, titleOf, nodesOf, STALE_MESSAGE } from '../../client/display/format.js';
+import { countdownOf, nodesOf, STALE_MESSAGE, titleOf } from '../../client/display/format.js';
 import { currentAttempt, elapsedFraction } from '../../client/display/timeline.js';
 import type { Operation } from '../../client/index.js';
 import { truncate } from '../../rule/limits.js';

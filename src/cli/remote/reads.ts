@@ -1,6 +1,6 @@
 // The commands that only read.
 import columnify from 'columnify';
-import { countdownOf, titleOf, nodesOf, phaseRows, STALE_MESSAGE, workersOf } from '../../client/display/format.js';
+import { countdownOf, nodesOf, phaseRows, STALE_MESSAGE, titleOf, workersOf } from '../../client/display/format.js';
 import { latestFirst } from '../../client/display/timeline.js';
 import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
@@ -8,7 +8,7 @@ import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { offersRetry } from '../../rule/status.js';
 import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
 import { printJson, report, retryHint } from './outcome.js';
-import { panelOf, sanitize, colourByStatus } from './panel.js';
+import { colourByStatus, panelOf, sanitize } from './panel.js';
 
 export async function list(api: Dogwatch, { status, prefix, json }: ListFlags): Promise<void> {
   // A cluster that changes between two pages may be on both.

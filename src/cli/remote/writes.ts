@@ -5,7 +5,7 @@ import { retryMessage, workersOf } from '../../client/display/format.js';
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import type { CreateFlags, DeleteFlags, Flags, ScaleFlags } from './flags.js';
-import { reportOutcome, withProgressView, report } from './outcome.js';
+import { report, reportOutcome, withProgressView } from './outcome.js';
 
 export async function create(api: Dogwatch, flags: CreateFlags, name: string): Promise<void> {
   const { workers, min, max, core, clusterVersion: version, parameters = {}, set = [], idempotencyKey } = flags;

@@ -16,7 +16,7 @@ export async function checkSetup(config: CommandConfig, baseDir: string, stateDi
     if (problem) throw new Error(`The ${role} program ${path} cannot be run: ${problem}.`);
     if (await which(path, { nothrow: true })) continue;
     const hint = program.includes('/')
-      ? 'is missing or not executable. Mend the path, or run chmod +x on it.'
+      ? 'is missing or not executable. Fix the path, or run chmod +x on it.'
       : `is not on PATH. Install it, or write ./${program} for a file beside the config.`;
     throw new Error(`The ${role} program ${path} ${hint}`);
   }

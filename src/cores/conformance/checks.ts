@@ -41,7 +41,7 @@ export function contractChecks(): Check[] {
 
     'a provision reaches its target': (trial) => trial.complete(trial.job('provision', 2)),
 
-    'a resync read shows the finished cluster': (trial) => trial.expectWorkers(2, { resync: true }),
+    'a resync observation shows the finished cluster': (trial) => trial.expectWorkers(2, { resync: true }),
 
     'another id with the same name is absent': (trial) =>
       trial.expectWorkers(null, { cluster: { ...trial.cluster, id: randomUUID() } }),

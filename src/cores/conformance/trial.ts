@@ -47,7 +47,7 @@ export class Trial {
   }
 
   observe({ resync = false, cluster = this.cluster } = {}): Promise<Facts | null> {
-    return this.retryUntilTimeout('the read', (signal) => this.core.observe(cluster, { resync, signal }));
+    return this.retryUntilTimeout('the observation', (signal) => this.core.observe(cluster, { resync, signal }));
   }
 
   start(job: Job): Promise<void> {
