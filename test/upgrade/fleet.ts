@@ -1,9 +1,10 @@
 // A fleet with clusters and operations in every state, on an HTTP core and on a command core. It is driven through the
 // HTTP API and Temporal alone, so any version of Dogwatch can serve it.
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { accepted, type Api, eventually } from '../support/api.js';
 import { continueAsNew } from '../support/continue-as-new.js';
 import type { ScriptedCore } from '../support/scripted-core.js';
@@ -12,6 +13,8 @@ export const CORE_TYPES = ['http', 'command'];
 const FIRST_STATUS = { provision: 'provisioning', scale: 'processing', delete: 'deleting' };
 const KINDS = Object.keys(FIRST_STATUS);
 
+const SPEED = 600;
+const POLL_INTERVAL_MS = 2000;
 const [NOW, NEVER] = ['1s', '30d'];
 /** Timeouts with which an operation goes to this status and stays there. At speed 600, 80m are 8 s. */
 const RESTING = {
@@ -24,7 +27,7 @@ const PHASES = ['slowing', 'pending', 'error'];
 
 /** On the core "command-scale-pending", a scale rests in pending. On "http" and "command", no deadline passes. */
 export function fleetConfig(url: string) {
-  const program = (role: string) => [process.execPath, join(import.meta.dirname, 'program.mjs'), role, url];
+  const program = (role: string) => ['sh', join(import.meta.dirname, 'program.sh'), role, url];
   const types = {
     http: { type: 'http', url },
     command: { type: 'command', start: program('start'), observe: program('observe') },
@@ -35,8 +38,8 @@ export function fleetConfig(url: string) {
     ),
   );
   return {
-    speed: 600,
-    pollInterval: '20m',
+    speed: SPEED,
+    pollInterval: `${POLL_INTERVAL_MS * SPEED}ms`,
     timeouts: Object.fromEntries(KINDS.map((kind) => [kind, RESTING.first])),
     cores: { ...types, ...Object.fromEntries(resting) },
   };
@@ -85,17 +88,17 @@ export class Fleet {
 
   /** Reads until two reads, more than a poll interval apart, are equal. */
   async readAtRest(api: Api, temporal: Client) {
-    let [last, before]: unknown[] = [];
-    await expect
-      .poll(
-        async () => {
-          [before, last] = [last, await this.read(api, temporal).catch(() => undefined)];
-          return last !== undefined && JSON.stringify(last) === JSON.stringify(before);
-        },
-        { interval: 4000, timeout: 120_000 },
-      )
-      .toBe(true);
-    return last as object;
+    let last: object | undefined;
+    return vi.waitFor(
+      async () => {
+        const before = last;
+        if (before) await sleep(2 * POLL_INTERVAL_MS);
+        last = await this.read(api, temporal);
+        expect(last).toEqual(before);
+        return last;
+      },
+      { timeout: 120_000 },
+    );
   }
 
   /** Lets the cores finish, retries what has stalled, and then deletes every cluster. */
