@@ -16,6 +16,9 @@ const { stack, api, core, hung, failed } = await useScriptedStack({
   }),
 });
 
+/** The API caches its readiness for a second. */
+const becomesUnready = () => eventually(async () => expectProblem(await api.get('/readyz'), 503));
+
 describe('when the only Temporal worker is killed', () => {
   let idle, broken, working, overdue, orphan;
 
@@ -74,7 +77,7 @@ describe('when the only Temporal worker is killed', () => {
 
     test('the API is healthy but not ready', async () => {
       expect((await api.get('/healthz')).status).toBe(200);
-      expectProblem(await api.get('/readyz'), 503);
+      await becomesUnready();
     });
 
     test('every write gets 503', async () => {
@@ -125,10 +128,11 @@ test('when everything is killed in mid-phase, the clock keeps its deadlines and 
   expect(await (await atWorker('/metrics')).text()).toContain('dogwatch_operations{');
   const { cluster, operation } = await hung('survivor', { core: 'slowing-soon' });
   await stack.temporal.kill();
-  const [readiness, metrics, ...replies] = await Promise.all([
+  const [, readiness, metrics, ...replies] = await Promise.all([
+    becomesUnready(),
     atWorker('/readyz'),
     atWorker('/metrics'),
-    ...['/readyz', '/v1/clusters', '/v1/clusters/survivor'].map(api.get),
+    ...['/v1/clusters', '/v1/clusters/survivor'].map(api.get),
   ]);
   for (const reply of replies) expectProblem(reply, 503);
   // The Temporal worker is not ready either, and it leaves out the counts instead of reporting zeros.
