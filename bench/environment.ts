@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { request } from 'undici';
+import { serverArgs } from '../src/cli/dev/dev-server.js';
 import { Dogwatch } from '../src/client/index.js';
 import { ManagedProcess } from '../test/support/managed-process.js';
 import { temporalClient } from '../test/support/temporal-client.js';
@@ -29,7 +30,7 @@ export async function withEnvironment<T>(measure: (environment: BenchEnvironment
 }
 
 async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProcess[]) {
-  const { address, server: temporal } = await createTemporalServer(dir);
+  const { address, server: temporal } = await createTemporalServer(serverArgs(dir));
   const apiPort = await getPort();
   const url = `http://127.0.0.1:${apiPort}`;
   const env = {
@@ -63,7 +64,7 @@ async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProc
     isReady,
     dogwatch: new Dogwatch({ url }),
 
-    /** Every key has its default but the timeouts: `phases` gives, by core, those of a provision that are not a day. */
+    /** Only the timeouts differ from the defaults. A provision's phases last a day, unless `phases` shortens them for a core. */
     async startDogwatch(phases: Record<string, { slowing?: string; pending?: string }> = {}) {
       const cores = Object.entries({ main: {}, ...phases }).map(([name, short]) => [
         name,

@@ -45,7 +45,7 @@ export async function cpuRate(parts: Record<string, ManagedProcess>, seconds: nu
   return mapFigures(cpu, (spent) => (spent * 60_000) / wall);
 }
 
-/** Samples resident memory every second. The function that it gives ends that, and gives the most by process. */
+/** Samples resident memory every second. The returned function stops the sampling, and returns each process's peak. */
 export function peakMebibytes(parts: Record<string, ManagedProcess>): () => Figures {
   const peaks: Figures = {};
   const sampler = setInterval(async () => {

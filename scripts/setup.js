@@ -11,7 +11,7 @@ const underNpm = process.env.npm_lifecycle_event === 'prepare';
 
 if (!underNpm && changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
   console.error('Installing packages...');
-  run('npm ci --include=dev --ignore-scripts');
+  run('npm ci --include=dev --ignore-scripts --no-audit --no-fund');
 }
 
 const sources = ['package-lock.json', 'src', ...readdirSync('src', { recursive: true }).map((path) => `src/${path}`)];

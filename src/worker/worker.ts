@@ -14,6 +14,8 @@ import type { MetricsSinks } from '../workflows/definitions/sinks.js';
 import { startAutoscalePollers } from './autoscale-poller.js';
 import { requireSharedStateFolders } from './state-folders.js';
 
+const BUNDLE = new URL('../workflow-bundle.js', import.meta.url);
+
 const MAIN_OPTIONS: WorkerOptions = {
   taskQueue: TASK_QUEUE,
   // How long a workflow waits for a Temporal worker that has died, before another worker may take it over.
@@ -52,7 +54,7 @@ export async function startWorkers(
   const metrics = new Metrics(cores.keys());
   const activities = createActivities({ cores, client, endpoints, metrics });
   const shared = { connection, namespace: settings.namespace, activities, sinks: sinksOf(metrics) };
-  const workflowBundle = await loadBundle({ stackTraces: lifecycle.logger.isLevelEnabled('debug') });
+  const workflowBundle = await loadBundle(BUNDLE, { stackTraces: lifecycle.logger.isLevelEnabled('debug') });
   const queues = [
     { ...MAIN_OPTIONS, workflowBundle, maxCachedWorkflows: config.maxCachedWorkflows },
     { ...WATCH_OPTIONS, maxConcurrentActivityTaskExecutions: config.maxWatches },
@@ -74,7 +76,10 @@ export function sinksOf(metrics: Metrics): InjectedSinks<MetricsSinks> {
 }
 
 /** The SDK captures a stack trace for every promise in a workflow, which costs more than the workflow's own work. */
-async function loadBundle({ stackTraces }: { stackTraces: boolean }): Promise<{ code: string }> {
-  const code = await readFile(new URL('../workflow-bundle.js', import.meta.url), 'utf8');
+export async function loadBundle(
+  path: string | URL,
+  { stackTraces }: { stackTraces: boolean },
+): Promise<{ code: string }> {
+  const code = await readFile(path, 'utf8');
   return { code: stackTraces ? code : `Error.stackTraceLimit = 0; ${code}` };
 }

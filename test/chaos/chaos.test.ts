@@ -17,7 +17,7 @@ const seed = process.env.DOGWATCH_CHAOS_SEED || '1';
 const operations = Number(process.env.DOGWATCH_CHAOS_OPERATIONS || 200);
 if (!Number.isInteger(operations) || operations < 1) throw new Error('DOGWATCH_CHAOS_OPERATIONS must be 1 or more.');
 const rounds = Math.ceil(operations / 70);
-/** More of them for a longer run, since a cluster remembers only its last 100 idempotency keys. */
+/** A longer run has more customers, because a cluster remembers only its last 100 idempotency keys. */
 const CUSTOMERS = Math.max(20, Math.ceil(operations / 40));
 const ORDERS_EACH = Math.ceil(operations / CUSTOMERS);
 

@@ -1,4 +1,4 @@
-// The promises that must hold whatever was killed. Each gives its breaches in words. It shares no code with src/.
+// The promises that must hold whatever was killed. This file shares no code with src/.
 import { isDeepStrictEqual as same } from 'node:util';
 import { isFinal, type Journal, latest, PHASES } from './journal.js';
 
@@ -80,7 +80,7 @@ function* movedDeadlines({ reads }: Journal) {
       yield `${key} moved a deadline`;
     for (const event of events.filter(({ cause }) => cause === 'timer')) {
       const due = ruled(operation, event.attempt)[event.status];
-      if (event.at !== due || at < Date.parse(due)) yield `${id} turned ${event.status} off its deadline`;
+      if (event.at !== due || at < Date.parse(due)) yield `${id} entered ${event.status} off its deadline`;
     }
   }
 }

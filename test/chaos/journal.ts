@@ -6,7 +6,7 @@ export const PHASES = { slowing: 1500, pending: 1500, error: 2000 };
 export type CallError = 'throttled' | 'hung' | 'dropped' | 'garbled' | 'bloated';
 export type Victim = 'worker' | 'api' | 'temporal';
 
-/** A line of the core's own log. `cluster` is the id of one life of a cluster. */
+/** A line of the core's own log. `cluster` is the id of the cluster, which is new for each create. */
 export type CoreEntry = { at: number; cluster: string } & (
   | { what: 'offered' | 'began'; token: string; job: any }
   | { what: 'finished' | 'stopped'; token: string }
@@ -51,7 +51,7 @@ export class Journal {
   resent = 0;
 }
 
-/** The last reading of each operation that did not come from a memo. */
+/** The last read of each operation that was not stale. */
 export function latest({ reads }: Journal): Map<string, any> {
   return new Map(reads.filter(({ operation }) => !operation.stale).map(({ operation }) => [operation.id, operation]));
 }

@@ -13,7 +13,7 @@ interface Plan {
   operations: number;
 }
 
-/** Restarts only what it killed. The others must find their way back unaided. */
+/** Restarts only the process that it killed. The other processes must reconnect by themselves. */
 export async function killProcesses(
   stack: Stack,
   random: SeededRandom,

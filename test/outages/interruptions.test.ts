@@ -44,7 +44,7 @@ describe.concurrent.for(['cancel', 'terminate'])("Temporal's own %s wedges no cl
 });
 
 test('on SIGTERM the API and the Temporal worker finish what they have begun, and take nothing new', async () => {
-  // The API has taken this create, and its body is still to come.
+  // The API has received this create, and its body is still to come.
   const headers = { 'content-type': 'application/json', expect: '100-continue' };
   const create = request(`${api.url}/v1/clusters`, { method: 'POST', headers });
   await once(create, 'continue');
@@ -64,7 +64,8 @@ test('on SIGTERM the API and the Temporal worker finish what they have begun, an
 
   await eventually(() => expect(answerStart).toBeDefined());
   const workerExit = stack.worker.stop();
-  // Time for a worker that does not drain to be gone. It would never report this start, and the next would repeat it.
+  // A worker that did not drain would have exited after this. It would never report this start, so the next worker
+  // would repeat it.
   await sleep(1000);
   answerStart!();
   for (const exit of [apiExit, workerExit]) expect(await exit).toMatchObject({ exitCode: 0 });

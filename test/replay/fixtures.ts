@@ -32,7 +32,7 @@ export function writeFixtures(file: string, fixtures: Fixture[]) {
   return writeFile(file, brotliCompressSync(JSON.stringify(fixtures), { params }));
 }
 
-/** Drops what tells of the recording machine. Replay reads none of it. */
+/** Removes the details of the recording machine. Replay reads none of them. */
 export function scrubbed(history: object): Fixture['history'] {
   return JSON.parse(JSON.stringify(History.fromObject(history)), (key, value) => {
     if (/identity$|^stackTrace$/i.test(key)) return undefined;
@@ -54,7 +54,7 @@ export function typeOf({ history }: Fixture): string {
   return history.events[0].workflowExecutionStartedEventAttributes.workflowType.name;
 }
 
-/** What no history shows. It is read from the events, so a fixture's name proves nothing. */
+/** Lists the cases that no history covers. They are read from the events, so a fixture's name proves nothing. */
 export function gapsIn(fixtures: Fixture[]): string[] {
   const later = STATUSES.filter((status) => !KINDS.some((kind) => KIND_RULES[kind].firstStatus === status));
   const wanted = [

@@ -1,4 +1,4 @@
-// The running product, and the means to keep a workflow's history as it stands. It knows no workflow's insides.
+// Runs the product, and saves a workflow's history as it stands. It depends on no workflow's internals.
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';

@@ -22,7 +22,7 @@ export class ManagedProcess {
     return this.child?.pid;
   }
 
-  /** Returns at once. Does nothing to a part that runs. */
+  /** Returns at once. Does nothing if the process is running. */
   start() {
     if (this.child) return;
     const [file, ...args] = this.command;

@@ -7,6 +7,7 @@ import { execa } from 'execa';
 import getPort from 'get-port';
 import { expect, inject } from 'vitest';
 import { stringify } from 'yaml';
+import { serverArgs } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from './api.js';
 import { inherited, ManagedProcess } from './managed-process.js';
@@ -35,7 +36,9 @@ export async function createStack(options: StackOptions = {}) {
   await writeFile(configFile, stringify(config));
   const [program, apiPort] = await Promise.all([findTemporal(), getPort()]);
   const shared = ownTemporal ? undefined : inject('sharedTemporal');
-  const { address, server } = shared ? { address: shared } : await createTemporalServer(dir, temporalFlags);
+  const { address, server } = shared
+    ? { address: shared }
+    : await createTemporalServer(temporalFlags ?? serverArgs(dir));
   const namespace = shared ? await createNamespace(address) : 'default';
   const settings = {
     TEMPORAL_ADDRESS: address,

@@ -1,19 +1,16 @@
 // Temporal's dev server for tests. As a Vitest global set-up, it starts one server that a project's test files share.
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { msToTs } from '@temporalio/common';
 import getPort from 'get-port';
 import pRetry from 'p-retry';
 import type { TestProject } from 'vitest/node';
-import { serverArgs } from '../../src/cli/dev/dev-server.js';
+import { POLL_RATE_ARGS } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { ManagedProcess } from './managed-process.js';
 import { temporalClient } from './temporal-client.js';
 
-/** Starts nothing yet. Without `flags` it has the settings of `dogwatch dev`, and its database is in `dir`. */
-export async function createTemporalServer(dir: string, flags = serverArgs(dir)) {
+/** Starts nothing yet. */
+export async function createTemporalServer(flags: string[]) {
   const [program, port] = await Promise.all([findTemporal(), getPort()]);
   const command = [program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)];
   return { address: `127.0.0.1:${port}`, server: new ManagedProcess([...command, ...flags], {}) };
@@ -34,9 +31,9 @@ export async function createNamespace(address: string) {
 }
 
 export async function setup(project: TestProject) {
-  const dir = await mkdtemp(join(tmpdir(), 'dogwatch-temporal-'));
-  const { address, server } = await createTemporalServer(dir);
-  const teardown = () => server.kill().then(() => rm(dir, { recursive: true, force: true }));
+  // Nothing restarts this server, so its database stays in memory, which is faster.
+  const { address, server } = await createTemporalServer(POLL_RATE_ARGS);
+  const teardown = async () => void (await server.kill());
   server.start();
   await untilServing(address).catch(async (cause) => {
     await teardown();

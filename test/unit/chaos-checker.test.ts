@@ -5,7 +5,7 @@ import { Journal } from '../chaos/journal.js';
 const iso = (time: number) => new Date(time).toISOString();
 const deadlinesFrom = (at: number) => ({ slowing: iso(at + 1500), pending: iso(at + 3000), error: iso(at + 5000) });
 
-/** A scale to 3 that turns slowing, fails, is retried and succeeds. */
+/** A scale to 3 that becomes slowing, fails, is retried and succeeds. */
 function goodRun(): any {
   const story = [
     [0, 1, 'processing', 'submitted'],
@@ -59,7 +59,7 @@ describe("the chaos run's checker", () => {
     ['two live attempts', (run) => run.core.push(...run.core.splice(1, 1)), 'op-2 began while op-1 ran'],
     ['an attempt that outlives its operation', (run) => run.core.splice(3, 1), 'op-2 was left running'],
     ['a moved deadline', (run) => (run.reads[1].operation.deadlines.error = iso(5001)), 'moved a deadline'],
-    ['a timer that fired early', (run) => (run.reads[1].at = 1499), 'turned slowing off its deadline'],
+    ['a timer that fired early', (run) => (run.reads[1].at = 1499), 'entered slowing off its deadline'],
     ['a success with a node missing', (run) => (run.core[4].facts.groups.default.ready = 2), 'had not shown'],
     ['a success before the facts', (run) => (run.core[4].at = 2511), 'had not shown'],
     ["a success on another cluster's facts", (run) => (run.core[4].cluster = 'other'), 'had not shown'],

@@ -9,7 +9,7 @@ afterEach(() => void vi.useRealTimers());
 const after = <T>(milliseconds: number, value: T) => new Promise<T>((done) => setTimeout(done, milliseconds, value));
 
 describe('withTimeout', () => {
-  const ignoresItsSignal = () => vi.fn((_signal: AbortSignal) => new Promise(() => {}));
+  const ignoresItsSignal = () => vi.fn<(signal: AbortSignal) => Promise<never>>(() => new Promise(() => {}));
 
   test('ends at the timeout, and aborts work that ignores its signal', async () => {
     const work = ignoresItsSignal();

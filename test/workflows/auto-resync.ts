@@ -40,7 +40,7 @@ export function autoResyncScenarios(scenario: Scenario) {
     expect(s.core.resyncs).toBe(0);
   });
 
-  scenario('a failed scale that was mended by hand heals, and its size is confirmed', async (s) => {
+  scenario('a failed scale that was fixed by hand succeeds, and its size is confirmed', async (s) => {
     const cluster = await s.cluster(3, { autoResync: true });
     const op = await cluster.submit(scaleOrder(5));
     await op.failed();
@@ -80,7 +80,7 @@ export function autoResyncScenarios(scenario: Scenario) {
       const op = await stall(s);
       const { events } = await op.read();
       await s.at(s.minuteOf(events.at(-1).at) + 35);
-      // After 1, 2, 4, 8, 16 and 32 minutes. On the dev server, each look itself takes a good part of a minute.
+      // After 1, 2, 4, 8, 16 and 32 minutes. On the dev server, each observation takes a good part of a minute.
       expect(s.core.resyncs).toBeLessThanOrEqual(6);
       if (s.environment.skipsTime) {
         expect(s.core.resyncs).toBe(6);

@@ -104,7 +104,7 @@ export function autoscaleScenarios(scenario: Scenario) {
     await op.changesAt((await op.deadlines())[0], 'processing', 'slowing');
   });
 
-  scenario('a canceled autoscale is not reopened by old news, but by the next change', async (s) => {
+  scenario('a canceled autoscale is not reopened by an old observation, but by the next change', async (s) => {
     const cluster = await s.cluster(3, { autoscaled: true });
     const op = await cluster.submit(observedOrder(5, 2, cluster.id));
     await op.started();

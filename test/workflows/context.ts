@@ -21,7 +21,7 @@ import type { TestEnvironment } from './environment.js';
 
 export type Scenario = (name: string, play: (context: ScenarioContext) => Promise<void>) => void;
 
-/** In minutes. No multiple of it falls on a deadline, where the test server would lose a canceled activity's lock. */
+/** In minutes. No poll may fall on a deadline, because the test server would never free the canceled activity's lock. */
 const POLL = 3.1;
 
 interface Setup {
@@ -74,7 +74,7 @@ export class ScenarioContext {
       id: record.id,
       handle,
       read: () => handle.query<ClusterRecord>('status'),
-      /** `unfinished` is the operation that the cluster would ask its sender to look at first. */
+      /** `unfinished` is the operation that the cluster would ask its sender to read first. */
       submit: async (order: Order, unfinished?: Supervised) => {
         const seen = await unfinished?.read();
         const at = await this.environment.now();

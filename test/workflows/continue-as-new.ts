@@ -4,10 +4,10 @@ import { autoscaleOrder, scaleOrder } from '../support/orders.js';
 import { eventually, type Scenario, type ScenarioContext } from './context.js';
 
 /** Lengthens the history with reports that say nothing, until the workflow continues as new. */
-async function renew({ handle }: Awaited<ReturnType<ScenarioContext['cluster']>>) {
+async function continueAsNew({ handle }: Awaited<ReturnType<ScenarioContext['cluster']>>) {
   const run = async () => (await handle.describe()).runId;
   const first = await run();
-  for (let round = 0; round < 50 && (await run()) === first; round++) {
+  for (let batch = 0; batch < 50 && (await run()) === first; batch++) {
     // A call that meets the closing run may be refused, or by the time-skipping server never answered.
     await handle.client.connection.withDeadline(Date.now() + 4000, async () => {
       await Promise.allSettled(Array.from({ length: 100 }, () => handle.signal('report')));
@@ -22,7 +22,7 @@ export function continueAsNewScenarios(scenario: Scenario) {
     const cluster = await s.cluster(3);
     const op = await cluster.submit(scaleOrder(5));
     await op.failed();
-    await renew(cluster);
+    await continueAsNew(cluster);
     expect(await cluster.read()).toMatchObject({ operation: { id: op.id, status: 'failed' } });
     s.core.finish();
     await op.retry();
@@ -34,10 +34,10 @@ export function continueAsNewScenarios(scenario: Scenario) {
 
   scenario("it still knows an autoscaler's repeat, and hands the clock on only after the stop", async (s) => {
     const cluster = await s.cluster(3);
-    // A large scale has long phases, so that on the dev server its clock outlasts the renewal.
+    // A large scale has long phases, so that on the dev server its clock outlasts the continue-as-new.
     const first = await cluster.submit(autoscaleOrder(100));
     await first.started();
-    await renew(cluster);
+    await continueAsNew(cluster);
     expect((await cluster.submit(autoscaleOrder(100), first)).id).toBe(first.id);
     const second = await cluster.submit(autoscaleOrder(6), first);
     await second.started();

@@ -1,6 +1,5 @@
 // A Temporal server with Dogwatch's workers on it, and a clock that counts in the rule's minutes.
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { type EphemeralServerExecutable, TestWorkflowEnvironment } from '@temporalio/testing';
@@ -10,7 +9,7 @@ import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import type { Core } from '../../src/cores/core.js';
 import { Metrics } from '../../src/metrics/metrics.js';
 import { MINUTE } from '../../src/rule/time.js';
-import { sinksOf } from '../../src/worker/worker.js';
+import { loadBundle, sinksOf } from '../../src/worker/worker.js';
 import { ATTRIBUTES, TASK_QUEUE, WATCH_QUEUE } from '../../src/workflows/definitions/names.js';
 import { findTestServer, startTestServer } from '../support/test-server.js';
 
@@ -18,7 +17,7 @@ const FALLBACK_SPEED = 120;
 const KEYWORD = 2;
 
 export class TestEnvironment {
-  /** Not the environment's own client, which lets time run away while it awaits a result. */
+  /** This is not the SDK environment's own client, which lets time run away while it awaits a result. */
   client: Client;
   readonly cores = new Map<string, Core>();
   /** The length of one of the rule's minutes. */
@@ -43,7 +42,8 @@ export class TestEnvironment {
       );
       return null;
     });
-    return new TestEnvironment(testServer, { code: await readFile('dist/workflow-bundle.js', 'utf8') });
+    const stackTraces = process.env.DOGWATCH_LOG_LEVEL === 'debug';
+    return new TestEnvironment(testServer, await loadBundle('dist/workflow-bundle.js', { stackTraces }));
   }
 
   private constructor(
@@ -93,12 +93,12 @@ export class TestEnvironment {
       throw new Error('The server stopped skipping time: an activity is open.');
   }
 
-  /** Time is skipped only once no activity is open. False if that did not come about. */
+  /** Waits until the server can skip time, which needs every activity to have ended. Returns false if it cannot. */
   async settle() {
     return !this.skipsTime || this.skips(5000, 2000);
   }
 
-  /** The server never frees the time lock of an activity that was open when its workflow closed. Only a new one skips. */
+  /** An activity that was open when its workflow closed holds the time lock for good, so such a server is replaced. */
   async ensureSkipping() {
     if (await this.settle()) return;
     await this.close();

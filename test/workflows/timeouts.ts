@@ -59,7 +59,7 @@ export function timeoutScenarios(scenario: Scenario) {
     expect((await op.read()).events.map(({ at }) => s.minuteOf(at))).toEqual([-30, -10, 10]);
   });
 
-  scenario('a last look just before error finds a success that no poll has seen', async (s) => {
+  scenario('an observation just before error finds a success that no poll has seen', async (s) => {
     const op = await s.provision({ submitted: -60, poll: 1000 });
     await op.started();
     await s.at(12);
@@ -70,7 +70,7 @@ export function timeoutScenarios(scenario: Scenario) {
     expect(await op.story()).not.toContain('error (timer)');
   });
 
-  scenario('a last look that gets no answer does not put error off', async (s) => {
+  scenario('an observation before error that gets no answer does not delay error', async (s) => {
     const op = await s.provision({ submitted: -70 });
     s.core.broken.add('observe');
     await op.changesAt(10, 'pending', 'error');

@@ -32,12 +32,18 @@ export async function startDevServer(lifecycle: Lifecycle, setup: Setup): Promis
   return server;
 }
 
+/**
+ * The dev server has one shard, which by default polls for due timers, and for tasks, 20 times a second. A few deadlines
+ * a second use up that rate, and each deadline then waits up to 50 ms in both queues.
+ */
+export const POLL_RATE_ARGS = [
+  '--dynamic-config-value=history.timerProcessorMaxPollRPS=200',
+  '--dynamic-config-value=history.transferProcessorMaxPollRPS=200',
+];
+
 /** The arguments that make a Temporal dev server behave like the one that `dogwatch dev` starts. */
 export function serverArgs(dataDir: string): string[] {
-  // The dev server has one shard, which by default polls for due timers, and for tasks, 20 times a second. A few
-  // deadlines a second use up that rate, and each deadline then waits up to 50 ms in both queues.
-  const settings = ['history.timerProcessorMaxPollRPS=200', 'history.transferProcessorMaxPollRPS=200'];
-  return [...databaseArgs(dataDir), ...settings.flatMap((setting) => ['--dynamic-config-value', setting])];
+  return [...databaseArgs(dataDir), ...POLL_RATE_ARGS];
 }
 
 function databaseArgs(dataDir: string): string[] {
