@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { LEASE, spentTokensAnnotation } from '../../src/cores/cluster-api/fencing.js';
 import { CLUSTER_ID, NAME, objectName, TENANT } from '../../src/cores/cluster-api/objects.js';
 import { RESTARTING } from '../../src/cores/cluster-api/restart.js';
+import { KINDS } from '../../src/rule/kinds.js';
 import { tokenOf } from '../../src/rule/operation.js';
 import * as messages from '../../src/workflows/definitions/messages.js';
 import * as names from '../../src/workflows/definitions/names.js';
@@ -29,6 +30,10 @@ test.for([
 ])('changing %j to %j is caught', ([from, to, problem]) => {
   const changed = parseFields(formatFields(current).replace(from, to));
   expect(incompatibilities(current, changed)).toContain(problem);
+});
+
+test.for(KINDS)('the kind %s has a workflow type of its name', (kind) => {
+  expect(current.has(`workflow.${kind}`)).toBe(true);
 });
 
 test('signals, queries, updates and failure types keep their names', () => {
