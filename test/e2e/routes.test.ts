@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { Dogwatch } from '../../src/client/index.js';
 import { accepted, eventually, expectProblem, story } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
@@ -198,6 +199,29 @@ describe.concurrent('a read, which takes the memo,', () => {
     for (const { status } of await atOnce(30, () => api.cluster('written'))) expect(status).toBe('canceled');
     const deletion = accepted(await api.delete('written'));
     for (const { id } of await atOnce(30, () => api.operation(deletion))) expect(id).toBe(deletion.id);
+  });
+});
+
+describe.concurrent('waiting for a change', () => {
+  const client = new Dogwatch({ url: api.url });
+  const after = ({ id, revision }, wait = 60) => `/v1/operations/${id}?after=${revision}&wait=${wait}`;
+
+  test('every waiting request gets the next change, and a request that is behind gets it at once', async () => {
+    const { cluster, operation } = await hung('awaited');
+    const seen = await client.operation(operation.id);
+    expect(await api.read(after(seen, 1))).toEqual(seen);
+    const waits = Array.from({ length: 100 }, () => api.read(after(seen)));
+    cluster.facts = { ready: false, groups: { default: { ready: 2, total: 3 } } };
+    for (const { progress } of [...(await Promise.all(waits)), await api.read(after(seen))])
+      expect(progress.ready).toBe(2);
+    expectProblem(await api.get(after(seen, 61)), 400, /^wait: must be at most 60/);
+  });
+
+  test('a wait ends when the workflow is terminated in Temporal', async () => {
+    const { operation } = await hung('terminated');
+    const outcome = client.wait(operation);
+    await stack.cli('workflow', 'terminate', '--workflow-id', operation.workflowId);
+    expect(await outcome).toMatchObject({ status: 'canceled', reason: { code: 'terminated' } });
   });
 });
 

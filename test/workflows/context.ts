@@ -19,7 +19,12 @@ import { planFor, provisionOrder, running, scaleOrder } from '../support/orders.
 import { ScriptedCluster } from '../support/scripted-cluster.js';
 import type { TestEnvironment } from './environment.js';
 
-export type Scenario = (name: string, play: (context: ScenarioContext) => Promise<void>) => void;
+/** A scenario that lets no time pass can run on a server that has stopped skipping time, which saves a restart. */
+export type Scenario = (
+  name: string,
+  play: (context: ScenarioContext) => Promise<void>,
+  options?: { timePasses: boolean },
+) => void;
 
 /** In minutes. No poll may fall on a deadline, because the test server would never free the canceled activity's lock. */
 const POLL = 3.1;

@@ -32,16 +32,20 @@ export function continueAsNewScenarios(scenario: Scenario) {
     expect(s.core.starts).toHaveLength(1);
   });
 
-  scenario("it still knows an autoscaler's repeat, and hands the clock on only after the stop", async (s) => {
-    const cluster = await s.cluster(3);
-    // A large scale has long phases, so that on the dev server its clock outlasts the continue-as-new.
-    const first = await cluster.submit(autoscaleOrder(100));
-    await first.started();
-    await continueAsNew(cluster);
-    expect((await cluster.submit(autoscaleOrder(100), first)).id).toBe(first.id);
-    const second = await cluster.submit(autoscaleOrder(6), first);
-    await second.started();
-    expect(await second.deadlines()).toEqual(await first.deadlines());
-    expect(s.core.log).toEqual([`start ${first.token(1)}`, `stop ${first.token(1)}`, `start ${second.token(1)}`]);
-  });
+  scenario(
+    "it still knows an autoscaler's repeat, and hands the clock on only after the stop",
+    async (s) => {
+      const cluster = await s.cluster(3);
+      // A large scale has long phases, so that on the dev server its clock outlasts the continue-as-new.
+      const first = await cluster.submit(autoscaleOrder(100));
+      await first.started();
+      await continueAsNew(cluster);
+      expect((await cluster.submit(autoscaleOrder(100), first)).id).toBe(first.id);
+      const second = await cluster.submit(autoscaleOrder(6), first);
+      await second.started();
+      expect(await second.deadlines()).toEqual(await first.deadlines());
+      expect(s.core.log).toEqual([`start ${first.token(1)}`, `stop ${first.token(1)}`, `start ${second.token(1)}`]);
+    },
+    { timePasses: false },
+  );
 }

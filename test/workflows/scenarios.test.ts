@@ -14,9 +14,9 @@ const environment = await TestEnvironment.choose();
 beforeAll(() => environment.open());
 afterAll(() => environment.close());
 
-const scenario: Scenario = (name, play) =>
+const scenario: Scenario = (name, play, { timePasses } = { timePasses: true }) =>
   test(name, async () => {
-    await environment.ensureSkipping();
+    if (timePasses) await environment.ensureSkipping();
     const context = new ScenarioContext(environment, await environment.now());
     try {
       await play(context);

@@ -1,10 +1,10 @@
-// The long poll, the typed client and the command line, on the real product.
+// The commands that are clients of the API, and a second API process, on the real product.
 import { resolve } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { describe, expect, test } from 'vitest';
 import { Dogwatch } from '../../src/client/index.js';
-import { accepted, Api, eventually, expectProblem } from '../support/api.js';
+import { accepted, Api, eventually } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
 const { stack, api, core, hung, failed } = await useScriptedStack({
@@ -19,26 +19,8 @@ function dogwatch(...args: string[]) {
   return execa(process.execPath, [resolve('dist/cli/main.js'), ...args], { env, reject: false });
 }
 
-describe('waiting', () => {
+describe('two API processes', () => {
   const after = ({ id, revision }, wait = 60) => `/v1/operations/${id}?after=${revision}&wait=${wait}`;
-
-  test('all who wait get the next change, and one who is behind gets it at once', async () => {
-    const { cluster, operation } = await hung('awaited');
-    const seen = await client.operation(operation.id);
-    expect(await api.read(after(seen, 1))).toEqual(seen);
-    const waits = Array.from({ length: 100 }, () => api.read(after(seen)));
-    cluster.facts = { ready: false, groups: { default: { ready: 2, total: 3 } } };
-    for (const { progress } of [...(await Promise.all(waits)), await api.read(after(seen))])
-      expect(progress.ready).toBe(2);
-    expectProblem(await api.get(after(seen, 61)), 400, /^wait: must be at most 60/);
-  });
-
-  test('a wait ends when the workflow is terminated in Temporal', async () => {
-    const { operation } = await hung('terminated');
-    const outcome = client.wait(operation);
-    await stack.cli('workflow', 'terminate', '--workflow-id', operation.workflowId);
-    expect(await outcome).toMatchObject({ status: 'canceled', reason: { code: 'terminated' } });
-  });
 
   test('a client sees its own write through another API process, which answers its waiters when it stops', async () => {
     const port = await getPort();
