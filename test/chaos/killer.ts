@@ -29,7 +29,8 @@ export async function killProcesses(
     await sleep(random.between(0, 500));
     expect(await stack[victim].kill(), `the ${victim} ran until it was killed`).toMatchObject({ signal: 'SIGKILL' });
     const at = Date.now();
-    await sleep(random.between(0, 2000));
+    // The API caches its readiness for a second, so after a shorter outage `start` would not wait for the process.
+    await sleep(random.between(1100, 2000));
     await stack.start();
     journal.kills.push({ at, victim, outage: Date.now() - at });
   }
