@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { nodesOf, titleOf, workersOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
-import { sum } from '../rule/judge.js';
+import { sum } from '../rule/facts.js';
 import type { ClusterStatus } from '../rule/status.js';
 import { Badge, Countdown, ErrorNotice, Table, Title } from './components.js';
 import { CreateDialog } from './create-dialog.js';

@@ -1,6 +1,6 @@
 // The contract between Dogwatch and a provisioner. A core starts and stops work and reports facts. It never decides a
 // status.
-import type { Facts, Sizes } from '../rule/judge.js';
+import type { Answer, Sizes } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
@@ -8,6 +8,13 @@ export interface ClusterRef {
   id: string;
   tenant: string;
   name: string;
+}
+
+export interface GroupSpec {
+  workers: number;
+  min: number;
+  max: number;
+  parameters: Record<string, unknown>;
 }
 
 export interface Job {
@@ -21,6 +28,8 @@ export interface Job {
   parameters: Record<string, unknown>;
   /** The sizes that this operation wants. A scale names one group, and a delete none. */
   groups: Sizes;
+  /** The whole wanted shape, from a fresh read. A core changes only the groups in `groups`. A delete's shape is empty. */
+  spec: { groups: Record<string, GroupSpec> };
   /** The groups whose size belongs to an autoscaler at the core. A core never writes their size. */
   autoscaled?: Record<string, { min: number; max: number }>;
 }
@@ -42,10 +51,21 @@ export interface Call {
 export interface ObserveCall extends Call {
   /** True if the observation decides a retry. It must then show the real cluster, and not a cached status. */
   resync: boolean;
+  /** True if the answer must not come from a list that many clusters share. A resync is always direct. */
+  direct?: boolean;
 }
 
 /** The message of an error from any method is shown to users and stored in Temporal, so it must hold no secret. */
 export interface Core {
+  /**
+   * Where the config points, such as a URL, or a server and a namespace. A cluster's absence proves nothing if the
+   * cluster was last seen in another place. Only a hash of it is stored.
+   */
+  place?(): string | Promise<string>;
+
+  /** True if an observation that is not `direct` comes from a shared list, where absence proves nothing. */
+  readonly batchesReads?: boolean;
+
   /**
    * Begins the work and returns without waiting for it. A token that was seen before, even by `stop`, starts nothing.
    * `StartRefused` fails the operation. After any other error the call is repeated with the same token.
@@ -53,13 +73,13 @@ export interface Core {
   start(job: Job, call: Call): Promise<void>;
 
   /**
-   * Changes nothing. Returns null if the cluster is absent. An error changes no status, and the clock keeps running.
+   * Changes nothing. An error changes no status, and the clock keeps running.
    */
-  observe(cluster: ClusterRef, call: ObserveCall): Promise<Facts | null>;
+  observe(cluster: ClusterRef, call: ObserveCall): Promise<Answer>;
 
   /**
    * Returns once the attempt no longer runs and never will, also for an unknown token. It rolls nothing back.
-   * After an error the call is repeated, and nothing else is started on the cluster meanwhile.
+   * After an error the call is repeated, and nothing that could collide with the attempt is started.
    */
   stop(cluster: ClusterRef, token: string, call: Call): Promise<void>;
 
@@ -113,3 +133,9 @@ export class CoreBusy extends Error {
     super(message);
   }
 }
+
+/**
+ * A read was answered with a 404 page, which may be the core's own or a gateway's. It counts as absence only once
+ * another call has shown that the core itself is answering.
+ */
+export class UnprovenAbsence extends Error {}

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Facts } from '../rule/judge.js';
+import type { Facts } from '../rule/facts.js';
 import { truncate } from '../rule/limits.js';
 
 const count = z.int().min(0);

@@ -1,7 +1,7 @@
 // Which orders a cluster accepts, and the operation that an accepted order opens.
 import { type ClusterRecord, type Group, viewOf } from './cluster.js';
 import { type Deadlines, deadlinesFrom, type Phases, phasesFor, type Timeouts } from './deadlines.js';
-import { type Sizes, sum } from './judge.js';
+import { type Sizes, sum } from './facts.js';
 import { KIND_RULES, removesCluster } from './kinds.js';
 import { changed, type Operation } from './operation.js';
 import type { Refusal } from './refusal.js';

@@ -1,29 +1,7 @@
 // Turns a core's facts into a verdict on an attempt.
+import { type Facts, groupIn, type Reason, type Sizes, sum } from './facts.js';
 import { type Kind, KIND_RULES, removesCluster } from './kinds.js';
 import { truncate } from './limits.js';
-
-/** Worker nodes by group name. */
-export type Sizes = Record<string, number>;
-
-export interface GroupFacts {
-  ready: number;
-  total: number;
-  /** For an autoscaled group, the size that its autoscaler wants now. */
-  desired?: number;
-}
-
-/** What a core reports about a cluster that exists. */
-export interface Facts {
-  ready: boolean;
-  groups: Record<string, GroupFacts>;
-  message?: string | null;
-  failure?: (Reason & { token: string }) | null;
-}
-
-export interface Reason {
-  code: string;
-  message: string;
-}
 
 export interface Progress {
   ready: number;
@@ -77,10 +55,6 @@ export function sameProgress(a: Progress, b: Progress): boolean {
   return a.ready === b.ready && a.total === b.total && a.wanted === b.wanted && a.message === b.message;
 }
 
-export function sum(numbers: number[]): number {
-  return numbers.reduce((total, number) => total + number, 0);
-}
-
 function matches(facts: Facts | null, { kind, target }: Goal): boolean {
   if (removesCluster(kind)) return facts === null;
   if (!facts?.ready) return false;
@@ -102,7 +76,3 @@ function progressOf(facts: Facts | null, { kind, target }: Goal): Progress {
   };
 }
 
-/** A group that the core does not list has no nodes. "constructor" is a valid group name. */
-function groupIn(facts: Facts | null, name: string): GroupFacts {
-  return (facts && Object.hasOwn(facts.groups, name) && facts.groups[name]) || { ready: 0, total: 0 };
-}

@@ -1,5 +1,6 @@
 import { type Deadlines, deadlinesFrom, type Phases } from './deadlines.js';
-import type { Goal, Progress, Reason, Sizes } from './judge.js';
+import type { Reason, Sizes } from './facts.js';
+import type { Goal, Progress } from './judge.js';
 import { type Kind, KIND_RULES } from './kinds.js';
 import { LIMITS } from './limits.js';
 import { type Action, actionsIn, type Cause, isFinal, type Status, type Trigger } from './status.js';

@@ -1,4 +1,5 @@
 import type { Timeouts } from './deadlines.js';
+import type { Feature } from './facts.js';
 
 /** How an operation deals with its core. Durations are in milliseconds, after `speed`. */
 export interface Pacing {
@@ -9,12 +10,18 @@ export interface Pacing {
   stopTimeout: number;
   /** With `autoResync`, the shortest and the longest pause between observations in `failed` and `error`. */
   autoResync?: { min: number; max: number };
+  /** How long the facts must match before a watched attempt succeeds. */
+  stableFor?: number;
+  /** The longest that a change of the core's message alone waits to be published. */
+  maxMessageDelay?: number;
 }
 
 /** The part of the config that an operation takes with it, so that a later change of config cannot move its clock. */
 export interface Policy {
   /** By core name. */
   timeouts: Record<string, Timeouts>;
+  /** By core name. A 0.1 API sends none. */
+  features?: Record<string, Feature[]>;
   pacing: Pacing;
   /** Whether there are webhook endpoints. Each delivery takes the list of endpoints from its Temporal worker. */
   webhooks?: boolean;

@@ -1,6 +1,6 @@
 // Computes a cluster's state at a given time. Nothing runs between calls, so restarting the sandbox loses nothing.
 import { DEFAULT_TIMEOUTS, phasesFor } from '../rule/deadlines.js';
-import { type Facts, type GroupFacts, type Reason, type Sizes, sum } from '../rule/judge.js';
+import { type Facts, type GroupFacts, type Reason, type Sizes, sum } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 import { MINUTE } from '../rule/time.js';
 

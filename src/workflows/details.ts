@@ -1,6 +1,6 @@
 // The Markdown that the Temporal web UI shows for a workflow.
 import { type ClusterRecord, viewOf } from '../rule/cluster.js';
-import { sum } from '../rule/judge.js';
+import { sum } from '../rule/facts.js';
 import { type Kind, removesCluster } from '../rule/kinds.js';
 import type { Operation } from '../rule/operation.js';
 import { offersRetry, phasesAhead } from '../rule/status.js';

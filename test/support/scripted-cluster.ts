@@ -1,6 +1,6 @@
 // The one fake core of the tests: the sandbox's simulation of a cluster, on a clock that only the test moves.
 import type { Core, Job, StartRefused } from '../../src/cores/core.js';
-import type { Facts } from '../../src/rule/judge.js';
+import type { Facts } from '../../src/rule/facts.js';
 import * as simulation from '../../src/sandbox/simulation.js';
 
 export interface CoreCall {

@@ -1,6 +1,6 @@
 // Text about operations that the CLI and the console share.
 import prettyMs from 'pretty-ms';
-import { sum } from '../../rule/judge.js';
+import { sum } from '../../rule/facts.js';
 import { type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
 import { type Cause, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
 import { formatDuration } from '../../rule/time.js';

@@ -1,6 +1,6 @@
 // Turns Cluster API's status into facts. It ignores `status.phase` and trusts no single condition, because either can
 // say "done" before any node exists.
-import type { Facts, GroupFacts } from '../../rule/judge.js';
+import type { Facts, GroupFacts } from '../../rule/facts.js';
 import type { DesiredSize } from '../core.js';
 import {
   type Cluster,

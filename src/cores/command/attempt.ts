@@ -1,7 +1,7 @@
 // The state of one attempt, read from its folder and from this host's processes. The attempt's supervisor leads its own
 // session, and the attempt runs for as long as that session has members.
 import { join } from 'node:path';
-import type { Reason } from '../../rule/judge.js';
+import type { Reason } from '../../rule/facts.js';
 import {
   findProcess,
   type Host,

@@ -1,5 +1,5 @@
 // Combines the output of the observe program with the status of the latest start.
-import type { Facts } from '../../rule/judge.js';
+import type { Facts } from '../../rule/facts.js';
 import { factsFrom } from '../facts.js';
 import type { Attempt } from './attempt.js';
 import { redact, type Variables } from './messages.js';

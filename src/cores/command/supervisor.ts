@@ -7,7 +7,7 @@ import { closeSync, openSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Reason } from '../../rule/judge.js';
+import type { Reason } from '../../rule/facts.js';
 import { Attempt } from './attempt.js';
 import { describeExit, withOutput } from './messages.js';
 import { readLog, removeLog, trimLog } from './output.js';

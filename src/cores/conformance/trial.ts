@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
-import { type Facts, judge } from '../../rule/judge.js';
+import type { Facts } from '../../rule/facts.js';
+import { judge } from '../../rule/judge.js';
 import type { Kind } from '../../rule/kinds.js';
 import { formatDuration } from '../../rule/time.js';
 import { type ClusterRef, type Core, CoreBusy, type Job, StartRefused } from '../core.js';

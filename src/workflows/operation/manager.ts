@@ -6,7 +6,8 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { type Observation, type Progress, type Reason, sameProgress } from '../../rule/judge.js';
+import type { Reason } from '../../rule/facts.js';
+import { type Observation, type Progress, sameProgress } from '../../rule/judge.js';
 import { type Change, changed, type Operation, restarted, revised, tokenOf } from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';
 import type { TimedObservation } from '../definitions/activities.js';

@@ -1,0 +1,85 @@
+// What a core reports about a cluster, and what it can do.
+
+/** What a core may declare beyond starting, observing and stopping. */
+export const FEATURES = ['concurrent-groups'] as const;
+export type Feature = (typeof FEATURES)[number];
+
+/** Worker nodes by group name. */
+export type Sizes = Record<string, number>;
+
+export interface GroupCounts {
+  ready: number;
+  total: number;
+  /** The size that the core is working towards, whoever set it. */
+  desired?: number;
+}
+
+export interface GroupFacts extends GroupCounts {
+  min?: number;
+  max?: number;
+  parameters?: Record<string, unknown>;
+}
+
+export interface Reason {
+  code: string;
+  message: string;
+}
+
+/** Why the attempt with this token has failed. */
+export type Failure = Reason & { token: string };
+
+/** What a core reports about a cluster that exists. */
+export interface Facts {
+  ready: boolean;
+  groups: Record<string, GroupFacts>;
+  message?: string | null;
+  failure?: Failure | null;
+  /** Counts beside `failure`, for a core that runs several attempts at once. */
+  failures?: Failure[];
+  /** The tokens of the attempts that have not ended. */
+  running?: string[];
+  deleting?: boolean;
+  /** The Kubernetes version that the cluster runs, and the one that the core is working towards. */
+  version?: string;
+  desiredVersion?: string;
+  createdAt?: string;
+}
+
+/** The cluster is absent, because an attempt failed and was rolled back. */
+export interface RolledBack {
+  absent: true;
+  failure: Failure;
+}
+
+/** A core's answer to a read. Null means that the cluster is absent. */
+export type Answer = Facts | RolledBack | null;
+
+/** Null for an absent cluster. */
+export function factsIn(answer: Answer): Facts | null {
+  return answer && 'absent' in answer ? null : answer;
+}
+
+export function failureOf(answer: Answer, token: string): Failure | undefined {
+  return [answer?.failure, ...(factsIn(answer)?.failures ?? [])].find((each) => each?.token === token) ?? undefined;
+}
+
+/** A group that the core does not list has no nodes. "constructor" is a valid group name. */
+export function groupIn<T extends GroupCounts>(
+  cluster: { groups: Record<string, T> } | null | undefined,
+  name: string,
+): T | GroupFacts {
+  return (cluster && Object.hasOwn(cluster.groups, name) && cluster.groups[name]) || { ready: 0, total: 0 };
+}
+
+/** The size that the core is working towards, as far as it says. */
+export function sizeOf({ total, desired }: GroupCounts): number {
+  return desired ?? total;
+}
+
+export function isSettled(group: GroupCounts): boolean {
+  return group.ready === group.total && group.total === sizeOf(group);
+}
+
+export function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}
