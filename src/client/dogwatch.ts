@@ -67,6 +67,11 @@ export class Dogwatch {
     return this.transport.send({ ...options, path: ['clusters', name] });
   }
 
+  /** Has Dogwatch read the core now. If the core cannot be read, the cluster's `health` is `unknown`. */
+  refresh(name: string, options?: CallOptions): Promise<api.Cluster> {
+    return this.transport.send({ ...options, method: 'POST', path: ['clusters', name, 'refresh'] });
+  }
+
   clusters(query?: api.ClustersQuery, options?: CallOptions): Promise<api.ClusterPage> {
     return this.transport.send({ ...options, path: ['clusters'], query });
   }

@@ -40,6 +40,12 @@ test('a write is sent again with the same key after a 503 or a lost response, an
   expect(requests[3].key).not.toBe(requests[0].key);
 });
 
+test('a refresh is a POST, and is sent again after a 503', async () => {
+  const { client, requests } = await serve([503, { name: 'shop', health: 'ok' }]);
+  expect(await client.refresh('shop')).toEqual({ name: 'shop', health: 'ok' });
+  expect(requests.map(({ line }) => line)).toEqual(Array(2).fill('POST /base/v1/clusters/shop/refresh'));
+});
+
 test('a refusal is not sent again, and neither is a 429 whose Retry-After is longer than `patience`', async () => {
   const { client, requests } = await serve([409, 429]);
   await expect(client.scale('shop', { workers: 1 })).rejects.toMatchObject({ status: 409, message: 'problem 409' });
