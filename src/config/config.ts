@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { type CoreConfig, coreSchema } from '../cores/registry.js';
+import { type CoreConfig, coreSchema, featuresOf } from '../cores/registry.js';
 import { DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
 import { DNS_LABEL } from '../rule/limits.js';
 import type { Policy } from '../rule/policy.js';
@@ -82,7 +82,8 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     ...(file.autoResync && { autoResync: { min: scaleInterval(MINUTE), max: scaleInterval(30 * MINUTE) } }),
   };
   const webhooks = file.webhooks ?? [];
-  const policy = { timeouts, pacing, ...(webhooks.length > 0 && { webhooks: true }) };
+  const features = Object.fromEntries(Object.entries(cores).map(([name, core]) => [name, featuresOf(core)]));
+  const policy = { timeouts, features, pacing, ...(webhooks.length > 0 && { webhooks: true }) };
   return {
     baseDir: resolve(dirname(path ?? '.')),
     speed,

@@ -1,15 +1,52 @@
+// Validates facts that arrive as JSON. A malformed fact from 0.1's contract fails the read. Any later fact is ignored
+// if it has another shape, because a core written for 0.1 may use the same name for something else.
 import { z } from 'zod';
-import type { Facts } from '../rule/facts.js';
-import { truncate } from '../rule/limits.js';
+import type { Facts, Failure } from '../rule/facts.js';
+import { LIMITS, truncate } from '../rule/limits.js';
+
+const MAX_VERSION_LENGTH = 100;
 
 const count = z.int().min(0);
+const failure = z.object({ token: z.string(), code: z.string(), message: z.string() });
+/** A version is sent back in jobs, so one that is too long is ignored instead of truncated. */
+const version = z.string().min(1).max(MAX_VERSION_LENGTH);
+const timestamp = z.iso.datetime({ offset: true }).transform((text) => new Date(text).toISOString());
+const parameters = z
+  .record(z.string(), z.unknown())
+  .refine((value) => nestsWithin(value, LIMITS.parameterDepth) && JSON.stringify(value).length <= LIMITS.bodyBytes);
+
+type Lenient<T> = z.ZodOptional<z.ZodType<T | undefined>>;
+
+function ifValid<T>(schema: z.ZodType<T>): Lenient<T> {
+  return schema.optional().catch(undefined).optional();
+}
+
+/** One malformed item does not hide the others. */
+function validItems<T>(item: z.ZodType<T>): Lenient<T[]> {
+  return ifValid(z.array(ifValid(item)).transform((items) => items.filter((each) => each !== undefined)));
+}
+
+const group = z.object({
+  ready: count,
+  total: count,
+  desired: ifValid(count),
+  min: ifValid(count),
+  max: ifValid(count),
+  parameters: ifValid(parameters),
+});
 
 /** Unknown fields are dropped, so a core may report more than Dogwatch reads. */
 const factsSchema: z.ZodType<Facts> = z.object({
   ready: z.boolean(),
-  groups: z.record(z.string(), z.object({ ready: count, total: count })),
+  groups: z.record(z.string(), group),
   message: z.string().nullish(),
-  failure: z.object({ token: z.string(), code: z.string(), message: z.string() }).nullish(),
+  failure: failure.nullish(),
+  failures: validItems(failure),
+  running: validItems(z.string()),
+  deleting: ifValid(z.boolean()),
+  version: ifValid(version),
+  desiredVersion: ifValid(version),
+  createdAt: ifValid(timestamp),
 });
 
 /** Throws an error that names the first invalid field. */
@@ -18,4 +55,14 @@ export function factsFrom(value: unknown): Facts {
   if (result.success) return result.data;
   const [problem] = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
   throw new Error(truncate(`The core's facts are malformed: ${problem}`, 300));
+}
+
+/** The `failure` of a body that reports an absent cluster, if it has a valid one. */
+export function failureFrom(value: unknown): Failure | undefined {
+  return z.object({ failure }).safeParse(value).data?.failure;
+}
+
+function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
 }

@@ -1,6 +1,7 @@
 // Every type of core. To add one, add its schema and its row here, as docs/developing/cores.md describes.
 import { z } from 'zod';
 import { mapAll } from '../config/fields/config-error.js';
+import type { Feature } from '../rule/facts.js';
 import type { Policy } from '../rule/policy.js';
 import { clusterApiSchema } from './cluster-api/config.js';
 import { clusterApiCore } from './cluster-api/core.js';
@@ -20,18 +21,22 @@ export type CoreConfig = z.output<typeof coreSchema>;
 interface CoreType<Config> {
   /** Does not call the core. Throws a `ConfigError` when the environment lacks something that the config names. */
   open(config: Config, context: CoreContext): Core;
+  features(config: Config): Feature[];
   /** What `dogwatch check` advises when the core cannot be reached. */
   unreachableHint?: string;
 }
 
+const declaredFeatures = ({ features }: { features?: Feature[] | null }): Feature[] => [...new Set(features)];
+
 export const CORE_TYPES: { [Config in CoreConfig as Config['type']]: CoreType<Config> } = {
-  http: { open: openHttpCore, unreachableHint: 'Start it, or check the url.' },
-  sandbox: { open: (_config, context) => sandboxCore(context) },
+  http: { open: openHttpCore, features: declaredFeatures, unreachableHint: 'Start it, or check the url.' },
+  sandbox: { open: (_config, context) => sandboxCore(context), features: () => ['concurrent-groups'] },
   'cluster-api': {
     open: clusterApiCore,
+    features: () => ['concurrent-groups'],
     unreachableHint: 'Check that it runs, and the server and certificate in the kubeconfig.',
   },
-  command: { open: commandCore },
+  command: { open: commandCore, features: declaredFeatures },
 };
 
 export type NamedCore = [name: string, config: CoreConfig];
@@ -53,6 +58,11 @@ export function openCore({ baseDir, policy }: CoresConfig, [name, config]: Named
   const { dataDir, sandboxUrl } = options;
   const type: CoreType<CoreConfig> = CORE_TYPES[config.type];
   return type.open(config, { name, baseDir, dataDir, sandboxUrl, pollInterval: policy.pacing.pollInterval });
+}
+
+export function featuresOf(config: CoreConfig): Feature[] {
+  const type: CoreType<CoreConfig> = CORE_TYPES[config.type];
+  return type.features(config);
 }
 
 export function usesSandbox({ cores }: CoresConfig): boolean {

@@ -26,6 +26,7 @@ const DEFAULTS = {
   cores: { sandbox: { type: 'sandbox' } },
   policy: {
     timeouts: { sandbox: DEFAULT_TIMEOUTS },
+    features: { sandbox: ['concurrent-groups'] },
     pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE },
   },
   maxWatches: 20_000,
@@ -71,6 +72,17 @@ describe('the config', () => {
     expect(policy.timeouts.alpha.provision).toEqual({ slowing: 90 * MINUTE, pending: 5 * MINUTE, error: 40 * MINUTE });
   });
 
+  it('gives each core the features that it declares, or that its type has', async () => {
+    const { policy } = await load(`
+      cores:
+        plain: { type: http, url: "http://127.0.0.1" }
+        declared: { type: http, url: "http://127.0.0.1", features: [concurrent-groups] }
+        tool: { type: command, start: [a], observe: [b], features: [] }
+        capi: { type: cluster-api, clusterClass: quick }`);
+    const all = ['concurrent-groups'];
+    expect(policy.features).toEqual({ plain: [], declared: all, tool: [], capi: all });
+  });
+
   it.each([
     ['sped: 2', 'sped: unknown key'],
     ['timeouts: {scale: {slow: 1m}}', 'timeouts.scale.slow: unknown key'],
@@ -97,6 +109,12 @@ describe('the config', () => {
     ['cores: {a: {type: http, url: "localhost:9000"}}', 'cores.a.url: must be an http'],
     ['cores: {a: {type: http, url: "http://u:s3cret@127.0.0.1"}}', 'cores.a.url: must hold no credentials'],
     ['cores: {a: {type: http, url: "http://127.0.0.1?key=s3cret"}}', 'cores.a.url: must have no query'],
+    ['cores: {a: {type: http, url: "http://127.0.0.1", features: [warp]}}', 'features[0]: must be a feature that'],
+    ['cores: {a: {type: http, url: "http://127.0.0.1", features: concurrent-groups}}', 'features: must be a list'],
+    [
+      'cores: {a: {type: command, start: [a], observe: [b], features: [concurrent-groups]}}',
+      'cores.a.features: a command core cannot have concurrent-groups',
+    ],
     ['cores: {a: {url: "s3cret', 'line 1'],
   ])('refuses %j, with the file and the cause', async (content, cause) => {
     const error = await load(content).catch((error) => error);

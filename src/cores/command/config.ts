@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
+import { featuresSchema } from '../../config/fields/features.js';
 import { variableName } from '../../config/fields/secrets.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { MINUTE } from '../../rule/time.js';
@@ -12,6 +13,10 @@ const argument = z
   .string('must be text: put it in quotes')
   .refine((text) => !text.includes('\0'), 'must not contain a NUL character');
 const command = z.array(argument, COMMAND_MESSAGE).refine(([program]) => Boolean(program), COMMAND_MESSAGE);
+const features = featuresSchema.refine(
+  (declared) => !declared.includes('concurrent-groups'),
+  'a command core cannot have concurrent-groups, because it runs one start program at a time for each cluster',
+);
 
 /** These durations are in real time, because `speed` does not make a program faster. */
 export const commandSchema = z.strictObject({
@@ -24,6 +29,7 @@ export const commandSchema = z.strictObject({
   observeTimeout: duration.refine((timeout) => timeout <= MINUTE, 'must be at most 1m').default(20_000),
   maxObserves: z.int(WHOLE_NUMBER_MESSAGE).min(1, WHOLE_NUMBER_MESSAGE).default(4),
   stateDir: z.string('must be a path').min(1, 'must be a path').optional(),
+  features: features.nullish(),
   timeouts: timeoutsSchema,
 });
 

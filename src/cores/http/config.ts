@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
+import { featuresSchema } from '../../config/fields/features.js';
 import { variableName } from '../../config/fields/secrets.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { baseUrl } from '../../config/fields/url.js';
@@ -12,6 +13,7 @@ export const httpSchema = z.strictObject({
   url: baseUrl('use tokenEnv'),
   tokenEnv: variableName.optional(),
   timeout: duration.default(DEFAULT_CALL_TIMEOUT_MS),
+  features: featuresSchema.nullish(),
   timeouts: timeoutsSchema,
 });
 
