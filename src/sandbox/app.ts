@@ -1,9 +1,11 @@
 import express, { type ErrorRequestHandler, type Express } from 'express';
 import type { Logger } from 'pino';
 import { LIMITS } from '../rule/limits.js';
+import { changeRoutes } from './changes.js';
+import { attemptsOf, factsOf } from './facts.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
 import { HttpError, parseAttemptPath, parseClusterId, parseWork } from './requests.js';
-import { attemptsOf, exists, factsOf, hasSeenToken, resynced, started, stopped } from './simulation.js';
+import { exists, hasSeenToken, resynced, started, stopped } from './simulation.js';
 import type { Store } from './store.js';
 
 /** The routes of the HTTP core protocol, over the simulation. */
@@ -61,6 +63,8 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
     }
     response.json({ items });
   });
+
+  app.use(changeRoutes(store));
 
   app.get('/healthz', (_request, response) => {
     response.json({ status: 'ok', simulated: true });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LIMITS } from '../rule/limits.js';
-import { FATES, type Work } from './simulation.js';
+import { FATES, type Work } from './state.js';
 
 /** An error that is sent as `{code, message}`. */
 export class HttpError extends Error {
@@ -21,11 +21,16 @@ const urlSafe = z
 const clusterPath = z.object({ id: urlSafe.max(200) });
 const attemptPath = clusterPath.extend({ token: urlSafe.max(500) });
 
+/** The version of a cluster whose provision names none. */
+const DEFAULT_VERSION = 'v1.34.3';
+
+/** A job's `spec` is not read, because the sandbox knows its other groups. */
 const startBody = z.object({
   kind: z.enum(KINDS),
   attempt: z.int().min(1).default(1),
   tenant: z.string(),
   name: z.string(),
+  version: z.string().nullish(),
   parameters: z.record(z.string(), z.unknown()).nullish(),
   groups: z.record(z.string().regex(DNS_LABEL), z.int().min(0).max(LIMITS.workers)),
 });
@@ -44,8 +49,9 @@ export function parseAttemptPath(params: unknown): { id: string; token: string }
 
 /** The work that a start asks for, given whether its cluster exists. */
 export function parseWork(body: unknown, token: string, exists: boolean): Work {
-  const { kind, attempt, tenant, name, groups } = validate(startBody, body, 'invalid-request');
+  const { kind, attempt, tenant, name, version, groups } = validate(startBody, body, 'invalid-request');
   const work: Work = { token, kind, tenant, name, groups, fate: 'ok' };
+  if (kind === 'provision') work.version = version ?? DEFAULT_VERSION;
   // A cluster whose provision was refused for invalid fates still has those parameters, and must be deletable.
   if (kind === 'delete' && !exists) return work;
   const chosen = validate(withFates, body, 'invalid-fate').parameters?.sandbox?.[kind];
@@ -54,7 +60,7 @@ export function parseWork(body: unknown, token: string, exists: boolean): Work {
   return attempt === 1 && chosen ? { ...work, fate: chosen } : work;
 }
 
-function validate<T>(schema: z.ZodType<T>, value: unknown, code: string): T {
+export function validate<T>(schema: z.ZodType<T>, value: unknown, code: string): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);

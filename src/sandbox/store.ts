@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import type { Logger } from 'pino';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
-import { EMPTY_STATE, type State } from './simulation.js';
+import { EMPTY_STATE, type State } from './state.js';
 
 /** A file per cluster. Several processes may share the folder, so nothing is cached. Ids must be plain file names. */
 export interface Store {

@@ -5,7 +5,7 @@ import type { ClusterRecord } from '../../src/rule/cluster.js';
 import type { Progress } from '../../src/rule/judge.js';
 import type { Operation } from '../../src/rule/operation.js';
 import type { Refusal } from '../../src/rule/refusal.js';
-import type { State } from '../../src/sandbox/simulation.js';
+import type { State } from '../../src/sandbox/state.js';
 import type { Activities } from '../../src/workflows/definitions/activities.js';
 import type * as messages from '../../src/workflows/definitions/messages.js';
 import type { Memo, OperationState, Outcome } from '../../src/workflows/definitions/payloads.js';

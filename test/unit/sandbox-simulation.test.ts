@@ -2,7 +2,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { judge } from '../../src/rule/judge.js';
 import { MINUTE } from '../../src/rule/time.js';
-import { attemptsOf, EMPTY_STATE, factsOf, resynced, started, stopped } from '../../src/sandbox/simulation.js';
+import { attemptsOf, factsOf } from '../../src/sandbox/facts.js';
+import { changed, resynced, started, stopped } from '../../src/sandbox/simulation.js';
+import { EMPTY_STATE, type State } from '../../src/sandbox/state.js';
 
 const DAY = 24 * 60 * MINUTE;
 const work = (kind, fate, groups, token = 't') => ({ token, kind, fate, groups, tenant: 'acme', name: 'shop' });
@@ -28,6 +30,20 @@ describe.each([
     }
   });
 
+  it('is reported while it runs', () => {
+    expect(factsOf(begun('hang'), DAY)).toMatchObject({
+      groups: { a: { desired: { a: 0, ...target }.a } },
+      running: ['t'],
+      deleting: kind === 'delete',
+    });
+  });
+
+  it('that failed has ended, and works towards nothing', () => {
+    const { groups, running, failure, failures, deleting } = factsOf(begun('fail'), DAY);
+    expect(groups.a.desired).toBe(groups.a.total);
+    expect({ running, failures, deleting }).toEqual({ running: [], failures: [failure], deleting: false });
+  });
+
   it('that hangs stays unfinished, also for a resync', () => {
     expect(verdict(resynced(begun('hang')), DAY)).toBe('unfinished');
     expect(factsOf(begun('hang'), DAY).message).toMatch(/^Simulated: waiting for/);
@@ -41,7 +57,12 @@ describe.each([
 
   it('that is stopped stays where it was, and the next attempt finishes it', () => {
     const state = stopped(begun('ok'), 't', 20_000);
-    expect(factsOf(state, DAY).groups).toEqual(factsOf(begun('ok'), 20_000).groups);
+    const { ready, total } = factsOf(begun('ok'), 20_000).groups.a;
+    expect(factsOf(state, DAY)).toMatchObject({
+      groups: { a: { ready, total, desired: total } },
+      running: [],
+      deleting: false,
+    });
     expect(verdict(started(state, work(kind, 'ok', target, 'next'), 1, DAY), 2 * DAY)).toBe('matches');
   });
 });
@@ -71,5 +92,98 @@ describe('the simulation', () => {
       }
     });
     fc.assert(property, { seed: 1 });
+  });
+});
+
+describe('attempts on different groups', () => {
+  const cluster = started(EMPTY_STATE, work('provision', 'ok', { web: 3, gpu: 3 }, 'first'), 1, -DAY);
+  const both = (web, gpu) =>
+    started(started(cluster, work('scale', gpu, { gpu: 13 }, 'g'), 1, 0), work('scale', web, { web: 5 }, 'w'), 1, 1000);
+
+  it('run side by side, each with its own fate', () => {
+    expect(factsOf(both('ok', 'hang'), 2000)).toMatchObject({
+      running: ['g', 'w'],
+      message: 'Simulated: gpu: resizing the group; web: resizing the group',
+    });
+    expect(factsOf(both('ok', 'hang'), DAY)).toMatchObject({
+      groups: { web: { ready: 5, total: 5 }, gpu: { ready: 10, total: 13 } },
+      running: ['g'],
+      message: 'Simulated: waiting for IP addresses',
+    });
+  });
+
+  it('are stopped one at a time', () => {
+    const { groups } = factsOf(stopped(both('ok', 'ok'), 'w', 1000), DAY);
+    expect([groups.web.ready, groups.gpu.ready]).toEqual([3, 13]);
+  });
+
+  it('keep a failure until the next attempt on its own group', () => {
+    const tokens = (state) => factsOf(state, DAY).failures.map(({ token }) => token);
+    expect(tokens(both('fail', 'fail'))).toEqual(['g', 'w']);
+    const retried = started(both('fail', 'fail'), work('scale', 'ok', { web: 5 }, 'w2'), 1, DAY);
+    expect(tokens(retried)).toEqual(['g']);
+    expect(factsOf(retried, DAY).failure.token).toBe('g');
+  });
+
+  it('stay out of sync until a resync', () => {
+    expect(factsOf(both('ok', 'lost-sync'), DAY).groups.gpu.ready).toBe(10);
+    expect(factsOf(resynced(both('ok', 'lost-sync')), DAY).groups.gpu.ready).toBe(13);
+  });
+
+  it('are all overtaken by a delete', () => {
+    const state = started(both('hang', 'hang'), work('delete', 'ok', {}), 1, DAY);
+    expect(attemptsOf(state, DAY).map(({ state }) => state)).toEqual(['finished', 'overtaken', 'overtaken', 'running']);
+  });
+});
+
+describe('a change made at the core', () => {
+  const twelve = { groups: { a: { ready: 12, total: 12 } } };
+
+  it('wins over an earlier attempt, and is where a later attempt begins', () => {
+    const state = changed(started(running(5), work('scale', 'hang', { a: 6 }), 1, 0), twelve);
+    expect(factsOf(state, DAY)).toMatchObject({ groups: { a: { ready: 12, total: 12, desired: 12 } }, running: ['t'] });
+    const next = started(state, work('scale', 'ok', { a: 2 }, 'next'), 1, DAY);
+    expect(factsOf(next, DAY + MINUTE / 2).groups.a).toEqual({ ready: 7, total: 7, desired: 2 });
+  });
+
+  it('does not bring back a cluster whose delete was running', () => {
+    expect(factsOf(changed(started(running(5), work('delete', 'ok', {}), 1, 0), twelve), DAY)).toBeNull();
+  });
+
+  it('that deletes the cluster lets a provision create it anew', () => {
+    const gone = changed(running(5), { cluster: null });
+    expect(factsOf(gone, 0)).toBeNull();
+    expect(factsOf(started(gone, work('provision', 'ok', { a: 2 }), 1, 0), 0)).toMatchObject({
+      groups: { a: { ready: 0, total: 2 } },
+      createdAt: new Date(0).toISOString(),
+    });
+  });
+});
+
+it('reads a 0.1 file, in which each attempt took the whole cluster', () => {
+  const stored = (fields, startedAt, from) => ({
+    ...fields,
+    from,
+    startedAt,
+    endsAt: startedAt + 100,
+    outOfSync: false,
+  });
+  const up = (a, b) => ({ ready: true, groups: { a: { ready: a, total: a }, b: { ready: b, total: b } } });
+  const state: State = {
+    attempts: [
+      stored(work('provision', 'ok', { a: 3, b: 1 }, 'p'), 0, null),
+      { ...stored(work('scale', 'lost-sync', { a: 13 }, 'a'), 200, up(3, 1)), outOfSync: true },
+      stored(work('scale', 'hang', { b: 11 }, 'b'), 400, up(13, 1)),
+    ],
+    fenced: [],
+  };
+  expect(factsOf(state, DAY)).toEqual({
+    ready: true,
+    groups: { a: { ready: 13, total: 13, desired: 13 }, b: { ready: 8, total: 11, desired: 11 } },
+    message: 'Simulated: waiting for IP addresses',
+    failures: [],
+    running: ['b'],
+    deleting: false,
+    createdAt: new Date(0).toISOString(),
   });
 });

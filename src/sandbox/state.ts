@@ -1,0 +1,67 @@
+// What the sandbox stores about one cluster. Everything else is computed from this and the time.
+import type { GroupCounts, Sizes } from '../rule/facts.js';
+import type { Kind } from '../rule/kinds.js';
+
+export const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'] as const;
+export type Fate = (typeof FATES)[number];
+
+export interface Machines {
+  ready: boolean;
+  groups: Record<string, GroupCounts>;
+}
+
+/** The work that a start asks for. */
+export interface Work {
+  token: string;
+  kind: Kind;
+  tenant: string;
+  name: string;
+  groups: Sizes;
+  fate: Fate;
+  /** The Kubernetes version of a provision. 0.1 did not store it. */
+  version?: string;
+}
+
+export interface Attempt extends Work {
+  /** The cluster as the attempt found it, or null if the cluster was absent. */
+  from: Machines | null;
+  startedAt: number;
+  /** When the attempt finishes or fails, if it ever does. */
+  endsAt: number;
+  /** "overtaken" means that a colliding attempt started before this attempt was stopped. */
+  halt?: { at: number; state: 'stopped' | 'overtaken' };
+  /** If true, only a resync shows the attempt's real progress. */
+  outOfSync: boolean;
+  /** If true, the attempt takes only its own groups. A provision, a delete and any 0.1 attempt take the whole cluster. */
+  concurrent?: boolean;
+}
+
+/** A change that no attempt made. Attempts that began earlier no longer move what the change sets. */
+export interface Change extends Partial<Machines> {
+  /** Replaces the whole cluster. Null deletes it. */
+  cluster?: Machines | null;
+}
+
+export interface State {
+  /** Oldest first. */
+  attempts: Attempt[];
+  /** Tokens that were stopped before they were started. */
+  fenced: string[];
+  /** Oldest first. `after` is the number of attempts that had begun. */
+  changes?: (Change & { after: number })[];
+}
+
+export type AttemptState = 'running' | 'finished' | 'failed' | 'stopped' | 'overtaken';
+
+export const EMPTY_STATE: State = { attempts: [], fenced: [] };
+
+export function stateOf({ halt, fate, endsAt }: Attempt, now: number): AttemptState {
+  if (halt) return halt.state;
+  if (fate === 'hang' || now < endsAt) return 'running';
+  return fate === 'fail' ? 'failed' : 'finished';
+}
+
+/** Whether two attempts write to the same group. */
+export function collide(a: Pick<Attempt, 'concurrent' | 'groups'>, b: Pick<Attempt, 'concurrent' | 'groups'>): boolean {
+  return !a.concurrent || !b.concurrent || Object.keys(a.groups).some((name) => Object.hasOwn(b.groups, name));
+}
