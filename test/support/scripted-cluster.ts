@@ -1,7 +1,10 @@
-// The one fake core of the tests: the sandbox's simulation of a cluster, on a clock that only the test moves.
+// The one fake core of the tests: the sandbox's simulation of a cluster, in which only the test ends an attempt.
 import type { Core, Job, StartRefused } from '../../src/cores/core.js';
-import type { Facts } from '../../src/rule/facts.js';
+import { type Answer, type Facts, type Failure, groupIn } from '../../src/rule/facts.js';
+import { factsOf } from '../../src/sandbox/facts.js';
+import { actualMachines } from '../../src/sandbox/machines.js';
 import * as simulation from '../../src/sandbox/simulation.js';
+import { type Change, collide, EMPTY_STATE } from '../../src/sandbox/state.js';
 
 export interface CoreCall {
   verb: 'start' | 'observe' | 'stop' | 'kubeconfig';
@@ -12,8 +15,12 @@ export interface CoreCall {
   body?: any;
 }
 
-/** Longer than any simulated work takes. */
-const DAY = 86_400_000;
+/** The facts that 0.1 did not have. */
+export const NEW_FACTS = ['desired', 'running', 'failures', 'deleting'] as const;
+export type NewFact = (typeof NEW_FACTS)[number];
+
+/** The simulation's clock stands still. */
+const NOW = 0;
 
 /** It can be used in memory as a `Core`. scripted-core.ts serves it over HTTP. */
 export class ScriptedCluster implements Core {
@@ -24,8 +31,12 @@ export class ScriptedCluster implements Core {
   /** What took effect, in order: "start TOKEN" and "stop TOKEN". */
   readonly log: string[] = [];
 
-  /** While this is set, attempts begin and get no further until `finish`. */
-  hangs = false;
+  /** Which of `NEW_FACTS` the core gives. With none, it is a 0.1 core. */
+  reports: readonly NewFact[] = [];
+  /** While this is set, attempts begin and get no further until `finish`. A list names the groups that hang. */
+  hangs: boolean | string[] = false;
+  /** While this is set, an attempt that reaches its target stays in `running` until `end` or a stop. */
+  lingers = false;
   /** The work reaches its target just as it is being stopped. */
   finishesOnStop = false;
   /** These methods of `Core` throw. */
@@ -35,21 +46,32 @@ export class ScriptedCluster implements Core {
   /** How many accepted calls to `start` lose their answer. */
   lostAnswers = 0;
 
-  private state = simulation.EMPTY_STATE;
-  private now = 0;
-  /** Facts that the test has set. They stand in for the simulation's until work begins or finishes. */
+  private state = EMPTY_STATE;
+  /** Facts that the test has set. They stand in for the simulation's until the cluster next changes. */
   private shown?: Facts | null;
-  private failure?: Facts['failure'];
+  private readonly running = new Set<string>();
+  /** Oldest first. A failure lasts until an attempt on the same group finishes. */
+  private failures: Failure[] = [];
+  private rolledBack?: Failure;
 
   constructor(script: Partial<ScriptedCluster> = {}) {
     Object.assign(this, script);
   }
 
   get facts(): Facts | null {
-    const facts = this.shown === undefined ? simulation.factsOf(this.state, this.now) : this.shown;
-    return facts && { ready: facts.ready, groups: facts.groups, ...(this.failure && { failure: this.failure }) };
+    const simulated = factsOf(this.state, NOW);
+    const facts = this.shown === undefined ? simulated && this.declared(simulated) : this.shown;
+    return (
+      facts && {
+        ...(this.failures.length > 0 && { failure: this.failures.at(-1) }),
+        ...(this.reports.includes('failures') && { failures: this.failures }),
+        ...(this.reports.includes('running') && { running: [...this.running] }),
+        ...facts,
+      }
+    );
   }
 
+  /** What is set here is reported as it is, whatever `reports` says. */
   set facts(facts: Facts | null) {
     this.shown = facts;
   }
@@ -75,36 +97,79 @@ export class ScriptedCluster implements Core {
     this.facts = { ready: true, groups: { default: { ready, total } } };
   }
 
-  /** The latest attempt reaches its target, even if it was stopped. With `outOfSync`, only a resync shows that. */
-  finish({ outOfSync = false } = {}) {
-    this.amendLatest({ halt: undefined, outOfSync });
-    this.now += DAY;
-    this.failure = undefined;
+  /** What is really there, even while the facts are out of sync. */
+  get machines() {
+    return this.shown === undefined ? actualMachines(this.state, NOW) : this.shown;
   }
 
-  /** The latest attempt reports a failure. */
-  fail(code = 'no-capacity', message = 'The zone is full.') {
-    this.failure = { token: this.begun.at(-1)!.token!, code, message };
+  /** The token of the latest attempt that began on this group. */
+  tokenOn(group: string): string {
+    return this.begun.findLast(({ body }) => Object.hasOwn(body.groups, group))!.token!;
   }
 
-  /** Carries out a call, whatever is broken. Returns the facts for an observe. */
-  obey(call: CoreCall): Facts | null | undefined {
-    const { verb, token = '', body, resync } = call;
+  /** Someone else sets a group's size. With `ready` below `total`, nodes are broken or still to come. */
+  resize(group: string, total: number, { ready = total, desired = total } = {}) {
+    this.change({ groups: { [group]: { ready, total, desired } } });
+  }
+
+  /** This many of a group's nodes stop being ready. */
+  breakNodes(group: string, nodes: number) {
+    const counts = groupIn(this.machines, group);
+    this.change({ groups: { [group]: { ...counts, ready: Math.max(0, counts.ready - nodes) } } });
+  }
+
+  /** Any change made at the core: `{ ready: false }` breaks the cluster, and `{ cluster: null }` deletes it. */
+  change(change: Change) {
+    this.keepShown();
+    this.state = simulation.changed(this.state, change);
+  }
+
+  /**
+   * An attempt, by default the latest, reaches its target, even if it was stopped. With `outOfSync`, only a resync
+   * shows that.
+   */
+  finish({ token = this.latestToken, outOfSync = false, lingers = this.lingers } = {}) {
+    this.keepShown();
+    const attempt = this.attemptOf(token);
+    // A finished copy goes last, so that it overrides the changes made since the attempt began.
+    const done = { ...attempt, from: this.machines, startedAt: NOW - 1, endsAt: NOW, halt: undefined, outOfSync };
+    const { attempts } = simulation.stopped(this.state, token, NOW);
+    this.state = { ...this.state, attempts: [...attempts, done] };
+    this.failures = this.failures.filter((failure) => !collide(this.attemptOf(failure.token), attempt));
+    if (!lingers) this.end(token);
+  }
+
+  /** An attempt, by default the latest, leaves `running`. */
+  end(token = this.latestToken) {
+    this.running.delete(token);
+    this.state = simulation.stopped(this.state, token, NOW);
+  }
+
+  /** An attempt, by default the latest, reports a failure. */
+  fail(code = 'no-capacity', message = 'The zone is full.', token = this.latestToken) {
+    this.failures = [...this.failures.filter((failure) => failure.token !== token), { token, code, message }];
+    this.end(token);
+  }
+
+  /** The latest attempt fails and takes the cluster with it. Until the next start, a read gives only the failure. */
+  rollBack(code?: string, message?: string) {
+    this.fail(code, message);
+    this.rolledBack = this.failures.pop();
+    this.change({ cluster: null });
+  }
+
+  /** Carries out a call, whatever is broken. Returns the answer for an observe. */
+  obey(call: CoreCall): Answer | undefined {
+    const { verb, token = '', resync } = call;
     if (verb === 'observe') {
       if (resync) this.state = simulation.resynced(this.state);
-      return this.facts;
+      return this.facts ?? (this.rolledBack ? { absent: true, failure: this.rolledBack } : null);
     }
     if (verb === 'stop') {
       if (this.finishesOnStop) this.finish();
-      this.state = simulation.stopped(this.state, token, this.now);
+      this.end(token);
       if (!this.isStopped(token)) this.log.push(`stop ${token}`);
-    } else if (verb === 'start' && !simulation.hasSeenToken(this.state, token)) {
-      this.state = simulation.started(this.state, { ...body, token, fate: 'ok' }, 1, this.now);
-      this.amendLatest();
-      this.begun.push(call);
-      this.log.push(`start ${token}`);
-      if (!this.hangs) this.finish();
-    }
+    } else if (verb === 'start' && !simulation.hasSeenToken(this.state, token)) this.begin(call, token);
   }
 
   async start(job: Job) {
@@ -115,8 +180,8 @@ export class ScriptedCluster implements Core {
   }
 
   async observe({ id }, { resync }) {
-    const facts = this.obey(this.receive({ verb: 'observe', id, resync }));
-    return (this.begun.at(-1)?.id ?? id) === id ? facts! : null;
+    const answer = this.obey(this.receive({ verb: 'observe', id, resync }));
+    return (this.begun.at(-1)?.id ?? id) === id ? answer! : null;
   }
 
   async stop({ id }, token: string) {
@@ -133,11 +198,38 @@ export class ScriptedCluster implements Core {
     return call;
   }
 
-  /** The latest attempt goes on from the facts that the test has set, if any. */
-  private amendLatest(fields: object = {}) {
-    const { attempts } = this.state;
-    const latest = { ...attempts.at(-1)!, ...(this.shown !== undefined && { from: this.shown }), ...fields };
-    this.state = { ...this.state, attempts: attempts.with(-1, latest) };
+  private get latestToken(): string {
+    return this.begun.at(-1)!.token!;
+  }
+
+  private attemptOf(token: string) {
+    return this.state.attempts.find((attempt) => attempt.token === token)!;
+  }
+
+  private begin(call: CoreCall, token: string) {
+    const { hangs } = this;
+    this.keepShown();
+    this.state = simulation.started(this.state, { ...call.body, token, fate: 'ok' }, 1, NOW);
+    this.rolledBack = undefined;
+    this.running.add(token);
+    this.begun.push(call);
+    this.log.push(`start ${token}`);
+    if (!(Array.isArray(hangs) ? hangs.some((group) => Object.hasOwn(call.body.groups, group)) : hangs)) this.finish();
+  }
+
+  /** The simulation goes on from the facts that the test has set, if any. */
+  private keepShown() {
+    const { shown } = this;
+    if (shown === undefined) return;
+    this.state = simulation.changed(this.state, { cluster: shown && { ready: shown.ready, groups: shown.groups } });
     this.shown = undefined;
+  }
+
+  private declared({ ready, groups, deleting }: Facts): Facts {
+    const counts = Object.entries(groups).map(([name, { desired, ...rest }]) => [
+      name,
+      this.reports.includes('desired') ? { ...rest, desired } : rest,
+    ]);
+    return { ready, groups: Object.fromEntries(counts), ...(this.reports.includes('deleting') && { deleting }) };
   }
 }

@@ -13,6 +13,20 @@ export interface CoreReply {
   headers?: Record<string, string>;
 }
 
+/** What a gateway in front of the core answers, on any route, while the core gets no call. */
+export const GATEWAY_PAGES = {
+  notFound: {
+    status: 404,
+    headers: { 'content-type': 'text/html' },
+    body: '<html>\r\n<head><title>404 Not Found</title></head>\r\n<body><hr><center>nginx</center></body>\r\n</html>',
+  },
+  signIn: {
+    status: 200,
+    headers: { 'content-type': 'text/html' },
+    body: '<!DOCTYPE html><title>Sign in</title><form method="post"><input name="user"></form>',
+  },
+} satisfies Record<string, CoreReply>;
+
 /** Turns each request into a call, and sends the reply that `answer` gives. */
 export async function serveProtocol(answer: (call: CoreCall) => CoreReply | Promise<CoreReply>) {
   const server = createServer(async (request, response) => {
@@ -37,7 +51,9 @@ export async function serveProtocol(answer: (call: CoreCall) => CoreReply | Prom
 export function obey(cluster: ScriptedCluster & { kubeconfig?: string }, call: CoreCall): CoreReply {
   const body = call.verb === 'kubeconfig' ? (cluster.kubeconfig ?? null) : cluster.obey(call);
   if (body === undefined) return { status: 204 };
-  return body ? { status: 200, body } : { status: 404 };
+  if (body === null) return { status: 404 };
+  if (typeof body === 'object' && 'absent' in body) return { status: 404, body: { failure: body.failure } };
+  return { status: 200, body };
 }
 
 type ServedCluster = ScriptedCluster & {
