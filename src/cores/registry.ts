@@ -10,6 +10,7 @@ import { commandCore } from './command/core.js';
 import type { Core, CoreContext, Cores } from './core.js';
 import { httpSchema } from './http/config.js';
 import { openHttpCore } from './http/core.js';
+import { withRedaction } from './redaction.js';
 import { sandboxSchema } from './sandbox/config.js';
 import { sandboxCore } from './sandbox/core.js';
 
@@ -57,7 +58,8 @@ export function openCores(config: CoresConfig, options: OpenOptions): Cores {
 export function openCore({ baseDir, policy }: CoresConfig, [name, config]: NamedCore, options: OpenOptions): Core {
   const { dataDir, sandboxUrl } = options;
   const type: CoreType<CoreConfig> = CORE_TYPES[config.type];
-  return type.open(config, { name, baseDir, dataDir, sandboxUrl, pollInterval: policy.pacing.pollInterval });
+  const { pollInterval } = policy.pacing;
+  return withRedaction(type.open(config, { name, baseDir, dataDir, sandboxUrl, pollInterval }));
 }
 
 export function featuresOf(config: CoreConfig): Feature[] {

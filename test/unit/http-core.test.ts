@@ -3,8 +3,9 @@ import { createServer } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { CoreBusy, StartRefused } from '../../src/cores/core.js';
-import { httpCore } from '../../src/cores/http/core.js';
+import { CoreBusy, StartRefused, UnprovenAbsence } from '../../src/cores/core.js';
+import { httpSchema } from '../../src/cores/http/config.js';
+import { httpCore, openHttpCore } from '../../src/cores/http/core.js';
 
 const cluster = { id: 'c1', tenant: 'acme', name: 'shop' };
 const job = {
@@ -15,6 +16,7 @@ const job = {
   version: null,
   parameters: {},
   groups: { a: 3 },
+  spec: { groups: { a: { workers: 3, min: 1, max: 5, parameters: {} } } },
 } as const;
 const call = { signal: new AbortController().signal };
 const observeCall = { ...call, resync: false };
@@ -64,6 +66,7 @@ describe('the HTTP core', () => {
       version: null,
       parameters: {},
       groups: { a: 3 },
+      spec: job.spec,
     };
     expect(JSON.parse(seen[0].body)).toEqual(body);
   });
@@ -111,8 +114,41 @@ describe('the HTTP core', () => {
     for (const value of ['soon', '-5', '0']) expect(await after(value)).not.toBeInstanceOf(CoreBusy);
   });
 
+  it.each([409, 423, 425])('treats %i with Retry-After as a wait, on every call', async (status) => {
+    const { core } = await answering(status, { code: 'locked', message: 'An upgrade runs' }, { 'retry-after': '1' });
+    const calls = [core.start(job, call), core.observe(cluster, observeCall), core.stop(cluster, 't', call)];
+    for (const error of await Promise.all(calls.map(failureOf))) {
+      expect(error).toBeInstanceOf(CoreBusy);
+      expect(error).toMatchObject({ retryAfter: 1000, message: expect.stringMatching(/to wait: An upgrade runs$/) });
+    }
+  });
+
+  it.each(['0', new Date(0).toUTCString()])('does not take a 409 with Retry-After: %s for a refusal', async (value) => {
+    const { core } = await answering(409, '', { 'retry-after': value });
+    expect(await failureOf(core.start(job, call))).toMatchObject({ retryAfter: 0 });
+  });
+
+  it('reads a 404 with a failure as a rollback, and a 404 with any other body as absence', async () => {
+    const observe = async (body) => (await answering(404, body)).core.observe(cluster, observeCall);
+    const failure = { token: 'op-1', code: 'quota', message: 'None for s3cret' };
+    expect(await observe({ failure })).toEqual({ absent: true, failure: { ...failure, message: 'None for [token]' } });
+    for (const body of [{ failure: true }, { message: 'Unknown' }, 'Not Found']) expect(await observe(body)).toBeNull();
+  });
+
+  it('redacts a credential that the truncation of a refusal would cut in half', async () => {
+    const { core } = await answering(400, `${'x'.repeat(280)} abcdef.0123456789abcdef`);
+    expect((await failureOf(core.start(job, call))).message).toMatch(/x \[redacted]$/);
+  });
+
+  it('has the same place for every spelling of one URL', () => {
+    const place = (url) => openHttpCore(httpSchema.parse({ type: 'http', url }), { name: 'main' } as any).place!();
+    expect(place('HTTPS://Core.Example:443/api//')).toBe('https://core.example/api');
+    expect(place('https://core.example/api')).toBe('https://core.example/api');
+    expect(place('https://core.example:8443/API')).toBe('https://core.example:8443/API');
+  });
+
   it.each([
-    ['HTML', '<html>', 'not JSON'],
+    ['text', 'OK', 'not JSON'],
     ['null', 'null', 'malformed: body'],
     ['a count as text', { ready: true, groups: { a: { ready: '1', total: 1 } } }, 'groups.a.ready'],
     ['over 1 MiB', { ...facts, message: 'x'.repeat(2 ** 20) }, 'more than 1 MiB'],
@@ -145,5 +181,95 @@ describe('the HTTP core', () => {
     const { core } = await serve((response) => response.destroy());
     const { message } = await failureOf(core.observe(cluster, observeCall));
     expect(message).toMatch(/^The core at http:\/\/127\.0\.0\.1:\d+ gave no usable answer: other side closed/);
+  });
+});
+
+describe("a page, which may be a gateway's", () => {
+  const PAGE = '<!doctype html>\n<title>Not Found</title>';
+  const page = (status) => [status, PAGE];
+
+  /** Gives these replies in order. */
+  const replying = (...replies) =>
+    serve((response) => {
+      const [status, body = ''] = replies.shift();
+      response.writeHead(status).end(typeof body === 'string' ? body : JSON.stringify(body));
+    });
+
+  it.each([
+    [200, '\uFEFF\n<!DOCTYPE html><title>Sign in</title>'],
+    [202, '<HTML lang="en">Sign in</HTML>'],
+    [400, '<?xml version="1.0"?>\n<html></html>'],
+    [409, PAGE],
+    [502, JSON.stringify(PAGE)],
+  ])('with status %i decides no call, whatever its content type', async (status, body) => {
+    const { core } = await answering(status, body, { 'content-type': 'application/json' });
+    const calls = [
+      core.start(job, call),
+      core.observe(cluster, observeCall),
+      core.stop(cluster, 't', call),
+      core.kubeconfig(cluster, call),
+      core.check(call),
+    ];
+    for (const error of await Promise.all(calls.map(failureOf))) {
+      expect(error.constructor).toBe(Error);
+      expect(error.message).toContain(`HTTP ${status} with an HTML page`);
+    }
+  });
+
+  it.each([
+    ['a page', (response) => response.writeHead(404).end(PAGE)],
+    ['too large to read', (response) => response.writeHead(404).end(PAGE + ' '.repeat(2 ** 21))],
+    ['cut off', (response) => response.writeHead(404).write('<!do', () => response.destroy())],
+  ])('proves nothing when every route answers a 404 that is %s', async (_what, answer) => {
+    const { core } = await serve(answer);
+    expect((await failureOf(core.start(job, call))).constructor).toBe(Error);
+    await expect(core.observe(cluster, observeCall)).rejects.toThrow(UnprovenAbsence);
+    await expect(core.stop(cluster, 't', call)).rejects.toThrow(UnprovenAbsence);
+    await expect(core.kubeconfig(cluster, call)).rejects.toThrow(UnprovenAbsence);
+    await expect(core.check(call)).rejects.toThrow(UnprovenAbsence);
+  });
+
+  it("is not seen in the core's own JSON, whose message may quote HTML", async () => {
+    const message = 'The cloud answered <html>Bad Gateway</html>';
+    const failure = { token: 'op-2', code: 'cloud', message };
+    const { core } = await replying(
+      [202, { message }],
+      [200, { ...facts, message }],
+      [404, { failure }],
+      [422, failure],
+    );
+    await core.start(job, call);
+    expect(await core.observe(cluster, observeCall)).toEqual({ ...facts, message });
+    expect(await core.observe(cluster, observeCall)).toEqual({ absent: true, failure });
+    await expect(core.start(job, call)).rejects.toThrow(new StartRefused('cloud', message));
+  });
+
+  it.each([
+    ['facts', [200, facts]],
+    ["the core's own 404", [404]],
+  ])("counts as a stop's 404 if the next read gives %s", async (_what, read) => {
+    const { core, seen } = await replying(page(404), read, page(404));
+    await core.stop(cluster, 't', call);
+    expect(seen.map(({ line }) => line.split(' ')[0])).toEqual(['DELETE', 'GET', 'DELETE']);
+  });
+
+  it.each([
+    ['the read fails', [[500]], 'HTTP 500'],
+    ['the read gives a sign-in page', [page(200)], 'HTTP 200 with an HTML page'],
+    ['the core is back, and cannot stop yet', [[200, facts], [503]], 'HTTP 503'],
+    ['the attempt still runs', [[200, { ...facts, running: ['t'] }], page(404)], 'still runs'],
+  ])("does not count as a stop's 404 if %s", async (_what, replies, message) => {
+    const { core } = await replying(page(404), ...replies);
+    await expect(core.stop(cluster, 't', call)).rejects.toThrow(message);
+  });
+
+  it.each([404, 405, 501])('with status %i means no kubeconfig if the next read gives facts', async (status) => {
+    const { core } = await replying(page(status), [200, facts]);
+    expect(await core.kubeconfig(cluster, call)).toBeNull();
+  });
+
+  it('still delays the next call by its Retry-After', async () => {
+    const { core } = await answering(503, PAGE, { 'retry-after': '7' });
+    expect(await failureOf(core.start(job, call))).toMatchObject({ retryAfter: 7000 });
   });
 });

@@ -26,7 +26,8 @@ export interface Reply {
   status: number;
   ok: boolean;
   retryAfter: string;
-  text: string;
+  /** Null for an error response whose body could not be read. */
+  text: string | null;
 }
 
 export type Send = (request: Request) => Promise<Reply>;
@@ -76,7 +77,7 @@ export function httpClient({ url, token, timeout }: Endpoint): Send {
 async function replyOf({ statusCode: status, headers, body }: Dispatcher.ResponseData): Promise<Reply> {
   const ok = status >= 200 && status < 300;
   // The status of an error response is still useful when its body cannot be read.
-  const text = await (ok ? body.text() : body.text().catch(() => ''));
+  const text = await (ok ? body.text() : body.text().catch(() => null));
   return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), text };
 }
 

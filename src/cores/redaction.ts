@@ -1,0 +1,68 @@
+// Keeps credentials out of what a core says, which is shown to users and stored in Temporal.
+import type { Answer, Failure } from '../rule/facts.js';
+import { type Core, StartRefused } from './core.js';
+import { blankCredentials } from './credential-shapes.js';
+
+export type Redact = (text: string) => string;
+
+/** Blanks well-known credentials in the core's messages, failures and errors. A kubeconfig passes unchanged. */
+export function withRedaction(core: Core): Core {
+  const kubeconfig = core.kubeconfig?.bind(core);
+  const desiredSizes = core.desiredSizes?.bind(core);
+  const place = core.place?.bind(core);
+  const stateFolderId = core.stateFolderId?.bind(core);
+  return {
+    ...core,
+    start: guarded((job, call) => core.start(job, call)),
+    observe: guarded(async (cluster, call) => redactAnswer(await core.observe(cluster, call), blankCredentials)),
+    stop: guarded((cluster, token, call) => core.stop(cluster, token, call)),
+    check: guarded(async (call) => blankCredentials(await core.check(call))),
+    ...(kubeconfig && { kubeconfig: guarded(kubeconfig) }),
+    ...(desiredSizes && { desiredSizes: guarded(desiredSizes) }),
+    ...(place && { place: guarded(place) }),
+    ...(stateFolderId && { stateFolderId: guarded(stateFolderId) }),
+  };
+}
+
+/** Redacts every text in an answer. Attempt tokens stay, because Dogwatch compares them. */
+export function redactAnswer(answer: Answer, redact: Redact): Answer {
+  if (!answer) return null;
+  const redactFailure = ({ token, code, message }: Failure): Failure => {
+    return { token, code: redact(code), message: redact(message) };
+  };
+  if ('absent' in answer) return { ...answer, failure: redactFailure(answer.failure) };
+  const { message, failure, failures } = answer;
+  return {
+    ...answer,
+    ...(message && { message: redact(message) }),
+    ...(failure && { failure: redactFailure(failure) }),
+    ...(failures && { failures: failures.map(redactFailure) }),
+  };
+}
+
+function guarded<Args extends unknown[], T>(method: (...args: Args) => T | Promise<T>): (...args: Args) => Promise<T> {
+  return async (...args) => {
+    try {
+      return await method(...args);
+    } catch (error) {
+      redactError(error);
+      throw error;
+    }
+  };
+}
+
+/** Changes the error in place, because callers act on its class and fields. Logs also show its stack and causes. */
+function redactError(error: unknown, seen = new Set<unknown>()): void {
+  if (!(error instanceof Error) || seen.has(error)) return;
+  const texts = {
+    stack: error.stack,
+    message: error.message,
+    ...(error instanceof StartRefused && { code: error.code }),
+  };
+  for (const [field, text = ''] of Object.entries(texts)) {
+    const value = blankCredentials(text);
+    // A DOMException's message cannot be assigned.
+    if (value !== text) Object.defineProperty(error, field, { value, configurable: true, writable: true });
+  }
+  redactError(error.cause, seen.add(error));
+}
