@@ -1,6 +1,6 @@
 // The contract between Dogwatch and a provisioner. A core starts and stops work and reports facts. It never decides a
 // status.
-import type { Answer, Sizes } from '../rule/facts.js';
+import type { Answer, Failure, Sizes } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
@@ -139,3 +139,16 @@ export class CoreBusy extends Error {
  * another call has shown that the core itself is answering.
  */
 export class UnprovenAbsence extends Error {}
+
+/**
+ * A read that knows of a failed attempt, but could not see the cluster. The attempt with that token has failed. To any
+ * other reader this is a failed read, which gives no counts.
+ */
+export class FailedWithoutFacts extends Error {
+  constructor(
+    message: string,
+    readonly failure: Failure,
+  ) {
+    super(message);
+  }
+}

@@ -1,6 +1,6 @@
 // Keeps credentials out of what a core says, which is shown to users and stored in Temporal.
 import type { Answer, Failure } from '../rule/facts.js';
-import { type Core, StartRefused } from './core.js';
+import { type Core, FailedWithoutFacts, StartRefused } from './core.js';
 import { blankCredentials } from './credential-shapes.js';
 
 export type Redact = (text: string) => string;
@@ -27,17 +27,18 @@ export function withRedaction(core: Core): Core {
 /** Redacts every text in an answer. Attempt tokens stay, because Dogwatch compares them. */
 export function redactAnswer(answer: Answer, redact: Redact): Answer {
   if (!answer) return null;
-  const redactFailure = ({ token, code, message }: Failure): Failure => {
-    return { token, code: redact(code), message: redact(message) };
-  };
-  if ('absent' in answer) return { ...answer, failure: redactFailure(answer.failure) };
+  if ('absent' in answer) return { ...answer, failure: redactFailure(answer.failure, redact) };
   const { message, failure, failures } = answer;
   return {
     ...answer,
     ...(message && { message: redact(message) }),
-    ...(failure && { failure: redactFailure(failure) }),
-    ...(failures && { failures: failures.map(redactFailure) }),
+    ...(failure && { failure: redactFailure(failure, redact) }),
+    ...(failures && { failures: failures.map((each) => redactFailure(each, redact)) }),
   };
+}
+
+function redactFailure({ token, code, message }: Failure, redact: Redact): Failure {
+  return { token, code: redact(code), message: redact(message) };
 }
 
 function guarded<Args extends unknown[], T>(method: (...args: Args) => T | Promise<T>): (...args: Args) => Promise<T> {
@@ -63,6 +64,9 @@ function redactError(error: unknown, seen = new Set<unknown>()): void {
     const value = blankCredentials(text);
     // A DOMException's message cannot be assigned.
     if (value !== text) Object.defineProperty(error, field, { value, configurable: true, writable: true });
+  }
+  if (error instanceof FailedWithoutFacts) {
+    Object.assign(error, { failure: redactFailure(error.failure, blankCredentials) });
   }
   redactError(error.cause, seen.add(error));
 }

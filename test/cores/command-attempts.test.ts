@@ -163,7 +163,7 @@ describe.concurrent("a process that may be someone else's is never signaled", ()
   test('after a reboot, the attempt has failed', async ({ onTestFinished }) => {
     const other = await unrelatedProcess(onTestFinished);
     const context = await withRecordedAttempt(other, { boot: 'earlier' });
-    expect((await context.judge('a')).reason.code).toBe('supervisor-lost');
+    expect((await context.observe())?.failure).toMatchObject({ token: 'a', code: 'supervisor-lost' });
     await context.stop('a');
     expect(await findProcess(other.pid)).toEqual(other);
   });

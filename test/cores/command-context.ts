@@ -52,7 +52,8 @@ export function createContext(dataDir: string, settings: object = {}) {
   const dir = join(dataDir, 'cores/main/clusters', cluster.id);
   const core = openCore(dataDir, settings);
   const job = (token: string, parameters = {}, more: Partial<Job> = {}): Job => {
-    return { cluster, token, attempt: 1, kind: 'provision', version: null, parameters, groups: { web: 3 }, ...more };
+    const shape = { groups: { web: 3 }, spec: { groups: { web: { workers: 3, min: 0, max: 5, parameters: {} } } } };
+    return { cluster, token, attempt: 1, kind: 'provision', version: null, parameters, ...shape, ...more };
   };
   const context = {
     core,

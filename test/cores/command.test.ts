@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { commandSchema } from '../../src/cores/command/config.js';
 import { redact } from '../../src/cores/command/messages.js';
 import { findProcess } from '../../src/cores/command/processes.js';
+import { FailedWithoutFacts } from '../../src/cores/core.js';
 import { eventually } from '../support/api.js';
 import { describeContract } from '../support/contract.js';
 import { call, createContext, openCore, useFolder } from './command-context.js';
@@ -52,11 +53,39 @@ describe.concurrent('a start', () => {
     const script = 'seq 1000000; printf "\\033[31mquota exceeded\\033[0m for %s\\n" "$CLOUD_KEY" >&2; exit 1';
     const context = createContext(dir, { start: sh(script), observe: ['false'], env: ['CLOUD_KEY'] });
     await context.start('a');
-    const { reason } = await context.until('a', 'failed');
+    await context.waitForSupervisors();
+    const error = await context.observe().catch((error) => error);
+    expect(error).toBeInstanceOf(FailedWithoutFacts);
+    const reason = error.failure;
+    expect(reason).toMatchObject({ token: 'a', code: 'exit-1' });
     expect(reason.message).toMatch(/^The start program exited with 1: ….*\nquota exceeded for \[CLOUD_KEY]$/s);
     expect(reason.message.length).toBeLessThan(1600);
     expect((await stat(context.record('a', 'output.log'))).size).toBeLessThanOrEqual(2 ** 20);
     await expect(context.observe(true)).rejects.toThrow('The observe program exited with 1.');
+  });
+
+  test('that fails with nothing built leaves the cluster absent, with the failure', async () => {
+    const context = createContext(dir);
+    await context.start('a', { idle: true, exit: 3 });
+    await context.waitForSupervisors();
+    const rolledBack = { absent: true, failure: { token: 'a', code: 'exit-3', message: expect.any(String) } };
+    expect([await context.observe(), await context.observe(true)]).toEqual([rolledBack, rolledBack]);
+  });
+
+  test('that fails shows no part of a credential, even where its output is truncated', async () => {
+    const script = 'echo "join --token abcdef.0123456789abcdef"; printf "%01485d" 0; exit 1';
+    const context = createContext(dir, { start: sh(script) });
+    await context.start('a');
+    await context.waitForSupervisors();
+    expect((await context.observe())?.failure?.message).toMatch(/\[redacted]\n0+$/);
+  });
+
+  test('that still runs while observe fails gives no counts', async () => {
+    const context = createContext(dir, { observe: ['false'] });
+    await context.start('a', { hold: true });
+    await context.waitForBegin('a');
+    await expect(context.observe()).rejects.toThrow('The start program is running. The observe program exited with 1.');
+    await context.stop('a');
   });
 
   test('has its log trimmed while it runs', async () => {
@@ -72,7 +101,8 @@ describe.concurrent('a start', () => {
   test('whose program is missing fails, and names it', async () => {
     const context = createContext(dir, { start: ['./nothing.sh'] });
     await context.start('a');
-    expect((await context.until('a', 'failed')).reason.message).toContain(`${dir}/nothing.sh could not be run: ENOENT`);
+    await context.waitForSupervisors();
+    expect((await context.observe())?.failure?.message).toContain(`${dir}/nothing.sh could not be run: ENOENT`);
   });
 
   test.for(['/bin/sh', '/usr/bin/env sh'])('whose script has CRLF after #!%s fails, and says so', async (line) => {
@@ -80,8 +110,12 @@ describe.concurrent('a start', () => {
     await writeFile(script, `#!${line}\r\ntrue\r\n`, { mode: 0o755 });
     const context = createContext(dir, { start: [script] });
     await context.start('a');
-    const { reason } = await context.until('a', 'failed');
-    expect(reason).toEqual({ code: 'not-run', message: expect.stringContaining('its first line ends in CRLF') });
+    await context.waitForSupervisors();
+    expect((await context.observe())?.failure).toEqual({
+      token: 'a',
+      code: 'not-run',
+      message: expect.stringContaining('its first line ends in CRLF'),
+    });
   });
 
   test('with an id or a token of dots stays in its folder', async () => {
@@ -115,6 +149,19 @@ describe.concurrent('observe', () => {
       ...context.cluster,
       resync: true,
     });
+  });
+
+  test('passes on every fact but `running`, without secrets', async () => {
+    const groups = { web: { ready: 2, total: 3, desired: 3, min: 1, max: 5 } };
+    const facts = (message) => ({
+      ready: true,
+      groups,
+      version: 'v1.34.3',
+      failures: [{ token: 'a', code: 'x', message }],
+    });
+    const printed = JSON.stringify({ ...facts(process.env.CLOUD_KEY), running: ['a'] });
+    const context = createContext(dir, { observe: ['printf', '%s', printed], env: ['CLOUD_KEY'] });
+    expect(await context.observe()).toEqual(facts('[CLOUD_KEY]'));
   });
 
   test('that hangs is killed with its children', async () => {

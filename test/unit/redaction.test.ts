@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
-import { type Core, CoreBusy, StartRefused, UnprovenAbsence } from '../../src/cores/core.js';
+import { type Core, CoreBusy, FailedWithoutFacts, StartRefused, UnprovenAbsence } from '../../src/cores/core.js';
 import { blankCredentials } from '../../src/cores/credential-shapes.js';
 import { withRedaction } from '../../src/cores/redaction.js';
 import { coreSchema, openCore } from '../../src/cores/registry.js';
@@ -112,6 +112,7 @@ describe('an opened core', () => {
         [new StartRefused(said, said), { code: shown }],
         [new CoreBusy(said, 7), { retryAfter: 7 }],
         [new UnprovenAbsence(said, { cause: new Error(said) }), { cause: { message: shown } }],
+        [new FailedWithoutFacts(said, { token: 't', code: 'exit-1', message: said }), { failure: { message: shown } }],
         [new DOMException(said, 'AbortError'), { name: 'AbortError' }],
       ] as const) {
         const core = withRedaction({ [method]: () => Promise.reject(error) } as unknown as Core);

@@ -39,11 +39,11 @@ export function commandCore(
 
   const { kubeconfig, observeTimeout: timeout, stopGrace } = config;
   return {
-    async start({ cluster, token, attempt, kind, version, parameters, groups }, { signal }) {
+    async start({ cluster, token, attempt, kind, version, parameters, groups, spec }, { signal }) {
       signal.throwIfAborted();
       const clusterDir = dirOf(cluster);
       if (await new Attempt(clusterDir, token).has('claim')) return;
-      const job = { ...clusterFields(cluster), token, attempt, kind, version, parameters, groups };
+      const job = { ...clusterFields(cluster), token, attempt, kind, version, parameters, groups, spec };
       // Nothing else stops an attempt that still runs after a resync, and it must not block a delete or a retry
       // forever.
       const urgent = kind === 'delete' || attempt > 1;
@@ -53,11 +53,9 @@ export function commandCore(
     async observe(cluster, { resync, signal }) {
       const launch = await prepare(config.observe, cluster);
       const input = { ...clusterFields(cluster), resync };
-      const facts = await observeWithStartStatus(dirOf(cluster), resync, async () =>
+      return observeWithStartStatus(dirOf(cluster), resync, async () =>
         parseFacts(await runLimited(launch, { role: 'observe', input, timeout, signal }), launch.secrets),
-      );
-      signal.throwIfAborted();
-      return facts;
+      ).finally(() => signal.throwIfAborted());
     },
 
     async stop(cluster, token, { signal }) {

@@ -1,5 +1,6 @@
 // Turns a program's output into messages that are safe to show to users and to store in Temporal's history.
 import { stripVTControlCharacters } from 'node:util';
+import { blankCredentials } from '../credential-shapes.js';
 
 const MAX_OUTPUT_LENGTH = 1500;
 /** Redacting a value such as "1" or "on" would garble every message, and give the value away. */
@@ -32,7 +33,7 @@ export function withOutput(
   secrets: Variables,
   maxLength = MAX_OUTPUT_LENGTH,
 ): string {
-  const text = redact(output, secrets).trim();
+  const text = blankCredentials(redact(output, secrets)).trim();
   if (!text) return `${sentence}.`;
   return `${sentence}: ${text.length > maxLength ? `…${text.slice(-maxLength)}` : text}`;
 }

@@ -1,15 +1,15 @@
 // Combines the output of the observe program with the status of the latest start.
-import type { Facts } from '../../rule/facts.js';
+import { type Answer, factsIn, type Failure } from '../../rule/facts.js';
+import { FailedWithoutFacts } from '../core.js';
 import { factsFrom } from '../facts.js';
+import { redactAnswer } from '../redaction.js';
 import type { Attempt } from './attempt.js';
 import { redact, type Variables } from './messages.js';
 import { trimLog } from './output.js';
 import { attemptAt, attemptsAhead, lastPosition } from './queue.js';
 
-const EMPTY_FACTS: Facts = { ready: false, groups: {} };
-
 /** No error quotes the text, which may hold a secret that Dogwatch does not know. */
-export function parseFacts(text: string, secrets: Variables): Facts | null {
+export function parseFacts(text: string, secrets: Variables): Answer {
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -19,36 +19,36 @@ export function parseFacts(text: string, secrets: Variables): Facts | null {
   }
   if (json === null) return null;
   const facts = factsFrom(json);
-  if (facts.message) facts.message = redact(facts.message, secrets);
-  if (facts.failure) {
-    const { token, code, message } = facts.failure;
-    facts.failure = { token, code: redact(code, secrets), message: redact(message, secrets) };
-  }
-  return facts;
+  // This core waits for its start program before a match, so no attempt is left running for Dogwatch to stop.
+  delete facts.running;
+  return redactAnswer(facts, (part) => redact(part, secrets));
 }
 
 /**
- * While the start program runs, a watch never shows the cluster as ready: the program may still fail, or be halfway
- * through a change. A resync sees the cluster as it is. The start's status is read first, so that the facts are never
- * older than the program's exit.
+ * While the start program runs, a watch never shows the cluster as ready or as absent: the program may still fail, or
+ * be halfway through a change. A resync sees the cluster as it is. The start's status is read first, so that the facts
+ * are never older than the program's exit.
  */
 export async function observeWithStartStatus(
   clusterDir: string,
   resync: boolean,
-  observe: () => Promise<Facts | null>,
-): Promise<Facts | null> {
+  observe: () => Promise<Answer>,
+): Promise<Answer> {
   const { failure, busyMessage } = await latestStart(clusterDir);
-  if (resync || (!failure && !busyMessage)) {
-    const facts = await observe();
-    return facts && failure ? { ...facts, failure } : facts;
-  }
-  // The observe program often fails while a start is running, or after a start was cut short.
-  const facts = await observe().catch((error: Error) => ({ ...EMPTY_FACTS, message: error.message }));
-  if (failure) return { ...(facts ?? EMPTY_FACTS), failure };
-  return { ...(facts ?? EMPTY_FACTS), ready: false, message: [busyMessage, facts?.message].filter(Boolean).join(' ') };
+  const answer = await observe().catch((error: Error) => {
+    // The observe program often fails while a start is running, or after a start was cut short. No counts are made up
+    // for such a read, because the next job's spec would shrink the groups to them.
+    if (resync) throw error;
+    if (failure) throw new FailedWithoutFacts(error.message, failure);
+    throw busyMessage ? new Error(`${busyMessage} ${error.message}`) : error;
+  });
+  const facts = factsIn(answer);
+  if (failure) return facts ? { ...facts, failure } : { absent: true, failure };
+  if (resync || !busyMessage) return facts;
+  return { groups: {}, ...facts, ready: false, message: [busyMessage, facts?.message].filter(Boolean).join(' ') };
 }
 
-async function latestStart(clusterDir: string): Promise<{ failure?: Facts['failure']; busyMessage?: string }> {
+async function latestStart(clusterDir: string): Promise<{ failure?: Failure; busyMessage?: string }> {
   const position = await lastPosition(clusterDir);
   const attempt = await attemptAt(clusterDir, position);
   if (!attempt) return {};
@@ -63,7 +63,7 @@ async function latestStart(clusterDir: string): Promise<{ failure?: Facts['failu
   };
 }
 
-function supervisorLost({ token }: Attempt): Facts['failure'] {
+function supervisorLost({ token }: Attempt): Failure {
   const message =
     "The start program's result is unknown, because its supervisor was killed or its host restarted. " +
     'A retry observes the real cluster first.';
