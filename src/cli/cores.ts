@@ -8,11 +8,12 @@ import { startSandbox } from '../sandbox/server.js';
 import { openDataDir } from './data-dir.js';
 import type { SandboxOptions } from './options.js';
 
-/** Serves a sandbox on loopback if one of the cores is the sandbox. */
+/** Logs the config's warning, and serves a sandbox on loopback if one of the cores is the sandbox. */
 export async function startCores(
   lifecycle: Lifecycle,
   { config, dataDir, sandboxPort = 0 }: { config: Config; dataDir: string; sandboxPort?: number },
 ): Promise<{ cores: Cores; sandboxUrl?: string }> {
+  if (config.warning) lifecycle.logger.warn(config.warning);
   const sandboxUrl = usesSandbox(config)
     ? await serveSandbox(lifecycle, { dataDir, speed: config.speed, host: LOOPBACK, port: sandboxPort })
     : undefined;

@@ -18,6 +18,8 @@ import { type WebhookConfig, webhooksSchema } from './webhooks.js';
 export interface Config {
   /** The config file's folder, from which its relative paths start. */
   baseDir: string;
+  /** Set if the file is valid, but probably not what its author meant. */
+  warning?: string;
   speed: number;
   policy: Policy;
   /** How many operations one Temporal worker watches at once. */
@@ -31,6 +33,10 @@ export interface Config {
   /** The base URL of the Temporal web UI. */
   temporalUi?: string;
 }
+
+/** A failed export, or a template that rendered nothing, leaves an empty file. */
+const EMPTY_FILE_WARNING =
+  'is empty, so Dogwatch uses the SIMULATED core and makes no real cluster. Name your core under "cores"';
 
 const SPEED_MESSAGE = 'must be a number, 0.1 or more';
 const speedSchema = z.number(SPEED_MESSAGE).min(0.1, SPEED_MESSAGE);
@@ -65,7 +71,8 @@ const fileSchema = z.strictObject({
 
 /** With no path, every key has its default. */
 export async function loadConfig(path: string | undefined, overrides: { speed?: number } = {}): Promise<Config> {
-  const file = validate(fileSchema, path === undefined ? {} : await readYaml(path), path);
+  const content = path === undefined ? {} : await readYaml(path);
+  const file = validate(fileSchema, content ?? {}, path);
   const speed = validate(speedSchema, overrides.speed ?? file.speed, 'speed');
   const cores: Config['cores'] =
     file.cores && Object.keys(file.cores).length > 0 ? file.cores : { sandbox: { type: 'sandbox' } };
@@ -86,6 +93,7 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
   const policy = { timeouts, features, pacing, ...(webhooks.length > 0 && { webhooks: true }) };
   return {
     baseDir: resolve(dirname(path ?? '.')),
+    ...(content === null && { warning: `${path} ${EMPTY_FILE_WARNING}` }),
     speed,
     policy,
     maxWatches: file.maxWatches,
@@ -97,10 +105,11 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
   };
 }
 
+/** Null for a file that holds nothing but comments and whitespace. */
 async function readYaml(path: string): Promise<unknown> {
   try {
     const text = legacyHookDecode(await readFile(path));
-    return (parse(text, { merge: true, logLevel: 'error' }) as unknown) ?? {};
+    return parse(text, { merge: true, logLevel: 'error' }) as unknown;
   } catch (error) {
     // After its first line, a YAML error quotes the file, which may hold a secret.
     throw new ConfigError(`${path}: ${(error as Error).message.replace(/:?\n.*/s, '')}`);

@@ -130,6 +130,24 @@ describe('dogwatch check, as each part of a deployment comes up', () => {
     });
   });
 
+  test("a 404 page is a warning, because it may be the core's own, and any other page is a failure", async ({
+    onTestFinished,
+  }) => {
+    const server = express()
+      .use('/sign-in', (_request, response) => void response.send('<html>Sign in</html>'))
+      .listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => void server.close());
+    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const { lines } = await check({ cores: { lost: { ...main, url }, gated: { ...main, url: `${url}/sign-in` } } });
+    expect(lines.slice(2)).toEqual(
+      matching(
+        /^WARN {2}core lost: .*404 with an HTML page.*--conformance/,
+        /^FAIL {2}core gated: .*200 with an HTML page/,
+      ),
+    );
+  });
+
   test('a command core and a Cluster API core each have a line, with the fix for what is missing', async () => {
     const kubeconfig = {
       clusters: [{ name: 'it', cluster: { server: `https://127.0.0.1:${await getPort()}` } }],

@@ -38,9 +38,17 @@ describe('the config', () => {
     expect(await loadConfig(undefined)).toEqual({ ...DEFAULTS, baseDir: process.cwd() });
   });
 
-  it.each(['', ' \r\n', '# nothing\n', '---\n', '\uFEFF', 'cores:\ntimeouts:\n  scale:\n', 'cores: {}'])(
+  it.each(['{}', 'cores:\ntimeouts:\n  scale:\n', 'cores: {}'])(
     'has the defaults when the file is %j',
     async (content) => expect(await load(content)).toEqual(DEFAULTS),
+  );
+
+  it.each(['', ' \r\n', '# nothing\n', '---\n', '\uFEFF', Buffer.from('\uFEFF\r\n', 'utf16le')])(
+    'has the defaults and a warning when the file is %j',
+    async (content) => {
+      const warning = expect.stringMatching(/dogwatch\.yaml is empty.*SIMULATED core/);
+      expect(await load(content)).toEqual({ ...DEFAULTS, warning });
+    },
   );
 
   const text = 'speed: 2\npollInterval: 8s\n';

@@ -3,6 +3,8 @@ import { messageOf } from '../../process/start-error.js';
 /** The result of one check. The text of a failure ends with the fix. */
 export interface Finding {
   ok: boolean;
+  /** The check passed, but needs a person's attention. */
+  warn?: boolean;
   subject: string;
   text: string;
 }
@@ -16,8 +18,9 @@ export async function findingOf(subject: string, check: () => Promise<string>): 
 }
 
 /** Prints one line, and sets the command's exit code if the check failed. */
-export function report({ ok, subject, text }: Finding): boolean {
-  printLine(ok ? 'ok' : 'FAIL', text ? `${subject}: ${text}` : subject);
+export function report({ ok, warn, subject, text }: Finding): boolean {
+  const passed = warn ? 'WARN' : 'ok';
+  printLine(ok ? passed : 'FAIL', text ? `${subject}: ${text}` : subject);
   if (!ok) process.exitCode ||= 1;
   return ok;
 }

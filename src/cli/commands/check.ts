@@ -25,7 +25,8 @@ async function checkConfig({ config: path, speed, conformance }: CheckOptions): 
   try {
     const config = await loadConfig(path, { speed });
     if (!conformance) checkSecrets(config);
-    report({ ok: true, subject: 'config', text: path ? `${path} is valid` : 'no --config, so the defaults apply' });
+    const valid = path ? `${path} is valid` : 'no --config, so the defaults apply';
+    report({ ok: true, warn: Boolean(config.warning), subject: 'config', text: config.warning ?? valid });
     return config;
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
