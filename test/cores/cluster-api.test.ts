@@ -8,6 +8,7 @@ import { checkTests } from './cluster-api/check.js';
 import { createContext } from './cluster-api/context.js';
 import { credentialTests } from './cluster-api/credentials.js';
 import { factTests } from './cluster-api/facts.js';
+import { groupTests } from './cluster-api/groups.js';
 import { restartTests } from './cluster-api/restart.js';
 import { tokenTests } from './cluster-api/tokens.js';
 import { writeTests } from './cluster-api/writes.js';
@@ -29,6 +30,7 @@ describe('cluster-api', () => {
   describe('writes', writeTests);
   describe('tokens', tokenTests);
   describe('a restart', restartTests);
+  describe('groups side by side', groupTests);
   describe('facts', factTests);
   describe('calls', callTests);
   describe('credentials', credentialTests);

@@ -23,6 +23,8 @@ const machineSpec = (clusterName: string) => ({
 export class CapiController {
   /** While this is set, no new Machine joins, and the MachineDeployment gives this text as the reason. */
   stall: string | null = null;
+  /** If this is set, only this group stalls. */
+  stalledGroup: string | null = null;
 
   constructor(
     private readonly server: KubeServer,
@@ -73,7 +75,9 @@ export class CapiController {
     if (!finalizers) await this.adopt(name);
     let available = true;
     for (const group of cluster.spec.topology.workers.machineDeployments) {
-      available = (await this.reconcileMachines(await this.deploymentFor(name, group))) && available;
+      available =
+        (await this.reconcileMachines(await this.deploymentFor(name, group, cluster.spec.topology.version))) &&
+        available;
     }
     const healthy = ['TopologyReconciled', 'InfrastructureReady', 'ControlPlaneAvailable', 'RemoteConnectionProbe'];
     const status = {
@@ -98,7 +102,7 @@ export class CapiController {
     });
   }
 
-  private async deploymentFor(clusterName: string, { name, replicas, metadata }) {
+  private async deploymentFor(clusterName: string, { name, replicas, metadata }, version: string) {
     const [found] = await this.list('machinedeployments', `${CLUSTER}=${clusterName},${GROUP}=${name}`);
     // An autoscaled group has no `replicas`, so this changes nothing in it.
     if (found) return this.call('PATCH', `machinedeployments/${found.metadata.name}`, { spec: { replicas } });
@@ -110,7 +114,7 @@ export class CapiController {
         clusterName,
         replicas: replicas ?? Number(metadata.annotations[MIN]),
         selector: { matchLabels: { [CLUSTER]: clusterName } },
-        template: { spec: machineSpec(clusterName) },
+        template: { spec: { ...machineSpec(clusterName), version } },
       },
     });
   }
@@ -122,7 +126,7 @@ export class CapiController {
     const machines = await this.list('machines', `${DEPLOYMENT}=${name}`);
     for (const extra of machines.splice(replicas)) await this.call('DELETE', `machines/${extra.metadata.name}`);
     while (machines.length < replicas) machines.push(await this.createMachine(clusterName, { [DEPLOYMENT]: name }));
-    const { stall } = this;
+    const stall = [null, deployment.metadata.labels[GROUP]].includes(this.stalledGroup) ? this.stall : null;
     const waiting = machines.filter((machine) => !machine.status?.nodeRef);
     if (!stall) await Promise.all(waiting.splice(0).map((machine) => this.join(machine)));
     const ready = replicas - waiting.length;

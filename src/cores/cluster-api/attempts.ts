@@ -3,10 +3,10 @@ import { truncate } from '../../rule/limits.js';
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
 import { isNotFound, KubeError, retryOnConflict } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
-import { EVERY_TOKEN, fence, isFenced, isSpent, spentTokensAnnotation } from './fencing.js';
+import { EVERY_TOKEN, fence, isFenced, isSpent, latestTokenAnnotations, spentTokensAnnotation } from './fencing.js';
 import { newCluster, resizedSpec } from './manifest.js';
 import { type Cluster, isOurs, type Kube, objectName } from './objects.js';
-import { finishRestart, planRestart, restartCutoff, RESTARTING } from './restart.js';
+import { endRestart, finishRestart, planRestart, restartingTokens } from './restart.js';
 
 /** A 403 usually means bad credentials. With one of these messages, admission control has rejected the object. */
 const ADMISSION_DENIED = /denied (?:the )?request|exceeded quota/;
@@ -39,9 +39,8 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
       cluster = await kube.get('clusters', objectName(ref));
     }
     if (!isOurs(cluster, ref)) return;
-    const restarting = restartCutoff(cluster, token);
-    if (isSpent(cluster, token) && !restarting) return;
-    const annotations = { ...spentTokensAnnotation(cluster, token), ...(restarting && { [RESTARTING]: null }) };
+    if (isSpent(cluster, token) && !restartingTokens(cluster).includes(token)) return;
+    const annotations = { ...spentTokensAnnotation(cluster, token), ...endRestart(cluster, token) };
     await kube.patch('clusters', cluster, { annotations });
   }, kube.signal);
 }
@@ -62,7 +61,8 @@ async function resize(kube: Kube, cluster: Cluster, job: Job): Promise<void> {
   if (classRef && (classRef.namespace ?? kube.namespace) === kube.namespace) await requireClass(kube, classRef.name);
   const annotations = {
     ...spentTokensAnnotation(cluster, job.token),
-    [RESTARTING]: await planRestart(kube, cluster, job),
+    ...latestTokenAnnotations(Object.keys(job.groups), job.token),
+    ...(await planRestart(kube, cluster, job)),
   };
   await finishRestart(kube, await kube.patch('clusters', cluster, { annotations, spec }).catch(refuseIfRejected), job);
 }

@@ -6,8 +6,17 @@ import { start, stop } from './attempts.js';
 import { batchedList } from './batched-list.js';
 import { check } from './check.js';
 import type { ClusterApiConfig } from './config.js';
-import { type ClusterObjects, desiredSizesOf, factsOf } from './facts.js';
-import { API_VERSIONS, CLUSTER_ID, CLUSTER_NAME, GROUP_NAME, isOurs, type Kube, objectName } from './objects.js';
+import { desiredSizesOf, factsOf } from './facts.js';
+import {
+  API_VERSIONS,
+  CLUSTER_ID,
+  CLUSTER_NAME,
+  type ClusterObjects,
+  GROUP_NAME,
+  isOurs,
+  type Kube,
+  objectName,
+} from './objects.js';
 
 /** A core that runs ClusterClass topologies, as docs/cores/cluster-api.md describes. Opening it makes no API call. */
 export function clusterApiCore(
@@ -15,17 +24,21 @@ export function clusterApiCore(
   { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>,
 ): Core {
   const kubeconfig = config.kubeconfig && resolve(baseDir, config.kubeconfig);
-  const send = connect({ kubeconfig, context: config.context }, config.timeout);
+  const { send, server } = connect({ kubeconfig, context: config.context }, config.timeout);
   const kube = (signal: AbortSignal): Kube => new KubeClient(send, API_VERSIONS, config.namespace, signal);
   const list = batchedList((signal) => listAll(kube(signal)), pollInterval);
 
   return {
+    batchesReads: true,
+    place: async () => `${(await server()).replace(/\/+$/, '')} ${config.namespace}`,
+
     start: (job, { signal }) => start(kube(signal), job, config),
     stop: (cluster, token, { signal }) => stop(kube(signal), cluster, token),
     check: ({ signal }) => check(kube(signal), config),
 
-    async observe(cluster, { resync, signal }) {
-      const objects = resync ? await getOne(kube(signal), cluster) : (await list(signal)).get(objectName(cluster));
+    async observe(cluster, { resync, direct, signal }) {
+      const objects =
+        resync || direct ? await getOne(kube(signal), cluster) : (await list(signal)).get(objectName(cluster));
       return objects && isOurs(objects.cluster, cluster) ? factsOf(objects) : null;
     },
 

@@ -1,24 +1,22 @@
 // Turns Cluster API's status into facts. It ignores `status.phase` and trusts no single condition, because either can
 // say "done" before any node exists.
-import type { Facts, GroupFacts } from '../../rule/facts.js';
+import { type Facts, type GroupFacts, isSettled } from '../../rule/facts.js';
 import type { DesiredSize } from '../core.js';
 import {
   type Cluster,
   CLUSTER_ID,
+  type ClusterObjects,
   conditionOf,
   deploymentOf,
   groupsOf,
   isAutoscaled,
   type MachineDeployment,
+  MIN_SIZE,
   NAME,
   TENANT,
   type TopologyGroup,
 } from './objects.js';
-
-export interface ClusterObjects {
-  cluster: Cluster;
-  deployments: MachineDeployment[];
-}
+import { restartingTokens } from './restart.js';
 
 interface Group extends TopologyGroup {
   deployment?: MachineDeployment;
@@ -40,8 +38,11 @@ const GROUP_WAIT_CONDITIONS = {
 export function factsOf(objects: ClusterObjects): Facts {
   const { cluster } = objects;
   const groups = groupsIn(objects);
-  const notReadyReason = clusterNotReadyReason(cluster) ?? groups.map(groupNotReadyReason).find(Boolean);
-  const reasons = cluster.metadata.deletionTimestamp
+  const deleting = cluster.metadata.deletionTimestamp !== undefined;
+  // `ready` holds up the scales of all groups, so a group clears it only if its old counts could be mistaken for done.
+  const lookingDone = groups.filter((group) => isSettled(countsOf(group)));
+  const notReadyReason = clusterNotReadyReason(cluster) ?? lookingDone.map(staleCountsReason).find(Boolean);
+  const reasons = deleting
     ? messagesOf(cluster, { Deleting: 'True' })
     : [...messagesOf(cluster, CLUSTER_WAIT_CONDITIONS), ...groups.flatMap(groupMessages)];
   const paused = cluster.spec.paused || conditionOf(cluster, 'Paused')?.status === 'True';
@@ -49,7 +50,12 @@ export function factsOf(objects: ClusterObjects): Facts {
   return {
     ready: !notReadyReason,
     groups: Object.fromEntries(groups.map((group) => [group.name, countsOf(group)])),
-    message: details || notReadyReason || null,
+    message: details || notReadyReason || groups.map(staleCountsReason).find(Boolean) || null,
+    running: restartingTokens(cluster),
+    deleting,
+    version: versionOf(objects),
+    desiredVersion: cluster.spec.topology?.version,
+    createdAt: cluster.metadata.creationTimestamp,
   };
 }
 
@@ -58,7 +64,7 @@ export function desiredSizesOf(objects: ClusterObjects): DesiredSize[] {
   const [id, tenant, name] = [labels?.[CLUSTER_ID], annotations?.[TENANT], annotations?.[NAME]];
   if (!id || !tenant || !name || deletionTimestamp) return [];
   return groupsIn(objects).flatMap((group) => {
-    const workers = countsOf(group).desired;
+    const workers = isAutoscaled(group) ? group.deployment?.spec.replicas : undefined;
     if (workers === undefined || !group.deployment || group.deployment.metadata.deletionTimestamp) return [];
     // A recreated MachineDeployment counts its generations from 1 again.
     const { creationTimestamp, generation } = group.deployment.metadata;
@@ -79,8 +85,26 @@ function countsOf(group: Group): GroupFacts {
     upToDateReplicas = 0,
   } = group.deployment?.status ?? {};
   const counts = { ready: Math.min(readyReplicas, availableReplicas, upToDateReplicas), total: replicas };
-  const desired = isAutoscaled(group) ? group.deployment?.spec.replicas : undefined;
-  return desired === undefined ? counts : { ...counts, desired };
+  return { ...counts, desired: desiredOf(group) };
+}
+
+/**
+ * Cluster API copies the topology's size over any edit of the MachineDeployment. Where the topology has no size, the
+ * MachineDeployment owns it, and begins at the autoscaler's minimum, or else at 1.
+ */
+function desiredOf({ replicas, deployment, metadata }: Group): number {
+  const minimum = Number(metadata?.annotations?.[MIN_SIZE]);
+  return replicas ?? deployment?.spec.replicas ?? (Number.isInteger(minimum) && minimum >= 0 ? minimum : 1);
+}
+
+/** The oldest version in use, so that an upgrade shows as done only when it has reached the last group. */
+function versionOf({ cluster, deployments }: ClusterObjects): string | undefined {
+  const { controlPlane, workers } = cluster.status ?? {};
+  const machines = [controlPlane, workers].flatMap((part) => part?.versions ?? []);
+  const templates = deployments.map(({ spec }) => spec.template?.spec);
+  const versions = [...machines, ...templates].flatMap((each) => each?.version ?? []);
+  const [oldest] = versions.sort((one, other) => one.localeCompare(other, 'en', { numeric: true }));
+  return oldest ?? (isConditionTrue(cluster, 'TopologyReconciled') ? cluster.spec.topology?.version : undefined);
 }
 
 function clusterNotReadyReason(cluster: Cluster): string | undefined {
@@ -108,8 +132,8 @@ function isAvailable(cluster: Cluster): boolean {
   );
 }
 
-/** Says why the group's counts cannot be trusted yet. Counts from an earlier size could be mistaken for done. */
-function groupNotReadyReason(group: Group): string | undefined {
+/** Says why the group's counts do not reflect its desired size yet. */
+function staleCountsReason(group: Group): string | undefined {
   const { name, replicas, deployment } = group;
   if (!deployment || deployment.metadata.deletionTimestamp) return `Waiting for the MachineDeployment of "${name}".`;
   const { ready, total } = countsOf(group);

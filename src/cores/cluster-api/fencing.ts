@@ -5,6 +5,8 @@ import { KubeError, type Resource, retryOnConflict } from '../kubernetes/client.
 import { API_VERSIONS, type Kube } from './objects.js';
 
 const SPENT_TOKENS = 'dogwatch.dev/spent-tokens';
+/** Followed by a group's name. Other groups' tokens may push that group's latest token out of SPENT_TOKENS. */
+const LATEST_TOKEN_PREFIX = 'latest-token.dogwatch.dev/';
 const MAX_TOKENS_ON_CLUSTER = 100;
 const MAX_TOKENS_ON_LEASE = 1000;
 
@@ -13,7 +15,18 @@ export const LEASE = 'dogwatch-spent-tokens';
 export const EVERY_TOKEN = '*';
 
 export function isSpent(holder: Resource | null, token: string): boolean {
-  return entriesOf(holder).includes(token);
+  const annotations = Object.entries(holder?.metadata.annotations ?? {});
+  const isLatest = annotations.some(([key, value]) => key.startsWith(LATEST_TOKEN_PREFIX) && value === token);
+  return isLatest || entriesOf(holder).includes(token);
+}
+
+/** The tokens that last wrote to these groups. */
+export function latestTokens({ metadata }: Resource, groups: string[]): string[] {
+  return groups.flatMap((group) => metadata.annotations?.[LATEST_TOKEN_PREFIX + group] ?? []);
+}
+
+export function latestTokenAnnotations(groups: string[], token: string): Record<string, string> {
+  return Object.fromEntries(groups.map((group) => [LATEST_TOKEN_PREFIX + group, token]));
 }
 
 /** Returns the holder's annotation with the token added. Past the limit, the oldest tokens are dropped. */

@@ -31,25 +31,40 @@ export interface TopologyGroup {
   metadata?: { annotations?: Record<string, string> };
 }
 
+/** Older releases of Cluster API do not report this. */
+interface MachineVersions {
+  versions?: { version: string }[];
+}
+
 export interface Cluster extends Resource {
   spec: {
     paused?: boolean;
-    topology?: { classRef: { name: string; namespace?: string }; workers?: { machineDeployments?: TopologyGroup[] } };
+    topology?: {
+      classRef: { name: string; namespace?: string };
+      version: string;
+      workers?: { machineDeployments?: TopologyGroup[] };
+    };
   };
   status?: Status & {
     initialization?: { infrastructureProvisioned?: boolean; controlPlaneInitialized?: boolean };
-    controlPlane?: { desiredReplicas?: number; availableReplicas?: number };
+    controlPlane?: MachineVersions & { desiredReplicas?: number; availableReplicas?: number };
+    workers?: MachineVersions;
   };
 }
 
 export interface MachineDeployment extends Resource {
-  spec: { replicas?: number };
+  spec: { replicas?: number; template?: { spec?: { version?: string } } };
   status?: Status & {
     replicas?: number;
     readyReplicas?: number;
     availableReplicas?: number;
     upToDateReplicas?: number;
   };
+}
+
+export interface ClusterObjects {
+  cluster: Cluster;
+  deployments: MachineDeployment[];
 }
 
 export interface Machine extends Resource {

@@ -29,8 +29,14 @@ export interface Reply {
 
 export type Send = (request: Request) => Promise<Reply>;
 
-/** A call may be sent twice, so every write must be conditional. */
-export function connect(source: Source, timeout: number): Send {
+export interface Connection {
+  /** A call may be sent twice, so every write must be conditional. */
+  send: Send;
+  /** The URL to which calls go now. It follows the kubeconfig, and asking for it calls no server. */
+  server: () => Promise<string>;
+}
+
+export function connect(source: Source, timeout: number): Connection {
   const message = `The kubeconfig's exec plugin did not answer within ${formatDuration(CREDENTIALS_TIMEOUT_MS)}.`;
   const cache = new LRUCache<'credentials', Credentials>({
     max: 1,
@@ -56,13 +62,14 @@ export function connect(source: Source, timeout: number): Send {
     }
   }
 
-  return async (call) => {
+  const send: Send = async (call) => {
     let reply = await sendOnce(call, false);
     // A token or a certificate may have been rotated since it was loaded.
     if (reply instanceof Error || reply.status === 401) reply = await sendOnce(call, true);
     if (reply instanceof Error) throw reply;
     return reply;
   };
+  return { send, server: async () => (await cache.forceFetch('credentials')).server };
 }
 
 async function exchange({ server, options }: Credentials, { method, path, body, signal }: Request): Promise<Reply> {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { eventually } from '../../support/api.js';
@@ -53,6 +54,38 @@ export function callTests() {
     expect(await observe()).not.toBeNull();
     tap.close();
     await early;
+  });
+
+  test('a direct observation gets its own Cluster, and not the shared list', async ({
+    tap,
+    core,
+    cluster,
+    path,
+    provision,
+  }) => {
+    await provision({ a: 1 });
+    const observe = (direct: boolean) => core.observe(cluster, { ...call(), resync: false, direct });
+    const listed = await observe(false);
+    tap.calls.length = 0;
+    expect([core.batchesReads, await observe(true)]).toEqual([true, listed]);
+    expect(tap.calls).toEqual([expect.stringMatching(`${path}$`), expect.stringMatching(/cluster-name%3Dshop-/)]);
+  });
+
+  test('the place changes with the server or the namespace, and with nothing else', async ({
+    server,
+    tap,
+    environment,
+  }) => {
+    const place = (changes = {}) => environment.open(changes).place!();
+    const [calls, first] = [tap.calls.length, await place()];
+    await environment.logIn({ token: 'rotated' });
+    expect(await place({ clusterClass: 'other' })).toBe(first);
+    expect(await place({ namespace: 'other' })).not.toBe(first);
+    await writeFile(environment.config.kubeconfig, server.kubeconfig({ token: 'rotated' }, `${tap.url}/`));
+    expect(await place()).toBe(first);
+    await writeFile(environment.config.kubeconfig, server.kubeconfig({ token: 'rotated' }, server.url));
+    expect(await place()).not.toBe(first);
+    expect(tap.calls).toHaveLength(calls);
   });
 
   test('every page of a list is read', async ({ tap, cluster, provision, observe }) => {

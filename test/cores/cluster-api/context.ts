@@ -4,6 +4,7 @@ import { expect, test as plainTest, type TestAPI } from 'vitest';
 import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { type Job, StartRefused } from '../../../src/cores/core.js';
 import { judge } from '../../../src/rule/judge.js';
+import { specOf } from '../../../src/cores/conformance/job-spec.js';
 import { createEnvironment } from '../../support/capi-environment.js';
 import type { KubeServer } from '../../support/kube-server.js';
 import { startTap } from '../../support/kube-tap.js';
@@ -19,7 +20,8 @@ export async function createContext(server: KubeServer) {
   const path = `clusters/${objectName(cluster)}`;
 
   function jobOf(kind: Job['kind'], groups = {}, more: Partial<Job> = {}): Job {
-    return { cluster, token: randomUUID(), attempt: 1, kind, version: null, parameters: {}, groups, ...more };
+    const fields = { token: randomUUID(), attempt: 1, version: null, parameters: {}, spec: specOf(groups) };
+    return { cluster, kind, groups, ...fields, ...more };
   }
 
   async function start(...args: Parameters<typeof jobOf>) {
@@ -42,6 +44,11 @@ export async function createContext(server: KubeServer) {
     judgeJob: async ({ kind, groups, token }: Job, resync = false) =>
       judge(await observe(cluster, resync), { kind, target: groups, token }, resync),
     object: () => capi.call('GET', path),
+    /** Each group's size in the topology. */
+    sizes: async () => {
+      const { spec } = await capi.call('GET', path);
+      return Object.fromEntries(spec.topology.workers.machineDeployments.map(({ name, replicas }) => [name, replicas]));
+    },
     machines: async () => (await capi.list('machines')).map(({ metadata }) => metadata.name).sort(),
     /** The path of the first MachineDeployment. */
     deployment: async () => `machinedeployments/${(await capi.list('machinedeployments'))[0].metadata.name}`,

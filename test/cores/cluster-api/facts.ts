@@ -85,6 +85,74 @@ export function factTests() {
     expect((await judgeJob(job)).verdict).toBe('matches');
   });
 
+  test('every group has a desired size before Cluster API has acted on it, whoever set it', async ({
+    capi,
+    path,
+    start,
+    observe,
+    object,
+  }) => {
+    await start('provision', { a: 2, b: 3 }, { autoscaled: { b: { min: 3, max: 9 } } });
+    expect(await observe()).toMatchObject({ groups: { a: { total: 0, desired: 2 }, b: { total: 0, desired: 3 } } });
+    await capi.reconcileAll();
+    const [a, b] = (await object()).spec.topology.workers.machineDeployments;
+    const machineDeployments = [{ ...a, replicas: 12 }, b, { class: a.class, name: 'c' }];
+    await capi.call('PATCH', path, { spec: { topology: { workers: { machineDeployments } } } });
+    const groups = { a: { ready: 2, total: 2, desired: 12 }, b: { desired: 3 }, c: { total: 0, desired: 1 } };
+    expect(await observe()).toMatchObject({ groups });
+  });
+
+  test("counts that equal the topology's size are not done while the MachineDeployment has another", async ({
+    capi,
+    provision,
+    judgeJob,
+    deployment,
+  }) => {
+    const job = await provision({ a: 2 });
+    await capi.call('PATCH', await deployment(), { spec: { replicas: 5 } });
+    expect(await judgeJob(job)).toMatchObject({
+      verdict: 'unfinished',
+      progress: { message: 'Waiting for Cluster API to reconcile the size of "a".' },
+    });
+  });
+
+  test('a Cluster says when it was created, and that someone is deleting it', async ({
+    capi,
+    path,
+    provision,
+    observe,
+    object,
+  }) => {
+    await provision({ a: 1 });
+    const createdAt = (await object()).metadata.creationTimestamp;
+    expect(await observe()).toMatchObject({ ready: true, deleting: false, createdAt });
+    await capi.call('DELETE', path);
+    expect(await observe()).toMatchObject({ ready: false, deleting: true, createdAt });
+  });
+
+  test('the version is the oldest in use, and the desired version is that of the topology', async ({
+    capi,
+    path,
+    start,
+    observe,
+    deployment,
+  }) => {
+    const [old, next] = ['v1.9.0', 'v1.10.0'];
+    const versions = () => observe().then((facts: any) => [facts.version, facts.desiredVersion]);
+    const setWorkers = (...all: string[]) =>
+      capi.call('PATCH', `${path}/status`, { status: { workers: { versions: all.map((version) => ({ version })) } } });
+    await start('provision', { a: 1 }, { version: old });
+    expect(await versions()).toEqual([undefined, old]);
+    await capi.reconcileAll();
+    await capi.call('PATCH', path, { spec: { topology: { version: next } } });
+    expect(await versions()).toEqual([old, next]);
+    await capi.call('PATCH', await deployment(), { spec: { template: { spec: { version: next } } } });
+    await setWorkers(next, old);
+    expect(await versions()).toEqual([old, next]);
+    await setWorkers(next);
+    expect(await versions()).toEqual([next, next]);
+  });
+
   test('a paused Cluster says so', async ({ capi, path, start, judgeJob }) => {
     const job = await start('provision', { a: 1 });
     await capi.call('PATCH', path, { spec: { paused: true } });
@@ -113,7 +181,10 @@ export function factTests() {
     seen.push(...(await core.desiredSizes!(call())));
     await start('scale', { a: 7 }, { autoscaled, attempt: 2 });
     expect((await object()).spec).toEqual(spec);
-    expect((await observe())!.groups).toEqual({ a: { ready: 1, total: 1, desired: 4 }, b: { ready: 1, total: 1 } });
+    expect((await observe())!.groups).toEqual({
+      a: { ready: 1, total: 1, desired: 4 },
+      b: { ready: 1, total: 1, desired: 1 },
+    });
 
     await capi.call('DELETE', `machinedeployments/${found.metadata.name}`);
     await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(found.metadata.creationTimestamp) + 1100));

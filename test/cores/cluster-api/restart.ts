@@ -42,6 +42,23 @@ export function restartTests() {
   });
 
   test.for([false, true])(
+    'that 0.1 left unfinished continues unless it was stopped (%s)',
+    async (stopped, { capi, core, cluster, path, jobOf, start, machines }) => {
+      const job = jobOf('scale', { a: 3 }, { attempt: 2 });
+      const cutoff = stuck.map(({ metadata }) => metadata.creationTimestamp).sort()[1];
+      const annotations = {
+        'dogwatch.dev/spent-tokens': job.token,
+        'dogwatch.dev/restarting': `${job.token} ${cutoff}`,
+      };
+      await capi.call('PATCH', path, { metadata: { annotations } });
+      await start('scale', { b: 1 });
+      if (stopped) await core.stop(cluster, job.token, call());
+      await core.start(job, call());
+      expect(await machines()).toHaveLength(stopped ? 5 : 3);
+    },
+  );
+
+  test.for([false, true])(
     'that was cut short continues unless it was stopped (%s)',
     async (stopped, { tap, core, cluster, jobOf, machines }) => {
       tap.before = ({ method }, response) => method === 'DELETE' && respondWithError(response, 503, 'not now');
