@@ -17,6 +17,7 @@ export interface CheckOptions extends CommonOptions {
   core?: string;
   clusterVersion?: string;
   parameters?: Record<string, unknown>;
+  failingParameters?: Record<string, unknown>;
   /** In milliseconds. */
   timeLimit?: number;
 }
@@ -55,10 +56,14 @@ export function speedOption(): Option {
 
 export function conformanceOptions(): Option[] {
   return [
-    new Option('--conformance', 'test one core against the core contract. This BUILDS AND DELETES A REAL CLUSTER'),
+    new Option('--conformance', 'test one core against the core contract. This BUILDS AND DELETES REAL CLUSTERS'),
     new Option('--core <name>', "the core to test (default: the config's one http core)").argParser(parseText),
     new Option('--cluster-version <version>', "the test cluster's Kubernetes version").argParser(parseText),
     new Option('--parameters <json>', "the test cluster's parameters").argParser(parseParameters),
+    new Option(
+      '--failing-parameters <json>',
+      'parameters with which a provision fails, to test how the core reports that',
+    ).argParser(parseParameters),
     new Option(
       '--time-limit <duration>',
       "the timeout of each step (default: the core's total provision timeout)",

@@ -52,6 +52,17 @@ describe('--conformance, with no Temporal', () => {
     expect(exitCode, stdout).toBe(0);
     expect(stdout).toMatch(/builds a real cluster on main.*deletes it/);
     expect(lines).toEqual(expect.arrayContaining(contractChecks().map(({ name }) => `ok    ${name}`)));
+    expect(stdout).not.toContain('concurrent-groups');
+    expect(await existingClusters()).toEqual([]);
+  });
+
+  test('a declared feature is tested, and so is a failure if parameters cause one', async () => {
+    const cores = { main: { ...main, features: ['concurrent-groups'] } };
+    const failing = ['--failing-parameters', '{"sandbox": {"provision": "fail"}}'];
+    const { exitCode, stdout } = await check({ ...config, cores }, ['--conformance', ...failing]);
+    expect(exitCode, stdout).toBe(0);
+    expect(stdout.match(/^ok {4}concurrent-groups: /gm)).toHaveLength(2);
+    expect(stdout).toMatch(/^ok {4}a provision that cannot succeed.*quota-exceeded/m);
     expect(await existingClusters()).toEqual([]);
   });
 
@@ -106,6 +117,7 @@ describe('--conformance, with no Temporal', () => {
     [config, ['--conformance', '--parameters', '[]'], 'must be a JSON object'],
     [config, ['--conformance', '--time-limit', '20'], 'must be a duration with a unit'],
     [config, ['--core', 'main'], 'need --conformance'],
+    [config, ['--failing-parameters', '{}'], 'need --conformance'],
   ])('%#: bad arguments are refused before anything is built', async (config, args, cause) => {
     const { exitCode, stdout, stderr } = await check(config, args);
     expect({ exitCode, stderr }).toEqual({ exitCode: 1, stderr: expect.stringContaining(cause) });

@@ -19,10 +19,14 @@ beforeAll(async () => {
 });
 afterAll(() => server?.close());
 
-describeContract('cluster-api', async () => {
-  const environment = await createEnvironment(server);
-  return { core: environment.open(), close: environment.capi.run() };
-});
+describeContract(
+  'cluster-api',
+  async () => {
+    const environment = await createEnvironment(server);
+    return { core: environment.open(), close: environment.capi.run() };
+  },
+  { features: ['concurrent-groups'] },
+);
 
 describe('cluster-api', () => {
   beforeEach(async (context) => Object.assign(context, await createContext(server)).tap.close);

@@ -1,23 +1,20 @@
 // The core contract of src/cores/conformance, as tests.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { contractChecks } from '../../src/cores/conformance/checks.js';
+import { contractChecks, type Scope } from '../../src/cores/conformance/checks.js';
 import { Trial, type TrialOptions } from '../../src/cores/conformance/trial.js';
 import type { Core } from '../../src/cores/core.js';
 
 export interface Subject extends Partial<TrialOptions> {
-  /**
-   * The core must finish its work without help from the test. It gets one cluster, whose group "default" has 2, 3, 1
-   * and then 2 worker nodes.
-   */
+  /** The core must finish its work without help from the test. */
   core: Core;
-  /** Called last, when the cluster has been deleted. */
+  /** Called last, when the clusters have been deleted. */
   close?: () => unknown;
 }
 
 /** `open` runs in a `beforeAll`, after those of the file. */
-export function describeContract(name: string, open: () => Subject | Promise<Subject>) {
+export function describeContract(name: string, open: () => Subject | Promise<Subject>, scope?: Scope) {
   describe(`${name} keeps the core contract`, () => {
-    const checks = contractChecks();
+    const checks = contractChecks(scope);
     const runs: Promise<unknown>[] = [];
     let subject: Subject | undefined;
     let trial: Trial | undefined;

@@ -1,26 +1,34 @@
 // Every check of the core contract must be able to fail, so each meets a core with the flaw that it is there to find.
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { contractChecks } from '../../src/cores/conformance/checks.js';
+import { contractChecks, type Scope } from '../../src/cores/conformance/checks.js';
 import { Trial } from '../../src/cores/conformance/trial.js';
-import { CoreBusy, type Job, StartRefused } from '../../src/cores/core.js';
-import { ScriptedCluster } from '../support/scripted-cluster.js';
+import { type Core, CoreBusy, type Job, StartRefused, UnprovenAbsence } from '../../src/cores/core.js';
+import { NEW_FACTS, ScriptedCluster } from '../support/scripted-cluster.js';
 
 /** Each flaw gets a sound core and the call's arguments, and stands in for the method of its name. */
 type Flaws = Record<string, (core: ScriptedCluster, ...args: any[]) => unknown>;
 
-function trialOn(flaws: Flaws, signal?: AbortSignal) {
-  const sound = new ScriptedCluster();
-  const methods = Object.entries(flaws).map(([name, flaw]) => [name, async (...args) => flaw(sound, ...args)]);
-  const [start, observe, stop, check] = ['start', 'observe', 'stop', 'check'].map((name) => sound[name].bind(sound));
-  const core = { start, observe, stop, check, ...Object.fromEntries(methods) };
-  return { sound, trial: new Trial(core, { timeoutMs: 500, pollInterval: 1, quietPeriodMs: 30 }, signal) };
+const CONCURRENT: Scope = { features: ['concurrent-groups'] };
+const FAILING: Scope = { failingParameters: { doomed: true } };
+
+/** The sound core gives only the facts of 0.1, unless the script says otherwise. */
+function trialOn(flaws: Flaws, { signal = undefined as AbortSignal | undefined, script = {} } = {}) {
+  const clusters: Record<string, ScriptedCluster> = {};
+  const sound = () => (clusters[trial.cluster.id] ??= new ScriptedCluster(script));
+  const methods = [...new Set(['start', 'observe', 'stop', ...Object.keys(flaws)])].map((name) => [
+    name,
+    async (...args) => (flaws[name] ? flaws[name](sound(), ...args) : sound()[name](...args)),
+  ]);
+  const core: Core = Object.fromEntries(methods);
+  const trial = new Trial(core, { timeoutMs: 1000, pollInterval: 1, quietPeriodMs: 30 }, signal);
+  return { sound: sound(), clusters, trial };
 }
 
-async function firstFailure(trial: Trial) {
-  for (const check of contractChecks()) {
+async function firstFailure(trial: Trial, scope?: Scope, remarks: string[] = []) {
+  for (const check of contractChecks(scope)) {
     try {
-      await check.run(trial);
+      remarks.push(`${check.name}: ${(await check.run(trial)) ?? ''}`);
     } catch (error) {
       return `${check.name}: ${error.message}`;
     }
@@ -42,12 +50,38 @@ const onStart = (
 /** Does the job's work, even if its token is spent. */
 const work = (core: ScriptedCluster, job: Job) => core.start({ ...job, token: randomUUID() });
 const ignore = () => {};
+const hasTwoGroups = (job: Job) => 'second' in job.spec.groups;
+const scalesOneOfTwo = (job: Job) => job.kind === 'scale' && hasTwoGroups(job);
+const isDoomed = (job: Job) => job.parameters.doomed && job.kind === 'provision';
+const page = () => Promise.reject(new UnprovenAbsence('The core answered HTTP 404 with a page.'));
 
-/** A part of the failure that is expected, and the flaw. */
-const FLAWED: [string, Flaws][] = [
+/** Begins the job's work, which gets no further. */
+function hang(core: ScriptedCluster, job: Job) {
+  core.hangs = true;
+  void core.start(job);
+  core.hangs = false;
+}
+
+/** The work finishes a moment later, unless it is stopped first. */
+function slowly(core: ScriptedCluster, job: Job) {
+  hang(core, job);
+  setTimeout(() => core.isStopped(job.token) || core.finish({ token: job.token }), 20);
+}
+
+function stopAll(core: ScriptedCluster) {
+  for (const { token } of core.begun) core.obey({ verb: 'stop', id: '', token });
+}
+
+function fail(core: ScriptedCluster, job: Job) {
+  hang(core, job);
+  core.fail();
+}
+
+/** A part of the failure that is expected, the flaw, and what the checks are told about the core. */
+const FLAWED: [string, Flaws, Scope?][] = [
   ['never started is absent: The cluster should be absent', { observe: () => ({ ready: false, groups: {} }) }],
   [
-    'never started is absent: After 0.5 s, the observation had not succeeded. The core did not answer',
+    'never started is absent: After 1 s, the observation had not succeeded. The core did not answer',
     { observe: never },
   ],
   [
@@ -104,22 +138,160 @@ const FLAWED: [string, Flaws][] = [
   ['the next one reaches the target', onStart((job) => job.attempt > 1, refuse)],
   ['a delete makes the cluster absent', onStart((job) => job.kind === 'delete', ignore)],
   ['a delete of an absent cluster', onStart((job, core) => job.kind === 'delete' && !core.facts, refuse)],
+  [
+    'a scale up.*3 of 3 worker nodes ready in "default" \\(4 desired\\)',
+    onStart(
+      (job) => job.kind === 'scale',
+      (core) => (core.facts = { ready: true, groups: { default: { ready: 3, total: 3, desired: 4 } } }),
+    ),
+  ],
+  [
+    'a provision reaches.*failed with no-capacity',
+    onStart(
+      (job, core) => !seen(core, 'stop', job),
+      (core, job) => (hang(core, job), core.rollBack()),
+    ),
+  ],
+  ['a provision reaches its target: After 1 s.*as absent', { observe: page, stop: page }],
+  [
+    'rolls nothing back: .*the stop had not succeeded.*page',
+    { stop: (core, cluster, token) => (core.facts ? page() : core.stop(cluster, token)) },
+  ],
+  [
+    'a delete makes the cluster absent: .*the delete had not succeeded. Only a gateway',
+    {
+      observe: (core, cluster, read) => (core.starts.at(-1)?.kind === 'delete' ? page() : core.observe(cluster, read)),
+      start(core, job) {
+        if (job.kind !== 'delete') return core.start(job);
+        if (seen(core, 'start', job)) throw new Error('Only a gateway answers.');
+        hang(core, job);
+      },
+    },
+  ],
+  [
+    'a stopped attempt is not listed as running: The stop succeeded',
+    {
+      observe: (core, cluster, read) =>
+        core.observe(cluster, read).then((facts) => facts && { ...facts, running: core.tokens('start') }),
+    },
+  ],
+  [
+    'a provision of two groups.*had not succeeded',
+    onStart(hasTwoGroups, (core, job) => core.start({ ...job, groups: { default: 1 } })),
+  ],
+  ['a provision of two groups.*Not allowed', onStart(hasTwoGroups, refuse), CONCURRENT],
+  [
+    'a scale changes only its own group.*as ready, with 0 of 0 worker nodes ready in "default"',
+    onStart(scalesOneOfTwo, (core, job) => core.start({ ...job, groups: { default: 0, ...job.groups } })),
+  ],
+  [
+    'a scale changes only its own group.*had not succeeded',
+    onStart(scalesOneOfTwo, (core, job) => core.start({ ...job, groups: { default: job.groups.second } })),
+  ],
+  [
+    'a delete removes a cluster of two groups',
+    onStart((job, core) => job.kind === 'delete' && core.facts?.groups.second, ignore),
+  ],
+  [
+    'two groups scale at once.*had not succeeded',
+    onStart(scalesOneOfTwo, (core, job) => (stopAll(core), slowly(core, job))),
+    CONCURRENT,
+  ],
+  [
+    'two groups scale at once.*Not allowed',
+    onStart(scalesOneOfTwo, (core, job) => (job.groups.default ? refuse() : slowly(core, job))),
+    CONCURRENT,
+  ],
+  [
+    'two groups scale at once.*2 of 2 worker nodes ready in "second"',
+    onStart(scalesOneOfTwo, (core, job) => {
+      const { groups } = job.spec;
+      return core.start({ ...job, groups: { default: groups.default.workers, second: groups.second.workers } });
+    }),
+    CONCURRENT,
+  ],
+  [
+    "a stop of one group's attempt.*had not succeeded",
+    { ...onStart(scalesOneOfTwo, slowly), stop: (core, cluster, token) => (stopAll(core), core.stop(cluster, token)) },
+    CONCURRENT,
+  ],
+  ['a provision that cannot succeed.*The provision succeeded', {}, FAILING],
+  ['a provision that cannot succeed.*had not succeeded', onStart(isDoomed, hang), FAILING],
+  [
+    'a provision that cannot succeed.*under the token "job-7"',
+    onStart(isDoomed, (core, job) => fail(core, { ...job, token: 'job-7' })),
+    FAILING,
+  ],
+  [
+    'a provision that cannot succeed.*under the token "job-7"',
+    onStart(isDoomed, (core, job) => (hang(core, { ...job, token: 'job-7' }), core.rollBack())),
+    FAILING,
+  ],
+  [
+    'an old failure is not pinned.*The delete failed with no-capacity',
+    {
+      ...onStart(
+        (job) => job.parameters.doomed,
+        (core, job) => (isDoomed(job) ? fail(core, job) : slowly(core, job)),
+      ),
+      async observe(core, cluster, read) {
+        const answer = await core.observe(cluster, read);
+        return answer?.failure
+          ? { ...answer, failure: { ...answer.failure, token: core.tokens('start').at(-1) } }
+          : answer;
+      },
+    },
+    FAILING,
+  ],
 ];
 
-test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, flaws], { expect }) => {
-  const failure = await firstFailure(trialOn(flaws).trial);
+test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, flaws, scope], { expect }) => {
+  const failure = await firstFailure(trialOn(flaws).trial, scope);
   expect(failure).toMatch(new RegExp(expected));
   expect(failure).not.toContain('s3cret');
 });
 
 test('every check has a flawed core above', () => {
   const beginnings = FLAWED.map(([expected]) => expected.split(/: |\.\*/)[0]);
-  expect(contractChecks().filter(({ name }) => !beginnings.some((text) => name.includes(text)))).toEqual([]);
+  expect(
+    contractChecks({ ...CONCURRENT, ...FAILING }).filter(({ name }) => !beginnings.some((text) => name.includes(text))),
+  ).toEqual([]);
 });
 
 let calls = 0;
-test.for<[string, Flaws]>([
+test.for<[string, Flaws, Scope?, Partial<ScriptedCluster>?]>([
   ['is sound', {}],
+  [
+    'gives every fact, and runs groups side by side',
+    onStart(scalesOneOfTwo, slowly),
+    CONCURRENT,
+    { reports: NEW_FACTS },
+  ],
+  [
+    'runs one attempt at a time, and declares no feature',
+    onStart(scalesOneOfTwo, (core, job) => (stopAll(core), slowly(core, job))),
+  ],
+  ['refuses a second group', onStart(hasTwoGroups, refuse)],
+  ['fails a provision of two groups', onStart(hasTwoGroups, fail)],
+  ['refuses what cannot succeed', onStart((job) => job.parameters.doomed, refuse), FAILING],
+  ['reports a failure', onStart(isDoomed, fail), FAILING],
+  ['rolls a failure back', onStart(isDoomed, (core, job) => (hang(core, job), core.rollBack())), FAILING],
+  [
+    'answers with a page for a cluster that it lacks',
+    {
+      observe: async (core, cluster, read) => (await core.observe(cluster, read)) ?? page(),
+      stop: (core, cluster, token) => core.stop(cluster, token).then(() => core.facts ?? page()),
+    },
+  ],
+  [
+    'goes on after a match, and takes no new attempt until that one is stopped',
+    onStart(
+      (job, core) => !seen(core, 'start', job) && core.facts?.running?.length,
+      () => Promise.reject(new Error('Busy.')),
+    ),
+    {},
+    { reports: ['running'], lingers: true },
+  ],
   ['has a kubeconfig', { kubeconfig: () => '{"clusters": [{}], "contexts": [{}]}' }],
   ['refuses the start of a stopped token', onStart((job, core) => seen(core, 'stop', job), refuse)],
   [
@@ -129,18 +301,52 @@ test.for<[string, Flaws]>([
       () => Promise.reject(new CoreBusy('Later.', 5)),
     ),
   ],
-])('a core that %s passes, and is left with no cluster', async ([, flaws]) => {
-  const { sound, trial } = trialOn(flaws);
-  expect(await firstFailure(trial)).toBeNull();
-  expect([sound.facts, trial.needsCleanUp]).toEqual([null, false]);
+])('a core that %s passes, and is left with no cluster', async ([, flaws, scope, script]) => {
+  const { clusters, trial } = trialOn(flaws, { script });
+  expect(await firstFailure(trial, scope)).toBeNull();
+  expect([Object.values(clusters).filter(({ facts }) => facts), trial.needsCleanUp]).toEqual([[], false]);
+});
+
+test.for<[string, Flaws, Scope?]>([
+  ['listed as running: the core lists no running attempts', {}],
+  ['both targets: not tested.*Not allowed', onStart(hasTwoGroups, refuse)],
+  ['only its own group: not tested', onStart(hasTwoGroups, refuse)],
+  ['undoes the other: .*may have run in turn', {}, CONCURRENT],
+  ["the other's running: .*may have come too late", {}, CONCURRENT],
+])('a check that passes without proof says so: /%s/', async ([remark, flaws, scope]) => {
+  const remarks: string[] = [];
+  expect(await firstFailure(trialOn(flaws).trial, scope, remarks)).toBeNull();
+  expect(remarks).toContainEqual(expect.stringMatching(remark));
+});
+
+test("each job's spec has the whole shape, and a delete's has none", async () => {
+  const { clusters, trial } = trialOn({});
+  await firstFailure(trial);
+  const sizes = ({ spec }: Job) => Object.entries(spec.groups).map(([name, { workers }]) => `${name}=${workers}`);
+  expect(clusters[trial.cluster.id].starts.map(sizes)).toEqual([
+    ['default=1', 'second=1'],
+    ['default=1', 'second=2'],
+    [],
+  ]);
+});
+
+test('one passing 404 does not complete the clean-up', async () => {
+  let lied = false;
+  const { trial } = trialOn({
+    ...onStart((job) => job.kind === 'delete', hang),
+    observe: (core, cluster, read) =>
+      core.starts.at(-1)?.kind === 'delete' && !lied ? ((lied = true), null) : core.observe(cluster, read),
+  });
+  await trial.complete(trial.job('provision', { default: 1 }));
+  await expect(trial.cleanUp()).rejects.toThrow('the delete had not succeeded');
 });
 
 test('an interrupted trial stops every attempt before it deletes the cluster', async () => {
   const interrupt = new AbortController();
-  const hang = (core, job) => core.start(job).then(() => (interrupt.abort(new Error('Interrupted.')), never()));
+  const abort = (core, job) => core.start(job).then(() => (interrupt.abort(new Error('Interrupted.')), never()));
   const { sound, trial } = trialOn(
-    onStart((job) => job.kind === 'scale', hang),
-    interrupt.signal,
+    onStart((job) => job.kind === 'scale', abort),
+    { signal: interrupt.signal },
   );
   expect(await firstFailure(trial)).toBe('a scale up reaches its target: Interrupted.');
   await trial.cleanUp();

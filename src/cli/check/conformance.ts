@@ -1,9 +1,9 @@
 // Runs the core contract against one of the config's cores, and leaves no cluster behind.
 import type { Config } from '../../config/config.js';
 import { timerDelay } from '../../config/fields/duration.js';
-import { contractChecks, MAX_WORKERS } from '../../cores/conformance/checks.js';
+import { type Check, contractChecks, MAX_WORKERS } from '../../cores/conformance/checks.js';
 import { Trial } from '../../cores/conformance/trial.js';
-import { type NamedCore, openCore } from '../../cores/registry.js';
+import { featuresOf, type NamedCore, openCore } from '../../cores/registry.js';
 import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
 import type { CheckOptions } from '../options.js';
@@ -15,7 +15,7 @@ const EXIT_INTERRUPTED = 130;
 
 export async function checkConformance(config: Config, options: CheckOptions): Promise<void> {
   const core = chosenCore(config, options.core);
-  const [name] = core;
+  const [name, coreConfig] = core;
   if (!report(await checkCore(config, core, options))) return;
 
   const { slowing, pending, error } = (config.policy.timeouts[name] ?? DEFAULT_TIMEOUTS).provision;
@@ -30,21 +30,22 @@ export async function checkConformance(config: Config, options: CheckOptions): P
     notify: (message: string) => printLine('', message),
   };
   const trial = new Trial(openCore(config, core, options), settings, interrupt);
-  const cluster = `${trial.cluster.name} (id ${trial.cluster.id})`;
+  const cluster = (): string => `${trial.cluster.name} (id ${trial.cluster.id})`;
   printLine(
     '',
-    `This builds a real cluster on ${name}, of up to ${MAX_WORKERS} worker nodes, and deletes it: ${cluster}.`,
+    `Each part of this test builds a real cluster on ${name}, of up to ${MAX_WORKERS} worker nodes, and deletes it. The first is ${cluster()}.`,
   );
+  const { failingParameters } = options;
+  if (!failingParameters) printLine('', 'To test how the core reports a failure too, add --failing-parameters.');
 
-  await runChecks(trial, interrupt);
+  await runChecks(contractChecks({ features: featuresOf(coreConfig), failingParameters }), trial, interrupt);
   if (!trial.needsCleanUp) return;
   printLine('', `Deleting ${trial.cluster.name}. A second Ctrl-C leaves it behind.`);
   const cleanUp = await findingOf('clean-up', () => trial.cleanUp(giveUp).then(() => 'the cluster is absent'));
-  report(cleanUp.ok ? cleanUp : { ...cleanUp, text: `${cleanUp.text} Delete ${cluster} at the core yourself.` });
+  report(cleanUp.ok ? cleanUp : { ...cleanUp, text: `${cleanUp.text} Delete ${cluster()} at the core yourself.` });
 }
 
-async function runChecks(trial: Trial, interrupt: AbortSignal): Promise<void> {
-  const checks = contractChecks();
+async function runChecks(checks: Check[], trial: Trial, interrupt: AbortSignal): Promise<void> {
   for (const [index, check] of checks.entries()) {
     const finding = await findingOf(check.name, async () => (await check.run(trial)) ?? '');
     if (interrupt.aborted) return printLine('', `Interrupted after ${index} of ${checks.length} checks.`);

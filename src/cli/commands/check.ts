@@ -8,9 +8,11 @@ import type { CheckOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
 
 export async function check(options: CheckOptions): Promise<void> {
-  const { conformance, core, clusterVersion, parameters, timeLimit, dataDir } = options;
-  if (!conformance && (core ?? clusterVersion ?? parameters ?? timeLimit) !== undefined) {
-    throw new StartError('--core, --cluster-version, --parameters and --time-limit need --conformance.');
+  const { conformance, core, clusterVersion, parameters, failingParameters, timeLimit, dataDir } = options;
+  if (!conformance && (core ?? clusterVersion ?? parameters ?? failingParameters ?? timeLimit) !== undefined) {
+    throw new StartError(
+      '--core, --cluster-version, --parameters, --failing-parameters and --time-limit need --conformance.',
+    );
   }
   const config = await checkConfig(options);
   if (conformance) return config && checkConformance(config, options);

@@ -1,11 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
-import type { Facts } from '../../rule/facts.js';
-import { judge } from '../../rule/judge.js';
+import { type Answer, factsIn, failureOf, type Sizes } from '../../rule/facts.js';
 import type { Kind } from '../../rule/kinds.js';
 import { formatDuration } from '../../rule/time.js';
-import { type ClusterRef, type Core, CoreBusy, type Job, StartRefused } from '../core.js';
+import {
+  type ClusterRef,
+  type Core,
+  CoreBusy,
+  type Job,
+  type ObserveCall,
+  StartRefused,
+  UnprovenAbsence,
+} from '../core.js';
+import { describeAnswer, describeCounts, describeExpected, type Expected, shows } from './answers.js';
+import { specOf } from './job-spec.js';
 
 export interface TrialOptions {
   version?: string | null;
@@ -15,20 +24,42 @@ export interface TrialOptions {
   pollInterval: number;
   /** The minimum time for which a cluster is watched to show that nothing happens to it. */
   quietPeriodMs: number;
-  /** Called with each new reason for waiting. */
+  /** Called with each new reason for waiting, and with each further cluster. */
   notify?: (message: string) => void;
 }
+
+/** Each check's function throws if the check fails. It may return a remark to print with the result. */
+export type Checks = Record<string, (trial: Trial) => Promise<string | void>>;
 
 /** The core broke the contract, so asking again would not help. */
 export class ContractViolation extends Error {}
 
-const GROUP = 'default';
+/** The core reported a failure under the attempt's own token. */
+export class AttemptFailed extends ContractViolation {}
 
-/** One cluster on a core, driven as Dogwatch would drive it: a call that fails is repeated. */
-export class Trial {
-  readonly cluster: ClusterRef;
+interface ReadOptions {
+  resync?: boolean;
+  cluster?: ClusterRef;
+}
+
+/** What a trial knows about its current cluster. */
+interface TrialCluster {
+  ref: ClusterRef;
+  parameters: Record<string, unknown>;
+  /** The sizes that attempts have reached, from which each job's `spec` is built. */
+  sizes: Sizes;
   /** Every job whose start was sent since the cluster was last known to be absent. */
-  private sentJobs: Job[] = [];
+  sentJobs: Set<Job>;
+  stoppedJobs: Set<Job>;
+  /** Attempts that matched while the core listed them as running. */
+  lingeringJobs: Job[];
+  /** Whether the last observation gave facts. */
+  present: boolean;
+}
+
+/** One cluster at a time on a core, driven as Dogwatch would drive it: a call that fails is repeated. */
+export class Trial {
+  private current: TrialCluster;
   /** The longest that real work took to show in the facts. A check that nothing happens waits twice as long. */
   private longestReactionMs = 0;
 
@@ -37,27 +68,49 @@ export class Trial {
     private readonly options: TrialOptions,
     private signal: AbortSignal = new AbortController().signal,
   ) {
-    const id = randomUUID();
-    this.cluster = { id, tenant: 'default', name: `dogwatch-check-${id.slice(0, 8)}` };
+    this.current = newCluster(options.parameters);
   }
 
-  job(kind: Kind, workers = 0, attempt = 1): Job {
-    const { version = null, parameters = {} } = this.options;
-    const groups: Job['groups'] = kind === 'delete' ? {} : { [GROUP]: workers };
-    return { cluster: this.cluster, token: `${randomUUID()}-${attempt}`, attempt, kind, version, parameters, groups };
+  get cluster(): ClusterRef {
+    return this.current.ref;
   }
 
-  observe({ resync = false, cluster = this.cluster } = {}): Promise<Facts | null> {
-    return this.retryUntilTimeout('the observation', (signal) => this.core.observe(cluster, { resync, signal }));
+  /** Moves on to a cluster that was never started. The current cluster must be gone. */
+  nextCluster(parameters = this.options.parameters): void {
+    this.current = newCluster(parameters);
+    this.options.notify?.(`The next cluster is ${this.cluster.name} (id ${this.cluster.id}).`);
   }
 
-  start(job: Job): Promise<void> {
-    if (!this.sentJobs.includes(job)) this.sentJobs.push(job);
-    return this.retryUntilTimeout('the start', (signal) => this.core.start(job, { signal }));
+  job(kind: Kind, groups: Sizes = {}, attempt = 1): Job {
+    const { ref: cluster, parameters, sizes } = this.current;
+    const [token, version] = [`${randomUUID()}-${attempt}`, this.options.version ?? null];
+    const spec = specOf(kind === 'delete' ? {} : { ...sizes, ...groups });
+    return { cluster, token, attempt, kind, version, parameters, groups, spec };
   }
 
-  stop({ token }: Job): Promise<void> {
-    return this.retryUntilTimeout('the stop', (signal) => this.core.stop(this.cluster, token, { signal }));
+  observe({ resync = false, cluster = this.cluster }: ReadOptions = {}): Promise<Answer> {
+    return this.retryUntilTimeout('the observation', (signal) => this.read({ resync, direct: true, signal }, cluster));
+  }
+
+  /** Nobody waits for a stopped attempt, so the core may refuse its start as well as ignore it. */
+  async start(job: Job): Promise<void> {
+    const { sentJobs, stoppedJobs, lingeringJobs } = this.current;
+    if (!sentJobs.has(job)) for (const earlier of lingeringJobs.splice(0)) await this.stop(earlier);
+    sentJobs.add(job);
+    await this.retryUntilTimeout('the start', (signal) => this.core.start(job, { signal })).catch((error: unknown) => {
+      if (!(error instanceof StartRefused && stoppedJobs.has(job))) throw error;
+    });
+  }
+
+  async stop(job: Job): Promise<void> {
+    await this.retryUntilTimeout('the stop', (signal) =>
+      this.core.stop(this.cluster, job.token, { signal }).catch((error: unknown) => {
+        // A core whose 404 is a page has no other answer while it lacks the cluster. The checks that follow a stop
+        // show whether the core took it.
+        if (!(error instanceof UnprovenAbsence) || this.current.present) throw error;
+      }),
+    );
+    this.current.stoppedJobs.add(job);
   }
 
   /** Starts the job, and waits until Dogwatch would call it succeeded. */
@@ -65,56 +118,66 @@ export class Trial {
     const before = describeCounts(await this.observe());
     await this.start(job);
     const began = Date.now();
-    await this.retryUntilTimeout(`the ${job.kind}`, async (signal) => {
-      const facts = await this.core.observe(this.cluster, { resync: false, signal });
-      if (describeCounts(facts) === before)
-        this.longestReactionMs = Math.max(this.longestReactionMs, Date.now() - began);
-      const judgement = judge(facts, { kind: job.kind, target: job.groups, token: job.token }, false);
-      if (judgement.verdict === 'failed') {
-        throw new ContractViolation(
-          `The ${job.kind} failed with ${judgement.reason.code}: ${judgement.reason.message}`,
-        );
-      }
-      if (judgement.verdict !== 'matches') throw new Error(describeFacts(facts));
+    await this.waitFor(job, (answer) => {
+      if (describeCounts(answer) !== before) return;
+      this.longestReactionMs = Math.max(this.longestReactionMs, Date.now() - began);
     });
   }
 
-  /** The cluster must have this many worker nodes, all ready. If `workers` is null, the cluster must be absent. */
-  async expectWorkers(workers: number | null, options: Parameters<Trial['observe']>[0] = {}): Promise<void> {
-    const facts = await this.observe(options);
-    const goal = { kind: workers === null ? 'delete' : 'scale', target: { [GROUP]: workers ?? 0 }, token: '' } as const;
-    if (judge(facts, goal, true).verdict === 'matches') return;
-    const wanted = workers === null ? 'absent' : `ready, with ${workers} of ${workers} worker nodes ready`;
-    throw new ContractViolation(`The cluster should be ${wanted}. ${describeFacts(facts)}`);
+  /** Waits for a started job to succeed. `inspect` sees each answer first, and may throw a `ContractViolation`. */
+  async waitFor(job: Job, inspect?: (answer: Answer) => void): Promise<void> {
+    const deletes = job.kind === 'delete';
+    await this.retryUntilTimeout(`the ${job.kind}`, async (signal) => {
+      const answer = await this.read({ resync: false, direct: deletes, signal });
+      inspect?.(answer);
+      const failure = failureOf(answer, job.token);
+      if (failure) throw new AttemptFailed(`The ${job.kind} failed with ${failure.code}: ${failure.message}`);
+      if (!shows(answer, deletes ? null : job.groups)) throw new Error(describeAnswer(answer));
+      if (deletes) await this.confirmAbsence(job, signal);
+      if (factsIn(answer)?.running?.includes(job.token)) this.current.lingeringJobs.push(job);
+    });
+    Object.assign(this.current.sizes, job.groups);
   }
 
-  async expectWorkersToStay(workers: number | null): Promise<void> {
+  async expect(expected: Expected, options?: ReadOptions): Promise<void> {
+    const answer = await this.observe(options);
+    if (shows(answer, expected)) return;
+    throw new ContractViolation(`The cluster should be ${describeExpected(expected)}. ${describeAnswer(answer)}`);
+  }
+
+  async expectToStay(expected: Expected): Promise<void> {
     const end = Date.now() + Math.max(this.options.quietPeriodMs, 2 * this.longestReactionMs);
     while (Date.now() < end) {
-      await this.expectWorkers(workers);
+      await this.expect(expected);
       await sleep(this.options.pollInterval, undefined, { signal: this.signal });
     }
-    await this.expectWorkers(workers);
+    await this.expect(expected);
   }
 
   /** Call this once the cluster is known to be gone, so that the clean-up does nothing. */
   markCleanedUp(): void {
-    this.sentJobs = [];
+    this.current.sentJobs.clear();
   }
 
   get needsCleanUp(): boolean {
-    return this.sentJobs.length > 0;
+    return this.current.sentJobs.size > 0;
   }
 
-  /** Stops every attempt and deletes the cluster. It also runs after the trial's signal has aborted. */
-  async cleanUp(signal: AbortSignal = new AbortController().signal): Promise<void> {
-    if (!this.needsCleanUp) return;
+  /** Deletes the cluster, also after the trial's signal has aborted. */
+  cleanUp(signal: AbortSignal = new AbortController().signal): Promise<void> {
     this.signal = signal;
+    return this.deleteCluster();
+  }
+
+  /** Stops every attempt and deletes the cluster. */
+  async deleteCluster(): Promise<void> {
+    if (!this.needsCleanUp) return;
+    this.current.lingeringJobs = [];
     // A core that cannot stop may still be able to delete.
-    await Promise.allSettled(this.sentJobs.map((job) => this.stop(job)));
-    signal.throwIfAborted();
+    await Promise.allSettled([...this.current.sentJobs].map((job) => this.stop(job)));
+    this.signal.throwIfAborted();
     await this.complete(this.job('delete')).catch(async (error: unknown) => {
-      if (!(error instanceof StartRefused) || (await this.observe({ resync: true }))) throw error;
+      if (!(error instanceof StartRefused) || factsIn(await this.observe({ resync: true }))) throw error;
     });
     this.markCleanedUp();
   }
@@ -141,14 +204,33 @@ export class Trial {
       throw new ContractViolation(`After ${formatDuration(timeoutMs)}, ${what} had not succeeded. ${lastMessage}`);
     });
   }
+
+  /** Takes a 404 page for absence. A gateway's page cannot pass for long, because no provision would reach its target. */
+  private async read(call: ObserveCall, cluster = this.cluster): Promise<Answer> {
+    const answer = await this.core.observe(cluster, call).catch((error: unknown) => {
+      if (error instanceof UnprovenAbsence) return null;
+      throw error;
+    });
+    if (cluster === this.cluster) this.current.present = factsIn(answer) !== null;
+    return answer;
+  }
+
+  /** A delete needs a second direct read. A 404 page counts only if the core itself accepts the delete's start again. */
+  private async confirmAbsence(job: Job, signal: AbortSignal): Promise<void> {
+    const answer = await this.core
+      .observe(this.cluster, { resync: false, direct: true, signal })
+      .catch(async (error) => {
+        if (!(error instanceof UnprovenAbsence)) throw error;
+        await this.core.start(job, { signal });
+        // A gateway may have recovered just before that start.
+        return this.read({ resync: false, direct: true, signal });
+      });
+    if (factsIn(answer)) throw new Error(describeAnswer(answer));
+  }
 }
 
-function describeCounts(facts: Facts | null): string {
-  if (!facts) return 'absent';
-  const { ready = 0, total = 0 } = facts.groups[GROUP] ?? {};
-  return `${facts.ready ? 'ready' : 'not ready'}, with ${ready} of ${total} worker nodes ready`;
-}
-
-function describeFacts(facts: Facts | null): string {
-  return `The core reports the cluster as ${describeCounts(facts)}${facts?.message ? `: ${facts.message}` : '.'}`;
+function newCluster(parameters: Record<string, unknown> = {}): TrialCluster {
+  const id = randomUUID();
+  const ref = { id, tenant: 'default', name: `dogwatch-check-${id.slice(0, 8)}` };
+  return { ref, parameters, sizes: {}, sentJobs: new Set(), stoppedJobs: new Set(), lingeringJobs: [], present: false };
 }
