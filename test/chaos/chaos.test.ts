@@ -5,13 +5,13 @@ import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { eventually } from '../support/api.js';
 import { createStack, type Stack } from '../support/stack.js';
 import { breaches } from './checker.js';
-import { CALL_TIMEOUT_MS, startUnrulyCore } from './core.js';
+import { startUnrulyCore, type UnrulyCore } from './core.js';
 import { Customer } from './customer.js';
-import { Journal, PHASES } from './journal.js';
+import { CALL_TIMEOUT_MS, type CoreName, GROWTH, Journal, PHASES } from './journal.js';
 import { killProcesses, VICTIMS } from './killer.js';
 import { SeededRandom } from './random.js';
 import { RetryingClient } from './retrying-client.js';
-import { tally } from './tally.js';
+import { neverHappened, tally } from './tally.js';
 
 const seed = process.env.DOGWATCH_CHAOS_SEED || '1';
 const operations = Number(process.env.DOGWATCH_CHAOS_OPERATIONS || 200);
@@ -21,13 +21,20 @@ const rounds = Math.ceil(operations / 70);
 const CUSTOMERS = Math.max(20, Math.ceil(operations / 40));
 const ORDERS_EACH = Math.ceil(operations / CUSTOMERS);
 
-function configFor(url: string) {
+function configFor(cores: Record<CoreName, UnrulyCore>) {
   const phases = Object.fromEntries(Object.entries(PHASES).map(([phase, length]) => [phase, `${length}ms`]));
+  const scale = { ...phases, freeWorkers: GROWTH.freeWorkers, perExtraWorker: `${GROWTH.perExtraWorker}ms` };
+  const http = ({ url }: UnrulyCore) => ({ type: 'http', url, timeout: `${CALL_TIMEOUT_MS}ms` });
   return {
     pollInterval: '400ms',
+    syncInterval: '5s',
     stopTimeout: '5s',
-    timeouts: { provision: phases, scale: { ...phases, freeWorkers: 5000 }, delete: phases },
-    cores: { unruly: { type: 'http', url, timeout: `${CALL_TIMEOUT_MS}ms` } },
+    timeouts: { provision: phases, scale, delete: phases },
+    cores: {
+      concurrent: { ...http(cores.concurrent), features: ['concurrent-groups'] },
+      serial: http(cores.serial),
+      old: http(cores.old),
+    },
   };
 }
 
@@ -38,13 +45,14 @@ async function keepEvidence(journal: Journal, stack: Stack) {
   console.log(`The journal and the logs of seed ${seed} are in ${dir}`);
 }
 
-test(`${operations} operations keep every promise through kills and an unruly core`, async () => {
+test(`${operations} operations keep every promise through kills and unruly cores`, async () => {
   const began = Date.now();
   const random = new SeededRandom(seed);
   const journal = new Journal();
-  const core = await startUnrulyCore(random.stream('core'), journal.core);
-  const stack = await createStack({ config: configFor(core.url) });
-  onTestFinished(() => stack.close().finally(core.close));
+  const start = (name: CoreName) => startUnrulyCore(name, random.stream(name), journal.core);
+  const cores = { concurrent: await start('concurrent'), serial: await start('serial'), old: await start('old') };
+  const stack = await createStack({ config: configFor(cores) });
+  onTestFinished(() => stack.close().finally(() => Object.values(cores).forEach((core) => core.close())));
   onTestFailed(() => keepEvidence(journal, stack));
   await stack.start();
 
@@ -52,7 +60,7 @@ test(`${operations} operations keep every promise through kills and an unruly co
   await client.listed();
   const recordUnexpected = (error: Error) => void journal.unexpected.push(error.message);
   const names = Array.from({ length: CUSTOMERS }, (_, index) => `c${index}`);
-  const customers = names.map((name) => new Customer(name, client, random.stream(name), journal));
+  const customers = names.map((name) => new Customer(name, client, cores, random.stream(name), journal));
 
   await Promise.all([
     killProcesses(stack, random.stream('killer'), journal, { rounds, operations }).catch(recordUnexpected),
@@ -75,10 +83,7 @@ test(`${operations} operations keep every promise through kills and an unruly co
 
   expect(breaches(journal)).toEqual([]);
   expect(VICTIMS.filter((part) => stack[part].crashed)).toEqual([]);
-  expect(
-    Object.keys(counts).filter((what) => counts[what] === 0),
-    'what never happened',
-  ).toEqual([]);
+  expect(neverHappened(counts), 'what never happened').toEqual([]);
   expect(counts.operations).toBe(CUSTOMERS * ORDERS_EACH);
   for (const victim of VICTIMS) expect(counts[`killed ${victim}`]).toBe(rounds);
 });

@@ -2,16 +2,31 @@
 
 /** Milliseconds, the same for every kind of operation. */
 export const PHASES = { slowing: 1500, pending: 1500, error: 2000 };
+/** Each phase of a scale grows by `perExtraWorker` milliseconds for every added worker node beyond the free ones. */
+export const GROWTH = { freeWorkers: 5, perExtraWorker: 10 };
+/** How long Dogwatch waits for one call. A hung call is obeyed later than that, so it can arrive after a stop. */
+export const CALL_TIMEOUT_MS = 1000;
 
-export type CallError = 'throttled' | 'hung' | 'dropped' | 'garbled' | 'bloated';
+/** Only "concurrent" has `concurrent-groups`, and "old" gives only the facts of 0.1. */
+export const CORES = ['concurrent', 'serial', 'old'] as const;
+export type CoreName = (typeof CORES)[number];
+
+export const CALL_ERRORS = ['throttled', 'hung', 'dropped', 'garbled', 'bloated', '404 page', 'sign-in page'] as const;
+export type CallError = (typeof CALL_ERRORS)[number];
 export type Victim = 'worker' | 'api' | 'temporal';
 
 /** A line of the core's own log. `cluster` is the id of the cluster, which is new for each create. */
 export type CoreEntry = { at: number; cluster: string } & (
-  | { what: 'offered' | 'began'; token: string; job: any }
-  | { what: 'finished' | 'stopped'; token: string }
-  /** Facts that were sent whole and at once. */
+  | { what: 'offered'; token: string; job: any }
+  /** `before` is what was really there, or null. */
+  | { what: 'began'; token: string; job: any; before: any }
+  /** An attempt runs until it has ended or is stopped. "matched" means that it runs on with its counts reached. */
+  | { what: 'ended' | 'stopped' | 'matched'; token: string }
+  | { what: 'failed'; token: string; code: string }
+  /** Facts that were sent whole and at once. Null says that the cluster is absent. */
   | { what: 'showed'; facts: any }
+  /** A change that Dogwatch did not order. Without `groups`, it concerns the whole cluster. */
+  | { what: 'changed'; groups?: string[] }
   | { what: CallError }
 );
 
@@ -20,8 +35,17 @@ export interface Order {
   key: string;
   name: string;
   cluster: string;
-  kind: 'provision' | 'scale' | 'delete';
+  core: CoreName;
+  /** A "resize" is a scale of a provision that is stuck, and opens a new provision. */
+  kind: 'provision' | 'scale' | 'resize' | 'delete';
   target: Record<string, number>;
+  trigger?: 'manual' | 'autoscale';
+  supersede?: boolean;
+  /** The `observedAt` that the cluster showed just before. Dogwatch can fall back on no older reading. */
+  knownAt: number;
+  /** When the first copy was sent, and when the first 202 came. */
+  sentAt: number;
+  answeredAt: number;
   /** The operation in each 202 that its key got. */
   answers: string[];
 }
@@ -35,12 +59,24 @@ export interface Signal {
   at: number;
 }
 
+/** A read or a refresh of a cluster. `cluster` is null for a 404. */
+export interface View {
+  name: string;
+  refresh: boolean;
+  sentAt: number;
+  at: number;
+  cluster: any;
+}
+
 export class Journal {
   core: CoreEntry[] = [];
   orders: Order[] = [];
   signals: Signal[] = [];
-  /** Every operation in every answer of the API, in order of arrival. */
+  /** The operations for which a cancel was sent, whatever the answer. */
+  cancels: string[] = [];
+  /** Every answer of the API that is an operation, in order of arrival. */
   reads: { at: number; operation: any }[] = [];
+  views: View[] = [];
   /** The ids in the API's list of operations, after the run. */
   listed: string[] = [];
   /** Answers that the contract does not allow, and waits that never ended. */
@@ -57,3 +93,4 @@ export function latest({ reads }: Journal): Map<string, any> {
 }
 
 export const isFinal = ({ status }) => status === 'succeeded' || status === 'canceled';
+export const awaitsRetry = ({ status }) => status === 'failed' || status === 'error';

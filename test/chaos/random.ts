@@ -15,6 +15,15 @@ export class SeededRandom {
     return low + fraction * (high - low);
   }
 
+  /** Both ends are included. */
+  whole(low: number, high: number) {
+    return Math.floor(this.between(low, high + 1));
+  }
+
+  chance(probability: number) {
+    return this.between(0, 1) < probability;
+  }
+
   /** One of the keys, as likely as its weight. */
   pick<T extends string>(weights: Record<T, number>): T {
     const entries = Object.entries(weights) as [T, number][];

@@ -15,28 +15,49 @@ export class RetryingClient {
 
   /** Sends an order, or sends it again, and gives its operation. */
   async order(order: Order) {
-    const { key, name, kind, target } = order;
+    const { key, name, core, kind, target, trigger, supersede } = order;
+    const groups = Object.entries(target).map(([name, workers]) => ({ name, workers }));
+    const scale = () =>
+      this.api.scale(name, { group: groups[0].name, workers: groups[0].workers, trigger, supersede }, key);
     const send = {
-      provision: () => this.api.create({ name, workers: target.default }, key),
-      scale: () => this.api.scale(name, { workers: target.default, supersede: true }, key),
+      provision: () => this.api.create({ name, core, groups }, key),
+      scale,
+      resize: scale,
       delete: () => this.api.delete(name, key),
     }[kind];
-    const { body } = await this.sendUntilAnswered(`the ${kind} ${key}`, send, [202]);
-    if (order.answers.push(body.id) === 1) this.journal.orders.push(order);
+    // Such a scale may meet another operation that runs, and then waits for its turn.
+    const waits = order.answers.length === 0 && (kind === 'resize' || (kind === 'scale' && core !== 'concurrent'));
+    const { body } = await this.sendUntilAnswered(`the ${kind} ${key}`, send, [202], waits ? [409] : []);
+    if (order.answers.push(body.id) === 1) this.journal.orders.push(Object.assign(order, { answeredAt: Date.now() }));
     return body;
   }
 
-  /** False if it came too late, or if a copy whose answer was lost had got there first. */
+  /** Reads or refreshes a cluster. Null if there is none. */
+  async view(name: string, { refresh = false } = {}) {
+    const path = `/v1/clusters/${name}`;
+    let sentAt = 0;
+    const send = () => {
+      sentAt = Date.now();
+      return refresh ? this.api.send('POST', `${path}/refresh`) : this.api.get(path);
+    };
+    const { status, body } = await this.sendUntilAnswered(path, send, [200, 404]);
+    const cluster = status === 200 ? body : null;
+    this.journal.views.push({ name, refresh, sentAt, at: Date.now(), cluster });
+    return cluster;
+  }
+
+  /** False if it came too late, if another group is in its way, or if a copy whose answer was lost had got there first. */
   async signal(verb: Signal['verb'], operation) {
     const { id, attempt, events } = operation;
     const send = () => (verb === 'retry' ? this.api.retry(operation, { attempt }) : this.api.cancel(operation));
+    if (verb === 'cancel') this.journal.cancels.push(id);
     const { status } = await this.sendUntilAnswered(`the ${verb} of ${id}`, send, [202, 409]);
     if (status === 202)
       this.journal.signals.push({ verb, operation: id, after: events.at(-1).sequence, at: Date.now() });
     return status === 202;
   }
 
-  async read(path: string) {
+  private async read(path: string) {
     return (await this.sendUntilAnswered(path, () => this.api.get(path), [200])).body;
   }
 
@@ -59,18 +80,20 @@ export class RetryingClient {
     return ids;
   }
 
-  private async sendUntilAnswered(what: string, send: () => Promise<Reply>, allowed: number[]) {
+  private async sendUntilAnswered(what: string, send: () => Promise<Reply>, allowed: number[], passing: number[] = []) {
+    let reply: Reply | null = null;
     for (const end = Date.now() + TIMEOUT_MS; Date.now() < end; await sleep(PAUSE_MS)) {
-      const reply = await send().catch(unlessCutOff);
+      reply = await send().catch(unlessCutOff);
       if (!reply || reply.status === 503) {
         this.journal.resent += 1;
         continue;
       }
+      if (passing.includes(reply.status)) continue;
       if (!allowed.includes(reply.status)) throw new Error(`${what} got ${JSON.stringify(reply.body)}`);
       if (reply.body.events) this.journal.reads.push({ at: Date.now(), operation: reply.body });
       return reply;
     }
-    throw new Error(`${what} got no answer but 503`);
+    throw new Error(`${what} got no definite answer. The last was ${JSON.stringify(reply?.body)}`);
   }
 }
 

@@ -1,0 +1,101 @@
+// Every node count that is shown, sent in a job or turned into a deadline was read from the core, and says when.
+import { CALL_TIMEOUT_MS, isFinal } from '../journal.js';
+import { countsIn, type Evidence, groupBy, isSettled, sum } from './evidence.js';
+
+export const countsAreTheCores = [clusterCounts, staleRefreshes, operationCounts, addedWorkers, jobShapes];
+
+/** Whether the core gave these counts in answer to a call that began at this time. */
+function wasRead(evidence: Evidence, cluster: string, time: string, exists: boolean | undefined, groups: object) {
+  const began = Date.parse(time);
+  return evidence.shown(cluster, began, began + CALL_TIMEOUT_MS).some((facts) => {
+    if (exists !== undefined && exists !== (facts !== null)) return false;
+    return Object.entries(groups).every(([name, counts]) =>
+      ['ready', 'total', 'desired'].every((count) => counts[count] === countsIn(facts, name)[count]),
+    );
+  });
+}
+
+function* clusterCounts(evidence: Evidence) {
+  for (const { at, cluster } of evidence.journal.views) {
+    if (!cluster) continue;
+    const { id, name, health, observedAt, groups } = cluster;
+    const exists = health === 'unknown' ? undefined : health !== 'missing';
+    const byName = Object.fromEntries(groups.map((group) => [group.name, group]));
+    if (!observedAt && groups.some(({ total }) => total !== undefined)) yield `${name} showed counts with no time`;
+    if (observedAt && !wasRead(evidence, id, observedAt, exists, byName))
+      yield `${name} showed counts that the core did not give at ${observedAt}`;
+
+    const shown = evidence.shown(id, -Infinity, at);
+    for (const { name: group, workers } of groups) {
+      const stood = shown.some(
+        (facts) => isSettled(countsIn(facts, group)) && countsIn(facts, group).total === workers,
+      );
+      if (workers > 0 && !stood) yield `${name} showed ${workers} workers in ${group}, which never stood there`;
+    }
+  }
+}
+
+/** A refresh shows what the core says now, or says that the core could not be read. */
+function* staleRefreshes(evidence: Evidence) {
+  for (const { refresh, sentAt, at, cluster } of evidence.journal.views) {
+    if (!refresh || !cluster || cluster.stale) continue;
+    const { id, name, health, groups } = cluster;
+    if (health === 'unknown' && evidence.mayHaveFailed(id, sentAt, at)) continue;
+    const fresh = evidence
+      .shown(id, sentAt, at)
+      .some((facts) =>
+        groups.every(
+          ({ name, ready, total }) => ready === countsIn(facts, name).ready && total === countsIn(facts, name).total,
+        ),
+      );
+    if (!fresh) yield `a refresh of ${name} at ${new Date(sentAt).toISOString()} gave old counts`;
+  }
+}
+
+function* operationCounts(evidence: Evidence) {
+  for (const { at, operation } of evidence.journal.reads) {
+    const { id, kind, target, progress, observed } = operation;
+    const { cluster = '' } = evidence.orderOf(id) ?? {};
+    const snapshot = observed?.snapshot;
+    if (snapshot && !wasRead(evidence, cluster, snapshot.at, snapshot.exists, snapshot.groups))
+      yield `${id} showed counts that the core did not give at ${snapshot.at}`;
+
+    const given = (facts) => {
+      const groups = Object.keys(kind === 'delete' ? (facts?.groups ?? {}) : target);
+      return ['ready', 'total'].every(
+        (count) => progress[count] === sum(groups.map((name) => countsIn(facts, name)[count])),
+      );
+    };
+    if (![null, ...evidence.shown(cluster, -Infinity, at)].some(given))
+      yield `${id} showed ${progress.ready} of ${progress.total} ready, which the core never gave`;
+  }
+}
+
+/** The deadlines follow from the target less the ready nodes at submission. */
+function* addedWorkers(evidence: Evidence) {
+  for (const { order, end } of evidence.outcomes) {
+    if (end.kind === 'delete') continue;
+    const added = (facts) =>
+      sum(Object.entries<number>(end.target).map(([name, size]) => Math.max(0, size - countsIn(facts, name).ready)));
+    if (!evidence.basisOf(order).map(added).includes(end.addedWorkers))
+      yield `${end.id} counted ${end.addedWorkers} added workers, which no read at its submission gives`;
+  }
+}
+
+/** A group that a job does not target has the size of a fresh read, or the target of another unfinished operation. */
+function* jobShapes(evidence: Evidence) {
+  const outcomes = groupBy(evidence.outcomes, ({ order }) => order.cluster);
+  for (const { order, began, askedAt } of evidence.attempts()) {
+    const { token, job } = began;
+    const shown = evidence.shown(order.cluster, askedAt, began.at);
+    const others = outcomes
+      .get(order.cluster)!
+      .filter((other) => other.order.sentAt <= began.at)
+      .filter(({ end }) => !isFinal(end) || Date.parse(end.events.at(-1).at) >= order.sentAt);
+    for (const [name, { workers }] of Object.entries<any>(job.spec.groups)) {
+      const read = shown.map((facts) => countsIn(facts, name)).map(({ total, desired = total }) => desired);
+      const allowed = name in job.groups ? [job.groups[name]] : [...read, ...others.map(({ end }) => end.target[name])];
+      if (!allowed.includes(workers)) yield `the spec of ${token} gave ${name} ${workers} workers, from no fresh read`;
+    }
+  }
+}

@@ -1,0 +1,89 @@
+// The journal, indexed for the checks.
+import { CALL_ERRORS, CALL_TIMEOUT_MS, type CoreEntry, type Journal, latest, type Order } from '../journal.js';
+
+type Entry<What> = CoreEntry & { what: What };
+
+export class Evidence {
+  /** The last state of each operation, by id. */
+  readonly ends: Map<string, any>;
+  /** Each order whose operation was read, with the operation's last state. */
+  readonly outcomes: { order: Order; end: any }[];
+  private readonly logs: Map<string, CoreEntry[]>;
+  private readonly orders: Map<string, Order>;
+
+  constructor(readonly journal: Journal) {
+    this.ends = latest(journal);
+    this.outcomes = journal.orders
+      .map((order) => ({ order, end: this.ends.get(order.answers[0]) }))
+      .filter(({ end }) => end);
+    this.logs = groupBy(journal.core, ({ cluster }) => cluster);
+    this.orders = new Map(journal.orders.map((order) => [order.answers[0], order]));
+  }
+
+  orderOf(id: string) {
+    return this.orders.get(id);
+  }
+
+  /** What the core logged about a cluster between two times. */
+  logged<What extends CoreEntry['what']>(cluster: string, what: What, from = -Infinity, to = Infinity) {
+    const log = this.logs.get(cluster) ?? [];
+    return log.filter((entry) => entry.what === what && entry.at >= from && entry.at <= to) as Entry<What>[];
+  }
+
+  /** The facts that the core gave between two times. */
+  shown(cluster: string, from = -Infinity, to = Infinity): any[] {
+    return this.logged(cluster, 'showed', from, to).map(({ facts }) => facts);
+  }
+
+  /** Whether a read of the core that Dogwatch began between these times could have failed. */
+  mayHaveFailed(cluster: string, from: number, to: number) {
+    return to - from >= CALL_TIMEOUT_MS || CALL_ERRORS.some((what) => this.logged(cluster, what, from, to).length > 0);
+  }
+
+  /** The facts on which Dogwatch may have based an order: a fresh read, or if that may have failed, its last one. */
+  basisOf({ cluster, kind, knownAt, sentAt, answeredAt }: Order): any[] {
+    if (kind === 'provision') return [null];
+    if (!this.mayHaveFailed(cluster, sentAt, answeredAt)) return this.shown(cluster, sentAt, answeredAt);
+    return [...this.shown(cluster, knownAt, answeredAt), ...(knownAt === 0 ? [null] : [])];
+  }
+
+  /** Each attempt that began, with its operation and the time when the attempt was asked for. */
+  *attempts() {
+    for (const { order, end } of this.outcomes) {
+      for (const began of this.logged(order.cluster, 'began')) {
+        if (began.token.startsWith(end.id)) yield { order, end, began, askedAt: askedAt(end, began.job.attempt) };
+      }
+    }
+  }
+}
+
+/** The time of the submission, or of the retry that restarted the operation. */
+export function askedAt({ submittedAt, events }, attempt: number): number {
+  return Date.parse(
+    events.find((event) => event.cause === 'restarted' && event.attempt === attempt)?.at ?? submittedAt,
+  );
+}
+
+/** A group of an absent cluster has no nodes. */
+export function countsIn(facts, group: string): { ready: number; total: number; desired?: number } {
+  return facts?.groups[group] ?? { ready: 0, total: 0 };
+}
+
+export const isSettled = ({ ready, total, desired = total }: ReturnType<typeof countsIn>) =>
+  ready === total && total === desired;
+
+export const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
+
+/** Whether a group has reached its target or gone past it, seen from its size when it was ordered. */
+export function hasArrived(size: number, target: number, from: number) {
+  return size === target || Math.sign(size - target) === Math.sign(target - from);
+}
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string) {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
+    groups.get(keyOf(item))!.push(item);
+  }
+  return groups;
+}

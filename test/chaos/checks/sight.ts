@@ -1,0 +1,128 @@
+// A stall stays in sight until its nodes come, or a person or a newer order for its group ends it.
+import { isDeepStrictEqual as same } from 'node:util';
+import { awaitsRetry, GROWTH, isFinal, type Order, PHASES, type View } from '../journal.js';
+import { askedAt, countsIn, type Evidence, groupBy, hasArrived, isSettled } from './evidence.js';
+
+/** Mildest first. */
+const STALLS = ['slowing', 'pending', 'failed', 'error'];
+
+export const noStallLeavesSight = [unaskedEndings, hiddenOperations, movedDeadlines, falseSuccesses, falseFailures];
+
+function* unaskedEndings(evidence: Evidence) {
+  const cancels = new Set(evidence.journal.cancels);
+  for (const { end } of evidence.outcomes) {
+    if (end.status !== 'canceled') continue;
+    const asked = end.events.at(-1).cause === 'canceled' ? cancels.has(end.id) : mayReplace(evidence, end);
+    if (!asked) yield `${end.id} was canceled, and nobody had asked for that`;
+  }
+}
+
+/** The order that an operation names as its successor. */
+function successorOf(evidence: Evidence, { reason }): Order | undefined {
+  return reason?.code === 'superseded' ? evidence.orderOf(reason.message.match(/operation ([\w-]+)/)?.[1]) : undefined;
+}
+
+function mayReplace(evidence: Evidence, end) {
+  const successor = successorOf(evidence, end);
+  if (!successor || successor.cluster !== evidence.orderOf(end.id)!.cluster) return false;
+  const { kind, target, core, trigger, supersede, sentAt } = successor;
+  if (kind === 'delete' || Object.keys(target).some((group) => group in end.target)) return true;
+  // A person may supersede another group's scale only on a core that runs one at a time, and only while that scale runs.
+  const before = end.events.at(-2);
+  const ran = !awaitsRetry(before) || !wasShown(evidence, end, sentAt) || wasRetried(evidence, end);
+  return core !== 'concurrent' && trigger === 'manual' && supersede && ran;
+}
+
+/** Whether the API had shown the operation's last status but one by this time. */
+function wasShown({ journal }: Evidence, { id, events }, time: number) {
+  const { sequence } = events.at(-2);
+  return journal.reads.some(
+    ({ at, operation }) => operation.id === id && at <= time && operation.events.at(-1).sequence === sequence,
+  );
+}
+
+/** Whether a retry was still under way when the operation ended. */
+function wasRetried({ journal }: Evidence, { id, events }) {
+  return journal.signals.some(({ operation, after }) => operation === id && after === events.at(-2).sequence);
+}
+
+/** A cluster lists each unfinished operation, and its status is no milder than any stall that was shown before. */
+function* hiddenOperations(evidence: Evidence) {
+  const views = groupBy(evidence.journal.views, ({ name }) => name);
+  const reads = groupBy(evidence.journal.reads, ({ operation }) => operation.id);
+  for (const { order, end } of evidence.outcomes) {
+    const endedAt = isFinal(end) ? Date.parse(end.events.at(-1).at) : Infinity;
+    const until = Math.min(endedAt, successorOf(evidence, end)?.sentAt ?? Infinity);
+    for (const view of views.get(order.name) ?? []) {
+      if (view.sentAt < order.answeredAt || view.at >= until || view.cluster?.stale) continue;
+      const stall = statusThroughout(view, reads.get(end.id)!, end);
+      if (!view.cluster?.operations.some(({ id }) => id === end.id)) yield `${order.name} did not list ${end.id}`;
+      else if (STALLS.indexOf(view.cluster.status) < STALLS.indexOf(stall))
+        yield `${order.name} showed ${view.cluster.status} while ${end.id} was in ${stall}`;
+    }
+  }
+}
+
+/** The status that an operation had shown before the view was asked for, if that status outlasted the view. */
+function statusThroughout({ sentAt, at }: View, reads: { at: number; operation: any }[], end) {
+  const known = reads.findLast((read) => read.at <= sentAt)?.operation.events.at(-1);
+  const next = end.events.find(({ sequence }) => sequence > known?.sequence);
+  return next && Date.parse(next.at) <= at ? undefined : known?.status;
+}
+
+function* movedDeadlines({ journal, ends }: Evidence) {
+  for (const { at, operation } of journal.reads) {
+    const { id, attempt, deadlines, events } = operation;
+    const { addedWorkers } = ends.get(id) ?? operation;
+    const ruled = (number: number) => deadlinesOf({ ...operation, addedWorkers }, number);
+    if (!same(deadlines, ruled(attempt))) yield `attempt ${attempt} of ${id} moved a deadline`;
+    for (const event of events.filter(({ cause }) => cause === 'timer')) {
+      const due = ruled(event.attempt)[event.status];
+      if (event.at !== due || at < Date.parse(due)) yield `${id} entered ${event.status} off its deadline`;
+    }
+  }
+}
+
+/** The deadlines that the rule gives an attempt. */
+function deadlinesOf(operation, attempt: number) {
+  const extraWorkers = operation.kind === 'scale' ? Math.max(0, operation.addedWorkers - GROWTH.freeWorkers) : 0;
+  let time = askedAt(operation, attempt);
+  const after = (ms: number) => new Date((time += ms + extraWorkers * GROWTH.perExtraWorker)).toISOString();
+  return Object.fromEntries(Object.entries(PHASES).map(([phase, ms]) => [phase, after(ms)]));
+}
+
+function* falseSuccesses(evidence: Evidence) {
+  for (const { order, end } of evidence.outcomes) {
+    if (end.status !== 'succeeded') continue;
+    const { at, cause } = end.events.at(-1);
+    const shown = evidence.shown(order.cluster, Date.parse(end.submittedAt), Date.parse(at));
+    const stands = (facts, [group, target]: [string, any]) => {
+      const counts = countsIn(facts, group);
+      if (!isSettled(counts)) return false;
+      if (end.kind === 'provision') return counts.total >= target;
+      if (cause !== 'resynced') return counts.total === target;
+      return evidence.basisOf(order).some((basis) => hasArrived(counts.total, target, countsIn(basis, group).total));
+    };
+    const proven =
+      end.kind === 'delete'
+        ? shown.filter((facts) => facts === null).length >= 2
+        : shown.some((facts) => facts?.ready && Object.entries(end.target).every((group) => stands(facts, group)));
+    if (!proven) yield `${end.id} succeeded, and the core had not shown that`;
+  }
+}
+
+/** A failure stops the clock, so it must be the core's own word and not a gateway's. */
+function* falseFailures(evidence: Evidence) {
+  for (const { order, end } of evidence.outcomes) {
+    for (const { status, cause, attempt, at, reason } of end.events) {
+      if (status !== 'failed' || cause !== 'core') continue;
+      const said =
+        reason?.code === 'cluster-missing'
+          ? evidence.shown(order.cluster, Date.parse(end.submittedAt), Date.parse(at)).includes(null)
+          : evidence
+              .logged(order.cluster, 'failed')
+              .some(({ token, code }) => token === `${end.id}-${attempt}` && code === reason?.code);
+      if (!said) yield `${end.id} failed with ${reason?.code}, and the core had not said so`;
+    }
+  }
+}
