@@ -37,7 +37,7 @@ export async function demo(): Promise<void> {
 }
 
 async function runScenarios(output: Readable, view: ProgressView): Promise<void> {
-  const url = await apiUrlIn(output);
+  const { url, sandboxUrl } = await addressesIn(output);
   console.log(`Each bar shows the three phases before error. The console: ${url}\n`);
   const api = new Dogwatch({ url });
   const provision = (name: string, sandbox: object): Promise<Operation> =>
@@ -64,6 +64,17 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
     );
   }
 
+  async function resizeAtTheCore(operation: Operation): Promise<Operation> {
+    const done = await follow(operation, 'This cluster comes up in time.');
+    view.note(done, "Someone resizes this cluster to 8 nodes, behind Dogwatch's back...");
+    await fetch(`${sandboxUrl}/clusters/${done.cluster}/resize?workers=8`, { method: 'POST' });
+    await delay(2000);
+    const ready = (await api.refresh(done.cluster)).groups[0]?.ready;
+    if (ready !== 8) throw new StartError(`${done.cluster} was resized to 8 nodes, but a refresh showed ${ready}.`);
+    view.note(done, "Resized behind Dogwatch's back. A refresh read the core, and the cluster now shows 8 nodes.");
+    return done;
+  }
+
   const [smooth, hung, lostSync, large] = await Promise.all([
     provision('smooth', {}),
     provision('hung', { provision: 'hang' }),
@@ -71,7 +82,7 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
     provision('large', { scale: 'slow' }),
   ]);
   const results = await Promise.all([
-    follow(smooth, 'This cluster comes up in time.'),
+    resizeAtTheCore(smooth),
     retryWhenStalled(hung, 'The core hangs on this cluster.'),
     retryWhenStalled(lostSync, 'This cluster comes up, but the core never reports that.'),
     scaleUp(large),
@@ -82,13 +93,16 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
 }
 
 /** Also prints the output that comes before the banner, such as the notice that Temporal is being installed. */
-function apiUrlIn(output: Readable): Promise<string> {
+function addressesIn(output: Readable): Promise<{ url: string; sandboxUrl: string }> {
   let ready = false;
+  let url = '';
   return new Promise((resolve) => {
     createInterface(output).on('line', (line) => {
       ready ||= line.startsWith('Dogwatch is ready');
+      const [name, address = ''] = line.split('  ');
       if (!ready) console.log(line);
-      else if (line.startsWith('API  ')) resolve(line.slice('API'.length).trim());
+      else if (name === 'API') url = address;
+      else if (name === 'Sandbox') resolve({ url, sandboxUrl: address });
     });
   });
 }
