@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   sandbox: ['rule'],
   metrics: ['rule', DEFINITIONS],
   activities: ['rule', DEFINITIONS, 'concurrency', 'config', 'cores/core', 'metrics', 'temporal'],
-  service: ['rule', DEFINITIONS, 'concurrency', 'temporal'],
+  service: ['rule', DEFINITIONS, 'concurrency', 'process', 'temporal'],
   worker: [
     ...['rule', DEFINITIONS, 'concurrency', 'process', 'config', 'cores/core'],
     ...['activities', 'metrics', 'service', 'temporal'],

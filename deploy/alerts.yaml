@@ -27,6 +27,13 @@ groups:
         annotations:
           summary: 'Operations that their core reports as failed: {{ $value }}'
           runbook: docs/operating/runbook.md#failed
+      - alert: DogwatchClusterMissing
+        expr: max(dogwatch_clusters{health="missing"}) > 0
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Clusters that have a record, and that their core does not have: {{ $value }}'
+          runbook: docs/operating/runbook.md#missing
       - alert: DogwatchRetryRefused
         expr: sum by (core) (increase(dogwatch_retries_total{outcome="retry-refused"}[15m])) > 0
         labels: { severity: warning }

@@ -4,6 +4,7 @@ import type { Cores } from '../cores/core.js';
 import { Metrics } from '../metrics/metrics.js';
 import type { Activities } from '../workflows/definitions/activities.js';
 import { attemptActivities } from './attempt.js';
+import { claimActivity } from './cluster-calls.js';
 import { coreCaller } from './core-calls.js';
 import { deliverActivity } from './deliver.js';
 import { observeActivities } from './observe.js';
@@ -20,8 +21,9 @@ interface Dependencies {
 export function createActivities({ cores, client, endpoints = [], metrics = new Metrics() }: Dependencies): Activities {
   const callCore = coreCaller(cores, metrics);
   return {
-    ...attemptActivities(callCore),
+    ...attemptActivities(callCore, client),
     ...observeActivities(callCore),
+    claim: claimActivity(client),
     awaitOutcome: outcomeActivity(client),
     deliver: deliverActivity(endpoints, metrics),
   };

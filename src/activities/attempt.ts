@@ -1,26 +1,70 @@
 // The activities that change something at a core. Both are idempotent.
+import type { Client } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
-import { CoreBusy, type Job, StartRefused } from '../cores/core.js';
-import { reasonOf } from '../rule/judge.js';
-import type { Activities } from '../workflows/definitions/activities.js';
+import { CoreBusy, UnprovenAbsence } from '../cores/core.js';
+import { type Facts, factsIn, type Reason } from '../rule/facts.js';
+import { harmOfRestart } from '../rule/judge.js';
+import { KIND_RULES, removesCluster } from '../rule/kinds.js';
+import { mergeObserved } from '../rule/observed.js';
+import { iso } from '../rule/time.js';
+import type { Activities, AttemptInput, JobInput } from '../workflows/definitions/activities.js';
 import { NOT_STOPPED } from '../workflows/definitions/messages.js';
+import { recordOf } from './cluster-calls.js';
 import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
-import { failedObservation, observe } from './observe.js';
+import { jobOf } from './job.js';
+import { failedObservation, observe, refusedObservation } from './observe.js';
+import { CoreMoved, type Read, readCluster } from './read.js';
 
-export function attemptActivities(callCore: CallCore): Pick<Activities, 'start' | 'stop'> {
+/** A delete does not need its read, so it does not wait long for it. */
+const READ_BEFORE_DELETE_TIMEOUT_MS = 5000;
+
+const CLUSTER_MISSING: Reason = {
+  code: 'cluster-missing',
+  message: 'The core no longer has this cluster, and a scale does not build it again. Delete it, and create it anew.',
+};
+
+export function attemptActivities(callCore: CallCore, client: Client): Pick<Activities, 'start' | 'stop'> {
+  /** Null where the job needs no facts. Throws where it does, and the core gives none. */
+  async function readBeforeStart(
+    { cluster, goal, observed: known }: AttemptInput,
+    { attempt }: JobInput,
+  ): Promise<Read | null> {
+    const provision = goal.kind === 'provision';
+    if (provision && attempt === 1 && !known) return null;
+    const timeoutMs = removesCluster(goal.kind) ? READ_BEFORE_DELETE_TIMEOUT_MS : undefined;
+    try {
+      return await readCluster(callCore, cluster, { known, timeoutMs, direct: true });
+    } catch (error) {
+      const optional =
+        removesCluster(goal.kind) || (provision && error instanceof UnprovenAbsence && !known?.snapshot?.exists);
+      if (error instanceof CoreMoved || !optional) throw error;
+      return null;
+    }
+  }
+
   return {
-    start: (attempt, spec) =>
+    start: (attempt, input) =>
       withHeartbeat(async () => {
-        const { cluster, goal, progress } = attempt;
-        const job: Job = { ...spec, cluster, token: goal.token, kind: goal.kind, groups: goal.target };
+        const { cluster } = attempt;
+        let read: Read | null;
+        try {
+          read = await readBeforeStart(attempt, input);
+        } catch (error) {
+          return { accepted: false, reading: failedObservation(attempt, error, { failedAt: iso(Date.now()) }) };
+        }
+        const facts = factsIn(read?.answer ?? null);
+        const harm = harmOfStart(attempt, input, facts);
+        if (harm) return { accepted: false, reading: refusedObservation(attempt, harm, read?.observed) };
+        const job = jobOf(attempt, input, facts, leavesGroups(attempt, input) ? await recordOf(client, cluster) : null);
         try {
           await callCore(cluster, { name: 'start' }, (core, signal) => core.start(job, { signal }));
         } catch (error) {
-          if (!(error instanceof StartRefused)) return { accepted: false, reading: failedObservation(attempt, error) };
-          const reason = reasonOf(error);
-          return { accepted: false, reading: { verdict: 'failed', progress: { ...progress, message: null }, reason } };
+          return { accepted: false, reading: failedObservation(attempt, error, read?.observed) };
         }
-        return { accepted: true, reading: await observe(callCore, attempt) };
+        const observed = mergeObserved(attempt.observed, read?.observed);
+        const proof = attempt.proof && { ...attempt.proof, accepted: true };
+        const reading = await observe(callCore, { ...attempt, observed, proof });
+        return { accepted: true, reading: { ...reading, observed: mergeObserved(read?.observed, reading.observed) } };
       }),
 
     stop: (cluster, tokens) =>
@@ -39,4 +83,20 @@ export function attemptActivities(callCore: CallCore): Pick<Activities, 'start' 
         }
       }),
   };
+}
+
+/** The cluster can change between a retry's observation and the start, which may be offered for a long time. */
+function harmOfStart(attempt: AttemptInput, input: JobInput, facts: Facts | null): Reason | null {
+  const { goal } = attempt;
+  const restart = input.attempt > 1;
+  // Without facts the other groups' sizes are unknown. The first scale of a sole group is left to the core to refuse.
+  if (!facts && goal.kind === 'scale' && (restart || (input.bounds && leavesGroups(attempt, input))))
+    return CLUSTER_MISSING;
+  return restart ? harmOfRestart(facts, goal) : null;
+}
+
+/** Whether the cluster may have groups that the job does not target. */
+function leavesGroups({ goal }: AttemptInput, { bounds }: JobInput): boolean {
+  if (!bounds) return !removesCluster(goal.kind);
+  return KIND_RULES[goal.kind].scope === 'group' && Object.keys(bounds).length > 1;
 }

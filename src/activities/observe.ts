@@ -1,9 +1,13 @@
 // The activities that only observe a cluster. One that outlives its workflow does no harm.
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { cancellationSignal } from '@temporalio/activity';
+import { cancellationSignal, log } from '@temporalio/activity';
 import pLimit from 'p-limit';
-import { CoreBusy } from '../cores/core.js';
-import { isDecisive, judge, type Observation, retryAfterOf, sameProgress } from '../rule/judge.js';
+import { CoreBusy, StartRefused } from '../cores/core.js';
+import type { Reason } from '../rule/facts.js';
+import { isDecisive, judge, type Observation, reasonOf, retryAfterOf, sameCounts } from '../rule/judge.js';
+import { removesCluster } from '../rule/kinds.js';
+import { mergeObserved, type ObservedState, sameObserved } from '../rule/observed.js';
+import { iso } from '../rule/time.js';
 import type {
   Activities,
   AttemptInput,
@@ -11,28 +15,47 @@ import type {
   TimedObservation,
 } from '../workflows/definitions/activities.js';
 import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
+import { jobOf } from './job.js';
+import { CoreMoved, readCluster, readForRecord, type ReadOptions } from './read.js';
 
-export function observeActivities(callCore: CallCore): Pick<Activities, 'look' | 'watch'> {
+export function observeActivities(callCore: CallCore): Pick<Activities, 'read' | 'look' | 'watch'> {
   // Thousands of watches can be due at once. Only a few call the core in each iteration of the event loop, so that a
   // workflow's deadline does not wait behind them all, and the core does not get a connection from each.
   const stagger = pLimit(10);
   return {
+    async read(cluster, { known, limit }) {
+      const { observed, error } = await readForRecord(callCore, cluster, { known, timeoutMs: limit });
+      if (error)
+        log.warn('a cluster could not be read from its core', { cluster: cluster.name, core: cluster.core, error });
+      return observed;
+    },
+
     look: (attempt, options) => withHeartbeat(() => observe(callCore, attempt, options)),
 
-    watch: (attempt, { pollInterval, window, pause: firstPause }) =>
+    watch: (attempt, { pollInterval, window, pause: firstPause, quiet = 0 }) =>
       withHeartbeat(async () => {
+        const quietUntil = Date.now() + quiet;
         await sleep(firstPause);
         const end = Date.now() + window;
         for (;;) {
           await stagger(() => setImmediate());
           const observation = await observe(callCore, attempt);
           const pause = Math.max(pollInterval, retryAfterOf(observation));
-          const changed = isDecisive(observation) || !sameProgress(observation.progress, attempt.progress);
-          if (changed || Date.now() + pause > end) return observation;
+          if (isDecisive(observation) || hasMoved(attempt, observation)) return observation;
+          if (Date.now() >= quietUntil && observation.progress.message !== attempt.progress.message) return observation;
+          if (Date.now() + pause > end) return { ...observation, progress: attempt.progress };
           await sleep(pause);
         }
       }),
   };
+}
+
+/** Whether more than the message has changed. Other groups' counts are left to their own operations and to the sync. */
+function hasMoved({ goal, progress, observed }: AttemptInput, observation: Observation): boolean {
+  if (!sameCounts(observation.progress, progress)) return true;
+  // An operation that 0.1 opened keeps no reading until it is migrated.
+  if (!observed && !goal.from) return false;
+  return !sameObserved(observed, mergeObserved(observed, observation.observed), Object.keys(goal.target));
 }
 
 export async function observe(
@@ -40,22 +63,37 @@ export async function observe(
   attempt: AttemptInput,
   { resync = false, limit: timeoutMs }: Partial<ObserveOptions> = {},
 ): Promise<TimedObservation> {
-  const { cluster, goal } = attempt;
+  const { cluster, goal, observed: known } = attempt;
+  const failedAt = iso(Date.now());
+  const mayBeAbsent = !resync && !removesCluster(goal.kind) && !known?.snapshot?.exists;
   try {
-    const facts = await callCore(cluster, { name: 'observe', timeoutMs }, (core, signal) =>
-      core.observe(cluster, { resync, signal }),
-    );
-    return { ...judge(facts, goal, resync), at: Date.now() };
+    const options = { known, timeoutMs, resync, mayBeAbsent, prove: proofOf(attempt, resync) };
+    const { answer, observed } = await readCluster(callCore, cluster, options);
+    return { ...judge(answer, goal, resync), observed, at: Date.now() };
   } catch (error) {
-    return failedObservation(attempt, error);
+    return failedObservation(attempt, error, { failedAt });
   }
 }
 
-/** A call that failed keeps the last counts, and says why in the message. */
-export function failedObservation({ progress }: AttemptInput, error: unknown): Observation {
-  const message = `The core cannot be reached: ${coreErrorMessage(error)}`;
+/** Repeating an accepted start changes nothing. A resync may instead stop a token that the core never accepted. */
+function proofOf(attempt: AttemptInput, resync: boolean): ReadOptions['prove'] {
+  const { cluster, goal, proof } = attempt;
+  if (proof?.accepted) return (core, signal) => core.start(jobOf(attempt, proof.job, null), { signal });
+  return proof && resync ? (core, signal) => core.stop(cluster, goal.token, { signal }) : undefined;
+}
+
+/** A call that failed keeps the last counts, and says why in the message. Only two errors decide the attempt. */
+export function failedObservation(attempt: AttemptInput, error: unknown, observed?: ObservedState): Observation {
+  if (error instanceof StartRefused) return refusedObservation(attempt, error, observed);
+  if (error instanceof CoreMoved) return { ...refusedObservation(attempt, error, observed), harm: reasonOf(error) };
   const retryAfter = error instanceof CoreBusy ? error.retryAfter : 0;
-  return { verdict: 'unknown', progress: { ...progress, message }, retryAfter };
+  const cause = retryAfter > 0 ? 'Waiting, as the core asked' : 'The core cannot be reached';
+  const progress = { ...attempt.progress, message: `${cause}: ${coreErrorMessage(error)}` };
+  return { verdict: 'unknown', progress, retryAfter, observed };
+}
+
+export function refusedObservation({ progress }: AttemptInput, reason: Reason, observed?: ObservedState): Observation {
+  return { verdict: 'failed', progress: { ...progress, message: null }, reason: reasonOf(reason), observed };
 }
 
 /** The SDK's own sleep keeps each of its timers in memory until the activity ends, and a watch makes hundreds. */

@@ -82,7 +82,15 @@ export const scaleRequest = z
     group: name.optional().describe('May be left out when the cluster has one group.'),
     workers: size.describe("The absolute size, within the group's min and max."),
     trigger: z.enum(TRIGGERS).default('manual'),
-    supersede: z.boolean().default(false).describe('Replace a scale whose clock is still running.'),
+    supersede: z
+      .boolean()
+      .default(false)
+      .describe('Replace a scale whose clock is still running, or a provision that is in failed or error.'),
+    expectedWorkers: z
+      .int()
+      .min(0)
+      .optional()
+      .describe("Refuse the scale unless the core reports this as the group's `desired`, or else as its `total`."),
   })
   .meta({ examples: [{ workers: 13 }] });
 

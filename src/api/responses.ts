@@ -2,17 +2,42 @@
 // schema against the rule's type, and the route table checks the rule's type against the schema.
 import { z } from 'zod';
 import { ROLES } from '../config/tokens.js';
-import type { Cluster } from '../rule/cluster.js';
+import { FEATURES } from '../rule/facts.js';
 import { KINDS } from '../rule/kinds.js';
 import { LIMITS } from '../rule/limits.js';
+import { HEALTHS } from '../rule/observed.js';
 import type { Operation, OperationEvent } from '../rule/operation.js';
 import { ACTIONS, CAUSES, CLUSTER_STATUSES, type ClusterStatus, STATUSES, TRIGGERS } from '../rule/status.js';
+import { type Cluster, CLUSTER_ACTIONS } from '../rule/view.js';
 import type { MaybeStale, Page } from '../service/cluster-service.js';
 
 const time = z.iso.datetime();
 const count = z.int().min(0);
 const ordinal = z.int().min(1);
 const stale = z.literal(true).optional().describe('No Temporal worker answered, and this is the last stored state.');
+const reason = z.object({ code: z.string(), message: z.string() });
+const groupCounts = z.object({
+  ready: count,
+  total: count,
+  desired: count.optional().describe('The size that the core is working towards, if it says.'),
+});
+
+const observed = z.object({
+  snapshot: z
+    .object({
+      at: time,
+      exists: z.boolean(),
+      ready: z.boolean(),
+      groups: z.record(z.string(), groupCounts),
+      deleting: z.boolean().optional(),
+      version: z.string().optional(),
+      createdAt: time.optional(),
+      place: z.string().optional().describe('A hash of where the config pointed when the cluster was last seen.'),
+    })
+    .optional()
+    .describe("The core's last answer."),
+  failedAt: time.optional().describe('When a later read failed.'),
+});
 
 export const event = z.object({
   sequence: ordinal.describe('Counts from 1. A gap shows where old events were dropped.'),
@@ -21,6 +46,7 @@ export const event = z.object({
   status: z.enum(STATUSES),
   cause: z.enum(CAUSES),
   by: z.string().optional().describe('The name of the API token that acted.'),
+  reason: reason.optional(),
 }) satisfies z.ZodType<OperationEvent>;
 
 export const operation = z.object({
@@ -38,11 +64,17 @@ export const operation = z.object({
     .object({ slowing: time, pending: time, error: time })
     .describe('When the current attempt reaches each status.'),
   progress: z.object({ ready: count, total: count, wanted: count, message: z.string().nullable() }),
-  reason: z.object({ code: z.string(), message: z.string() }).nullable(),
+  reason: reason.nullable(),
   actions: z.array(z.enum(ACTIONS)).describe('What a portal should offer now.'),
   retrying: z.boolean().describe('A retry has been accepted, and its outcome is not known yet.'),
   revision: count.describe('Increases with every change.'),
   events: z.array(event).describe(`The first event and the latest events, at most ${LIMITS.events} in all.`),
+  tenant: z.string().optional().describe('This and the fields below are absent if the operation finished under 0.1.'),
+  clusterId: z.string().optional(),
+  core: z.string().optional(),
+  finishedAt: time.nullable().optional(),
+  stopping: z.boolean().optional().describe('The operation is canceled, and its attempt has not stopped yet.'),
+  observed: observed.optional().describe('What the operation last read from the core.'),
   stale,
 }) satisfies z.ZodType<MaybeStale<Operation>>;
 
@@ -51,16 +83,28 @@ export const cluster = z.object({
   name: z.string(),
   status: z.enum(CLUSTER_STATUSES),
   core: z.string(),
+  tenant: z.string(),
+  version: z
+    .string()
+    .nullable()
+    .describe('The Kubernetes version that the core last reported, or else the ordered one.'),
+  createdAt: time.nullable().describe('Null for a cluster from 0.1 whose core does not say.'),
+  externalId: z.string().nullable().describe('Null for a cluster that Dogwatch created.'),
+  health: z.enum(HEALTHS),
+  observedAt: time.nullable().describe('When the counts were read. A later read that found no change is not recorded.'),
   groups: z.array(
     z.object({
       name: z.string(),
-      workers: count.describe('The last confirmed size.'),
+      workers: count.describe('The size at which the group last stood settled.'),
+      ...groupCounts.partial().shape,
       min: count,
       max: count,
       autoscaled: z.boolean().optional(),
     }),
   ),
-  operation: operation.nullable().describe('The unfinished operation.'),
+  operation: operation.nullable().describe('The worst of `operations`.'),
+  operations: z.array(operation).describe('Every unfinished operation, worst first.'),
+  actions: z.array(z.enum(CLUSTER_ACTIONS)).describe('What a portal should offer now.'),
   stale,
 }) satisfies z.ZodType<MaybeStale<Cluster>>;
 
@@ -87,7 +131,9 @@ export const session = z.object({
   token: z.string().nullable().describe("The token's name. Null when no tokens are configured."),
   tenant: z.string(),
   role: z.enum(ROLES),
-  cores: z.array(z.object({ name: z.string(), type: z.string() })).describe('The first core is the default.'),
+  cores: z
+    .array(z.object({ name: z.string(), type: z.string(), features: z.array(z.enum(FEATURES)) }))
+    .describe('The first core is the default.'),
   workflowsUrl: z.string().nullable().describe('Add "/" and a `workflowId` for its page in the Temporal web UI.'),
 });
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Cores } from '../cores/core.js';
-import type { ProvisionOrder } from '../rule/admission.js';
+import type { ProvisionOrder } from '../rule/orders.js';
 import { LIMITS } from '../rule/limits.js';
 import type { Operation } from '../rule/operation.js';
 import type { Keyed } from '../service/cluster-service.js';
@@ -69,6 +69,22 @@ export const ROUTES: readonly Route[] = [
     success: { status: 200, description: 'The cluster.', schema: responses.cluster },
     problems: ['unavailable'],
     handle: ({ params }, { service, caller }) => service.cluster(caller, params.name),
+  }),
+  route({
+    id: 'refreshCluster',
+    method: 'post',
+    path: '/v1/clusters/{name}/refresh',
+    summary: 'Read a cluster from its core now',
+    role: 'operator',
+    params: requests.clusterPath,
+    body: requests.emptyObject,
+    success: {
+      status: 200,
+      description: 'The cluster. Its `health` is `unknown` if the core could not be read.',
+      schema: responses.cluster,
+    },
+    problems: ['unavailable'],
+    handle: ({ params }, { service, caller }) => service.refresh(caller, params.name),
   }),
   route({
     id: 'scaleCluster',

@@ -5,6 +5,7 @@ import type { Config } from '../config/config.js';
 import type { Cores } from '../cores/core.js';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { type Address, listen } from '../process/ports.js';
+import { joinTemporal } from '../service/join.js';
 import { WRITE_TIMEOUT_MS } from '../service/submissions.js';
 import { createClusterService } from '../service/temporal-service.js';
 import type { Access } from './access.js';
@@ -27,7 +28,7 @@ export async function startApi(
   lifecycle: Lifecycle,
   { address, access, config, client, cores }: Dependencies,
 ): Promise<string> {
-  const service = createClusterService({ client, policy: config.policy });
+  const service = createClusterService({ client, policy: await joinTemporal(lifecycle, client, config.policy) });
   const namespace = encodeURIComponent(client.options.namespace);
   const workflowsUrl = config.temporalUi?.replace(/\/*$/, () => `/namespaces/${namespace}/workflows`);
   const app = createApp({ service, cores, config, workflowsUrl, access, logger: lifecycle.logger });

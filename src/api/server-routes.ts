@@ -33,7 +33,11 @@ export const SERVER_ROUTES: readonly Route[] = [
       token: caller.by ?? null,
       tenant: caller.tenant,
       role,
-      cores: Object.entries(config.cores).map(([name, { type }]) => ({ name, type })),
+      cores: Object.entries(config.cores).map(([name, { type }]) => ({
+        name,
+        type,
+        features: config.policy.features?.[name] ?? [],
+      })),
       workflowsUrl: workflowsUrl ?? null,
     }),
   }),

@@ -9,7 +9,7 @@ import { DNS_LABEL } from '../rule/limits.js';
 import type { Policy } from '../rule/policy.js';
 import { MINUTE } from '../rule/time.js';
 import { ConfigError } from './fields/config-error.js';
-import { duration, timerDelay } from './fields/duration.js';
+import { duration, durationOrOff, durationOrZero, timerDelay } from './fields/duration.js';
 import { atSpeed, timeoutsSchema, withOverrides } from './fields/timeouts.js';
 import { baseUrl } from './fields/url.js';
 import { type TokenConfig, tokensSchema } from './tokens.js';
@@ -22,6 +22,8 @@ export interface Config {
   warning?: string;
   speed: number;
   policy: Policy;
+  /** How often every cluster is read from its core, after `speed`. Null turns that off. */
+  syncInterval: number | null;
   /** How many operations one Temporal worker watches at once. */
   maxWatches: number;
   /** How many workflows one Temporal worker keeps in memory. It replays any other workflow that has work to do. */
@@ -61,6 +63,8 @@ const fileSchema = z.strictObject({
   maxWatches: wholeNumber(1, 1_000_000).default(20_000),
   maxCachedWorkflows: wholeNumber(10, 1_000_000).default(400),
   stopTimeout: duration.default(MINUTE),
+  syncInterval: durationOrOff.default(5 * MINUTE),
+  stableFor: durationOrZero.default(0),
   autoResync: z.boolean('must be true or false').default(false),
   timeouts: timeoutsSchema,
   cores: z.record(coreName, coreSchema).nullish(),
@@ -86,6 +90,8 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     pollInterval: scaleInterval(file.pollInterval),
     watchWindow: timerDelay(file.watchWindow),
     stopTimeout: timerDelay(Math.max(5000, file.stopTimeout / speed)),
+    maxMessageDelay: scaleInterval(5 * MINUTE),
+    ...(file.stableFor > 0 && { stableFor: scaleInterval(file.stableFor) }),
     ...(file.autoResync && { autoResync: { min: scaleInterval(MINUTE), max: scaleInterval(30 * MINUTE) } }),
   };
   const webhooks = file.webhooks ?? [];
@@ -96,6 +102,7 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     ...(content === null && { warning: `${path} ${EMPTY_FILE_WARNING}` }),
     speed,
     policy,
+    syncInterval: file.syncInterval && timerDelay(Math.max(1000, file.syncInterval / speed)),
     maxWatches: file.maxWatches,
     maxCachedWorkflows: file.maxCachedWorkflows,
     tokens: file.tokens ?? [],

@@ -1,6 +1,6 @@
 // The contract between Dogwatch and a provisioner. A core starts and stops work and reports facts. It never decides a
 // status.
-import type { Answer, Failure, Sizes } from '../rule/facts.js';
+import type { Answer, Failure, GroupSpec, Sizes } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
@@ -8,13 +8,6 @@ export interface ClusterRef {
   id: string;
   tenant: string;
   name: string;
-}
-
-export interface GroupSpec {
-  workers: number;
-  min: number;
-  max: number;
-  parameters: Record<string, unknown>;
 }
 
 export interface Job {

@@ -1,50 +1,29 @@
-// Which orders a cluster accepts, and the operation that an accepted order opens.
-import { type ClusterRecord, type Group, viewOf } from './cluster.js';
-import { type Deadlines, deadlinesFrom, type Phases, phasesFor, type Timeouts } from './deadlines.js';
-import { type Sizes, sum } from './facts.js';
-import { KIND_RULES, removesCluster } from './kinds.js';
-import { changed, type Operation } from './operation.js';
+// Which orders a cluster accepts, and which of its unfinished operations give way to them.
+import { type ClusterRecord, clusterWideOperation, type Group, operationsOf, statusOf } from './cluster.js';
+import { sizeOf } from './facts.js';
+import { groupOf, isWriting, type Operation } from './operation.js';
+import { lastCounts, type Order, type Plan, type ScaleOrder } from './orders.js';
 import type { Refusal } from './refusal.js';
-import { clockRuns, type Status, type Trigger } from './status.js';
-import { iso } from './time.js';
+import { clockRuns } from './status.js';
 
-export interface ProvisionOrder {
-  kind: 'provision';
-  clusterId: string;
-  name: string;
-  core: string;
-  version: string | null;
-  parameters: Record<string, unknown>;
-  groups: Group[];
-}
-
-export interface ScaleOrder {
-  kind: 'scale';
-  group?: string;
-  workers: number;
-  trigger: Trigger;
-  supersede: boolean;
-  /** Set when the core's own autoscaler has already changed the size. `sequence` grows with each change. */
-  observed?: { clusterId: string; sequence: number };
-}
-
-export type Order = ProvisionOrder | ScaleOrder | { kind: 'delete' };
-
-/** What a new operation is to do. */
-export interface Plan {
-  kind: Order['kind'];
-  trigger: Trigger;
-  target: Sizes;
-  /** The running clock that the new operation takes over. `of` is the id of the operation that it replaces. */
-  clock?: { of: string; status: Status; deadlines: Deadlines };
+/** Besides the operations named here, the plan supersedes those on its own group, or all if it takes the cluster. */
+export interface Admitted {
+  plan: Plan;
+  /** The ids of other groups' scales that a person has asked to cancel. */
+  supersedes?: string[];
+  /** The ids of other groups' scales that an autoscaler pushes aside. They stay in sight, as `failed`. */
+  displaces?: string[];
 }
 
 /** `existing` is the id of an operation that is doing this already. */
-export type Admission = { refusal: Refusal } | { plan: Plan } | { existing: string };
+export type Admission = { refusal: Refusal } | Admitted | { existing: string };
 
-/** Decides whether a cluster accepts an order. An admitted order supersedes the unfinished operation, if any. */
-export function admit(record: ClusterRecord | null, order: Order): Admission {
-  const exists = record !== null && viewOf(record) !== null;
+/**
+ * Decides all that does not depend on a fresh read of the core, which `checkAgainstCore` decides. `concurrent` says
+ * whether the core has the feature `concurrent-groups`.
+ */
+export function admit(record: ClusterRecord | null, order: Order, concurrent: boolean): Admission {
+  const exists = record !== null && statusOf(record) !== null;
   if (order.kind === 'provision') {
     if (exists) return refuse('conflict', `The name "${order.name}" is taken.`);
     const target = Object.fromEntries(order.groups.map((group) => [group.name, group.workers]));
@@ -52,21 +31,59 @@ export function admit(record: ClusterRecord | null, order: Order): Admission {
   }
   if (!exists) return refuse('not-found', 'There is no such cluster.');
   if (order.kind === 'delete') return { plan: { kind: 'delete', trigger: 'manual', target: {} } };
-  return admitScale(record, order);
+  return admitScale(record, order, concurrent);
 }
 
-function admitScale(record: ClusterRecord, order: ScaleOrder): Admission {
-  const { groups, operation, stage } = record;
-  const group = groups.find(({ name }) => (order.group ? name === order.group : groups.length === 1));
-  if (!group) return refuse('invalid', `group: must be one of ${groups.map(({ name }) => name).join(', ')}`);
-  const refusal = order.observed ? validateObservedScale(record, group, order) : validateScale(group, order);
-  if (refusal) return refusal;
-  if (operation && operation.kind !== 'scale') {
-    return refuse('conflict', `The cluster cannot scale while its ${operation.kind} is unfinished.`, operation);
+/** Checks an admitted order once the core has been asked. `fresh` says whether it answered. */
+export function checkAgainstCore(record: ClusterRecord, order: Order, fresh: boolean): Refusal | null {
+  if (order.kind !== 'scale') return null;
+  if (record.stage !== 'running' && !clusterWideOperation(record)) {
+    return { code: 'conflict', message: 'The cluster was canceled and is not ready, so it can only be deleted.' };
   }
-  if (stage !== 'running') return refuse('conflict', 'The cluster was canceled and can only be deleted.');
+  const group = groupFor(record, order);
+  const { expectedWorkers } = order;
+  if (!group || expectedWorkers === undefined) return null;
+  if (!fresh) return { code: 'unavailable', message: 'The core cannot be read, so expectedWorkers cannot be checked.' };
+  const size = sizeOf(lastCounts(record, group));
+  if (size === expectedWorkers) return null;
+  return { code: 'conflict', message: `The size of group "${group.name}" is ${size}, not ${expectedWorkers}.` };
+}
+
+/** The unfinished operations on whose latest state the order's admission depends. */
+export function bearingOn(record: ClusterRecord, order: Order, concurrent: boolean): Operation[] {
+  const group = order.kind === 'scale' ? groupFor(record, order)?.name : undefined;
+  const all = order.kind === 'scale' && !concurrent;
+  return operationsOf(record).filter((operation) => all || [undefined, group].includes(groupOf(operation)));
+}
+
+/** On a core without `concurrent-groups`, says why the operation may not be retried while others are unfinished. */
+export function blockedRetry(id: string, unfinished: Operation[]): Refusal | null {
+  const writer = unfinished.find((other) => other.id !== id && isWriting(other));
+  if (!writer) return null;
+  const message = `Group "${groupOf(writer)}" is scaling, and this core works on one group at a time. Retry afterwards.`;
+  return { code: 'conflict', message, operation: writer.id };
+}
+
+function groupFor({ groups }: ClusterRecord, order: ScaleOrder): Group | undefined {
+  return groups.find(({ name }) => (order.group ? name === order.group : groups.length === 1));
+}
+
+function admitScale(record: ClusterRecord, order: ScaleOrder, concurrent: boolean): Admission {
+  const group = groupFor(record, order);
+  if (!group) return refuse('invalid', `group: must be one of ${record.groups.map(({ name }) => name).join(', ')}`);
+  const refusal = order.observed ? validateObservedScale(record, order) : validateScale(group, order);
+  if (refusal) return refusal;
+  const wide = clusterWideOperation(record);
+  if (wide) return resizeProvision(record, wide, group, order);
+
   const plan: Plan = { kind: 'scale', trigger: order.trigger, target: { [group.name]: order.workers } };
-  return operation ? resolveScaleConflict(operation, group, order, plan) : { plan };
+  const own = operationsOf(record).find((operation) => groupOf(operation) === group.name);
+  const admission = own ? resolveScaleConflict(own, group, order, plan) : { plan };
+  const writers = operationsOf(record).filter((operation) => operation !== own && isWriting(operation));
+  if (concurrent || writers.length === 0 || !('plan' in admission)) return admission;
+  const ids = writers.map(({ id }) => id);
+  const way = order.trigger === 'autoscale' ? { displaces: ids } : { supersedes: ids };
+  return writers.map((writer) => mayNotReplace(writer, order)).find(Boolean) ?? { ...admission, ...way };
 }
 
 function validateScale({ min, max, autoscaled }: Group, { workers }: ScaleOrder): Admission | null {
@@ -77,76 +94,54 @@ function validateScale({ min, max, autoscaled }: Group, { workers }: ScaleOrder)
 }
 
 /** A size that the core has already applied is a fact, so min and max do not apply. */
-function validateObservedScale({ id, operation }: ClusterRecord, group: Group, order: ScaleOrder): Admission | null {
-  if (order.observed?.clusterId !== id) return refuse('not-found', 'That was an earlier cluster of this name.');
-  const underWay = operation !== null && Object.hasOwn(operation.target, group.name);
-  return !underWay && order.workers === group.workers ? refuse('invalid', 'The group has that size already.') : null;
+function validateObservedScale({ id }: ClusterRecord, order: ScaleOrder): Admission | null {
+  return order.observed?.clusterId === id ? null : refuse('not-found', 'That was an earlier cluster of this name.');
 }
 
-/** Decides what happens to a scale that arrives while another scale is unfinished. */
+/** Whether an autoscaler's size needs no operation, because the group stands there and nothing moves it. */
+export function standsAt(record: ClusterRecord, order: Order): boolean {
+  if (order.kind !== 'scale' || !order.observed) return false;
+  const group = groupFor(record, order);
+  if (!group || operationsOf(record).some(({ target }) => Object.hasOwn(target, group.name))) return false;
+  return group.workers === order.workers;
+}
+
+/** A provision that is stuck can be given another size. No other group is cut back to the size first ordered. */
+function resizeProvision(record: ClusterRecord, wide: Operation, group: Group, order: ScaleOrder): Admission {
+  const message = `The cluster cannot scale while its ${wide.kind} is unfinished.`;
+  if (wide.kind !== 'provision' || clockRuns(wide.status) || order.trigger !== 'manual') {
+    return refuse('conflict', message, wide);
+  }
+  if (!order.supersede)
+    return refuse('conflict', `${message} To provision at this size, send "supersede": true.`, wide);
+  const sizes = record.groups.map((each): [string, number] => {
+    const ordered = wide.target[each.name] ?? 0;
+    const kept = each.autoscaled ? ordered : Math.max(ordered, sizeOf(lastCounts(record, each)));
+    return [each.name, each === group ? order.workers : kept];
+  });
+  return { plan: { kind: 'provision', trigger: 'manual', target: Object.fromEntries(sizes) } };
+}
+
+/** Decides what happens to a scale that arrives while another scale of its group is unfinished. */
 function resolveScaleConflict(old: Operation, group: Group, order: ScaleOrder, plan: Plan): Admission {
-  const follows = order.trigger === 'autoscale' && old.trigger === 'autoscale' && Object.hasOwn(old.target, group.name);
+  const follows = order.trigger === 'autoscale' && old.trigger === 'autoscale';
   const repeats = follows && old.target[group.name] === order.workers;
   // Observing the same size again is not a new request, so it does not clear an error.
   if (!clockRuns(old.status)) return repeats && order.observed ? { existing: old.id } : { plan };
   if (repeats) return { existing: old.id };
   // An autoscaler that keeps changing the size must not hide a stall, so the new operation keeps the old clock.
   if (follows) return { plan: { ...plan, clock: { of: old.id, status: old.status, deadlines: old.deadlines } } };
-  if (order.trigger === 'autoscale' && old.trigger === 'manual') {
-    return refuse('conflict', 'A manual scale is running, and an autoscaler may not replace it.', old);
+  return mayNotReplace(old, order) ?? { plan };
+}
+
+function mayNotReplace(running: Operation, { trigger, supersede }: ScaleOrder): Admission | null {
+  if (trigger === 'autoscale' && running.trigger === 'manual') {
+    return refuse('conflict', 'A manual scale is running, and an autoscaler may not replace it.', running);
   }
-  if (order.supersede) return { plan };
-  return refuse('conflict', 'Another scale is running. Wait for it, or send "supersede": true.', old);
+  if (supersede) return null;
+  return refuse('conflict', 'Another scale is running. Wait for it, or send "supersede": true.', running);
 }
 
 function refuse(code: Refusal['code'], message: string, blocker?: Operation): Admission {
   return { refusal: { code, message, operation: blocker?.id } };
-}
-
-/** A cluster before its provision has confirmed any node. */
-export function newCluster({ clusterId, name, core, groups }: ProvisionOrder): ClusterRecord {
-  const empty = groups.map((group) => ({ ...group, workers: 0 }));
-  return { id: clusterId, name, core, stage: 'unprovisioned', groups: empty, operation: null };
-}
-
-export interface Submission {
-  id: string;
-  workflowId: string;
-  at: number;
-  by?: string;
-}
-
-/** Opens the planned operation. Its phases are fixed here, from the confirmed sizes, and restarts reuse them. */
-export function openOperation(
-  record: ClusterRecord,
-  { kind, trigger, target, clock }: Plan,
-  { id, workflowId, at, by }: Submission,
-  timeouts: Timeouts,
-): { operation: Operation; phases: Phases } {
-  const targeted = record.groups.filter(({ name }) => Object.hasOwn(target, name));
-  const addedWorkers = sum(targeted.map(({ name, workers }) => Math.max(0, (target[name] ?? 0) - workers)));
-  const groups = removesCluster(kind) ? record.groups : targeted;
-  const confirmed = sum(groups.map(({ workers }) => workers));
-  const phases = phasesFor(kind, addedWorkers, timeouts);
-  const status = clock?.status ?? KIND_RULES[kind].firstStatus;
-  const blank: Operation = {
-    id,
-    workflowId,
-    cluster: record.name,
-    kind,
-    trigger,
-    status,
-    attempt: 1,
-    target,
-    addedWorkers,
-    submittedAt: iso(at),
-    deadlines: clock?.deadlines ?? deadlinesFrom(at, phases),
-    progress: { ready: confirmed, total: confirmed, wanted: sum(Object.values(target)), message: null },
-    reason: null,
-    actions: [],
-    retrying: false,
-    revision: 0,
-    events: [],
-  };
-  return { operation: changed(blank, { status, cause: 'submitted', at, by }), phases };
 }

@@ -1,6 +1,9 @@
+// A cluster's record, and how it follows its operations and its core.
+import { groupIn, isSettled } from './facts.js';
 import { KIND_RULES, type Stage } from './kinds.js';
-import type { Operation } from './operation.js';
-import { type ClusterStatus, isFinal } from './status.js';
+import { mergeObserved, type ObservedState, sameObserved } from './observed.js';
+import { groupOf, type Operation } from './operation.js';
+import { type ClusterStatus, isFinal, type Status } from './status.js';
 
 export interface Group {
   name: string;
@@ -11,44 +14,89 @@ export interface Group {
   autoscaled?: boolean;
 }
 
-/** What is known of one cluster, from its create to its delete. A group's `workers` is its last confirmed size. */
+/** What is known of one cluster, from its create to its delete. A group's `workers` is where it last stood settled. */
 export interface ClusterRecord {
   id: string;
   name: string;
   core: string;
   stage: Stage;
   groups: Group[];
-  /** The unfinished operation. */
+  /** The worst unfinished operation, which is all that a 0.1 API reads. */
   operation: Operation | null;
+  /** Every unfinished operation, worst first. A record has this from its migration on. */
+  operations?: Operation[];
+  observed?: ObservedState;
+  version?: string | null;
+  createdAt?: string;
 }
 
-/** A cluster as the API shows it. */
-export interface Cluster extends Omit<ClusterRecord, 'stage'> {
-  status: ClusterStatus;
+const BEST_FIRST: Status[] = ['slowing', 'pending', 'failed', 'error'];
+
+export function operationsOf({ operation, operations }: ClusterRecord): Operation[] {
+  return operations ?? (operation ? [operation] : []);
 }
 
-/** Applies a newer state of the unfinished operation. Another operation, or an older state, changes nothing. */
-export function applyOperation(cluster: ClusterRecord, operation: Operation | null | undefined): ClusterRecord {
-  if (!operation || operation.id !== cluster.operation?.id) return cluster;
-  const { kind, status, revision, target } = operation;
-  if (!isFinal(status)) return revision > cluster.operation.revision ? { ...cluster, operation } : cluster;
-  const confirmed = new Map(status === 'succeeded' ? Object.entries(target) : []);
-  return {
-    ...cluster,
-    operation: null,
-    stage: KIND_RULES[kind].stageAfter[status] ?? cluster.stage,
-    groups: cluster.groups.map((group) => ({ ...group, workers: confirmed.get(group.name) ?? group.workers })),
-  };
+/** The unfinished operation that takes the whole cluster. */
+export function clusterWideOperation(record: ClusterRecord): Operation | undefined {
+  return operationsOf(record).find((operation) => groupOf(operation) === undefined);
+}
+
+export function withOperations(record: ClusterRecord, unfinished: Operation[]): ClusterRecord {
+  const rank = ({ status }: Operation): number => BEST_FIRST.indexOf(status);
+  const age = ({ submittedAt }: Operation): number => Date.parse(submittedAt);
+  const operations = [...unfinished].sort((a, b) => rank(b) - rank(a) || age(a) - age(b));
+  return { ...record, operations, operation: operations[0] ?? null };
 }
 
 /** Returns null when the cluster never existed or has been deleted. */
-export function viewOf(record: ClusterRecord | null): Cluster | null {
+export function statusOf(record: ClusterRecord | null): ClusterStatus | null {
   if (!record || (record.stage === 'deleted' && !record.operation)) return null;
-  const { id, name, core, groups, operation } = record;
-  return { id, name, status: statusOf(record), core, groups, operation };
-}
-
-function statusOf({ stage, operation }: ClusterRecord): ClusterStatus {
+  const { stage, operation } = record;
   if (!operation || isFinal(operation.status)) return stage === 'running' ? 'running' : 'canceled';
   return operation.status === 'processing' ? 'running' : operation.status;
+}
+
+/** Applies the state of an unfinished operation, and what it has read. Any other operation, or an older state, is ignored. */
+export function applyOperation(record: ClusterRecord, operation: Operation | null | undefined): ClusterRecord {
+  const known = operationsOf(record).find(({ id }) => id === operation?.id);
+  if (!operation || !known) return record;
+  const { kind, status, target, observed } = operation;
+  if (!isFinal(status)) {
+    if (operation.revision < known.revision) return record;
+    const operations = operationsOf(record).map((each) => (each === known ? operation : each));
+    return withOperations(applyObserved(record, observed), operations);
+  }
+  // A success without a read comes from 0.1, and confirms the target.
+  const confirmed = new Map(status === 'succeeded' && !observed?.snapshot ? Object.entries(target) : []);
+  const groups = record.groups.map((group) => ({ ...group, workers: confirmed.get(group.name) ?? group.workers }));
+  const stage = KIND_RULES[kind].stageAfter[status] ?? record.stage;
+  const others = operationsOf(record).filter((each) => each !== known);
+  return withOperations({ ...applyObserved({ ...record, groups }, observed), stage }, others);
+}
+
+export function applyObserved(record: ClusterRecord, read: ObservedState | undefined): ClusterRecord {
+  if (!read) return record;
+  const observed = mergeObserved(record.observed, read);
+  const { snapshot } = observed;
+  if (!snapshot?.exists || snapshot !== read.snapshot) return { ...record, observed };
+  const groups = record.groups.map((group) => {
+    const counts = groupIn(snapshot, group.name);
+    return isSettled(counts) ? { ...group, workers: counts.total } : group;
+  });
+  // A canceled provision or delete is no dead end for a cluster that stands ready.
+  const stands = record.stage === 'canceled' && snapshot.ready && !snapshot.deleting && !clusterWideOperation(record);
+  return {
+    ...record,
+    observed,
+    groups,
+    stage: stands ? 'running' : record.stage,
+    version: snapshot.version ?? record.version,
+    createdAt: record.createdAt ?? snapshot.createdAt,
+  };
+}
+
+/** Whether the read would change more than the record's times. */
+export function isNews(record: ClusterRecord, read: ObservedState): boolean {
+  const { stage, observed } = applyObserved(record, read);
+  return stage !== record.stage || !sameObserved(observed, record.observed);
 }

@@ -20,6 +20,14 @@ export interface GroupFacts extends GroupCounts {
   parameters?: Record<string, unknown>;
 }
 
+/** A group as a job wants it. */
+export interface GroupSpec {
+  workers: number;
+  min: number;
+  max: number;
+  parameters: Record<string, unknown>;
+}
+
 export interface Reason {
   code: string;
   message: string;

@@ -1,7 +1,20 @@
-// Turns a core's facts into a verdict on an attempt.
-import { type Facts, groupIn, type Reason, type Sizes, sum } from './facts.js';
+// Turns a core's answer into a verdict on an attempt.
+import {
+  type Answer,
+  type Facts,
+  factsIn,
+  failureOf,
+  type GroupCounts,
+  groupIn,
+  isSettled,
+  type Reason,
+  type Sizes,
+  sizeOf,
+  sum,
+} from './facts.js';
 import { type Kind, KIND_RULES, removesCluster } from './kinds.js';
 import { truncate } from './limits.js';
+import type { ObservedState } from './observed.js';
 
 export interface Progress {
   ready: number;
@@ -15,26 +28,61 @@ export interface Goal {
   kind: Kind;
   target: Sizes;
   token: string;
+  /** The `total` at submission of each group whose size the attempt writes. It gives the operation its direction. */
+  from?: Sizes;
 }
 
-/** A core's facts, judged against a goal. */
-export type Observation =
-  | { verdict: 'matches' | 'unfinished'; progress: Progress }
-  | { verdict: 'failed'; progress: Progress; reason: Reason }
+type Verdict =
+  | { verdict: 'matches' | 'unfinished' }
+  | { verdict: 'failed'; reason: Reason }
   /** The call to the core failed, which proves nothing. `retryAfter` is the pause that the core asked for, or 0. */
-  | { verdict: 'unknown'; progress: Progress; retryAfter: number };
+  | { verdict: 'unknown'; retryAfter: number };
+
+/** A core's answer, judged against a goal. */
+export type Observation = Verdict & {
+  progress: Progress;
+  observed?: ObservedState;
+  /** The core says that the attempt has not ended. */
+  running?: boolean;
+  /** Why a restart would do harm. */
+  harm?: Reason;
+};
 
 /**
- * Judges a core's facts, which are null for an absent cluster. A watched attempt that reports a failure has failed, whatever
- * the counts say. A resync asks only whether there is anything left to do, so for a resync a match wins.
+ * A watched attempt that reports a failure has failed, whatever the counts say. A resync asks only whether there is
+ * anything left to do, so for a resync a match wins, and a group that has gone past its target matches too.
  */
-export function judge(facts: Facts | null, goal: Goal, resync: boolean): Observation {
-  const progress = progressOf(facts, goal);
-  const matched = matches(facts, goal);
-  if (facts?.failure?.token === goal.token && !(resync && matched)) {
-    return { verdict: 'failed', progress, reason: reasonOf(facts.failure) };
+export function judge(answer: Answer, goal: Goal, resync: boolean): Observation {
+  const facts = factsIn(answer);
+  const awaited = awaitedIn(facts, goal, resync);
+  const failure = resync && !awaited ? undefined : failureOf(answer, goal.token);
+  const progress = progressOf(facts, goal, failure ? null : awaited);
+  const harm = resync && awaited && harmOfRestart(facts, goal);
+  const notes = { ...(facts?.running?.includes(goal.token) && { running: true }), ...(harm && { harm }) };
+  if (failure) return { verdict: 'failed', progress, reason: reasonOf(failure), ...notes };
+  return { verdict: awaited ? 'unfinished' : 'matches', progress, ...notes };
+}
+
+/** A restart may not remove more nodes than the order did, nor add nodes where the order removed them. */
+export function harmOfRestart(facts: Facts | null, { target, from = {} }: Goal): Reason | null {
+  if (!facts) return null;
+  for (const [name, before] of Object.entries(from)) {
+    const { total } = groupIn(facts, name);
+    const size = target[name] ?? before;
+    const removesMore = total > Math.max(before, size);
+    if (!removesMore && !(size < before && total < size)) continue;
+    const effect = removesMore ? `remove ${total - size}` : `add ${size - total}`;
+    const message =
+      `Group "${name}" has gone from ${before} to ${nodes(total)} since this was ordered, so a restart would ${effect}. ` +
+      'Retry once the group has settled, or scale it to the size that you want.';
+    return { code: 'overtaken', message };
   }
-  return { verdict: matched ? 'matches' : 'unfinished', progress };
+  return null;
+}
+
+/** Why the observation of a resync that did not match forbids a restart. */
+export function refusalOfRestart({ verdict, progress, harm }: Observation): Reason | undefined {
+  return verdict === 'unknown' ? { code: 'core-unreachable', message: progress.message ?? 'core-unreachable' } : harm;
 }
 
 /** Whether the observation ends the attempt. */
@@ -51,28 +99,51 @@ export function reasonOf({ code, message }: Reason): Reason {
   return { code: truncate(code, 100), message: truncate(message) };
 }
 
+export function sameCounts(a: Progress, b: Progress): boolean {
+  return a.ready === b.ready && a.total === b.total && a.wanted === b.wanted;
+}
+
 export function sameProgress(a: Progress, b: Progress): boolean {
-  return a.ready === b.ready && a.total === b.total && a.wanted === b.wanted && a.message === b.message;
+  return sameCounts(a, b) && a.message === b.message;
 }
 
-function matches(facts: Facts | null, { kind, target }: Goal): boolean {
-  if (removesCluster(kind)) return facts === null;
-  if (!facts?.ready) return false;
-  return Object.entries(target).every(([name, size]) => {
-    const { ready, total, desired = size } = groupIn(facts, name);
-    const wanted = KIND_RULES[kind].followsAutoscaler ? desired : size;
-    return ready === wanted && total === wanted;
-  });
+/** Says what the attempt still waits for. Null means that the facts match. */
+function awaitedIn(facts: Facts | null, goal: Goal, resync: boolean): string | null {
+  if (removesCluster(goal.kind)) return facts && 'the core to remove the cluster';
+  if (!facts) return 'the core to report the cluster';
+  for (const [name, size] of Object.entries(goal.target)) {
+    const group = groupIn(facts, name);
+    const wanted = KIND_RULES[goal.kind].followsAutoscaler ? Math.max(size, group.desired ?? 0) : size;
+    const arrived = group.total === wanted || (resync && isPast(group.total, name, goal));
+    if (!arrived || !isSettled(group)) return awaitedInGroup(name, group, wanted);
+  }
+  return facts.ready ? null : 'the core to report the cluster as ready';
 }
 
-function progressOf(facts: Facts | null, { kind, target }: Goal): Progress {
+function isPast(total: number, name: string, { kind, target, from = {} }: Goal): boolean {
+  const size = target[name] ?? 0;
+  if (KIND_RULES[kind].followsAutoscaler) return total > size;
+  const before = Object.hasOwn(from, name) ? from[name] : undefined;
+  return before !== undefined && (size < before ? total < size : total > size);
+}
+
+function awaitedInGroup(name: string, group: GroupCounts, wanted: number): string {
+  if (group.ready < wanted) return `${nodes(wanted - group.ready)} of group "${name}" to become ready`;
+  if (group.total > wanted) return `${nodes(group.total - wanted)} to leave group "${name}"`;
+  return `the core to aim group "${name}" at ${nodes(wanted)}, not ${sizeOf(group)}`;
+}
+
+function nodes(count: number): string {
+  return count === 1 ? '1 node' : `${count} nodes`;
+}
+
+function progressOf(facts: Facts | null, { kind, target }: Goal, awaited: string | null): Progress {
   const names = Object.keys(removesCluster(kind) ? (facts?.groups ?? {}) : target);
   const groups = names.map((name) => groupIn(facts, name));
   return {
     ready: sum(groups.map((group) => group.ready)),
     total: sum(groups.map((group) => group.total)),
     wanted: sum(Object.values(target)),
-    message: facts?.message ? truncate(facts.message) : null,
+    message: facts?.message ? truncate(facts.message) : awaited && `Waiting for ${awaited}.`,
   };
 }
-

@@ -23,7 +23,9 @@ export interface KindRule {
   timeouts: KindTimeouts;
   /** Whether the operation is done when its groups are ready at their target sizes, or when the cluster is absent. */
   goal: 'ready' | 'absent';
-  /** Whether the size that an autoscaler wants for a group replaces the target. */
+  /** Whether the operation takes one group, or the whole cluster. */
+  scope: 'group' | 'cluster';
+  /** Whether a larger size that the core wants for a group replaces the target. */
   followsAutoscaler: boolean;
   /** The cluster's stage after each end. Null leaves the stage as it was. */
   stageAfter: Record<'succeeded' | 'canceled', Stage | null>;
@@ -34,6 +36,7 @@ export const KIND_RULES = {
     firstStatus: 'provisioning',
     timeouts: { slowing: 20 * MINUTE, pending: 20 * MINUTE, error: 40 * MINUTE },
     goal: 'ready',
+    scope: 'cluster',
     // An autoscaler need not wait for the provision to end, and then the first size is never reached.
     followsAutoscaler: true,
     stageAfter: { succeeded: 'running', canceled: 'canceled' },
@@ -48,6 +51,7 @@ export const KIND_RULES = {
       perExtraWorker: 3 * MINUTE,
     },
     goal: 'ready',
+    scope: 'group',
     followsAutoscaler: false,
     stageAfter: { succeeded: 'running', canceled: null },
   },
@@ -55,6 +59,7 @@ export const KIND_RULES = {
     firstStatus: 'deleting',
     timeouts: { slowing: 10 * MINUTE, pending: 20 * MINUTE, error: 30 * MINUTE },
     goal: 'absent',
+    scope: 'cluster',
     followsAutoscaler: false,
     stageAfter: { succeeded: 'deleted', canceled: 'canceled' },
   },

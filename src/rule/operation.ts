@@ -3,7 +3,8 @@ import type { Reason, Sizes } from './facts.js';
 import type { Goal, Progress } from './judge.js';
 import { type Kind, KIND_RULES } from './kinds.js';
 import { LIMITS } from './limits.js';
-import { type Action, actionsIn, type Cause, isFinal, type Status, type Trigger } from './status.js';
+import type { ObservedState } from './observed.js';
+import { type Action, actionsIn, type Cause, clockRuns, isFinal, type Status, type Trigger } from './status.js';
 import { iso } from './time.js';
 
 export interface OperationEvent {
@@ -15,9 +16,10 @@ export interface OperationEvent {
   cause: Cause;
   /** The name of the API token that acted. */
   by?: string;
+  reason?: Reason;
 }
 
-/** An operation as the `status` query and the API show it. */
+/** An operation as the `status` query and the API show it. One that 0.1 opened has no optional field until it migrates. */
 export interface Operation {
   id: string;
   workflowId: string;
@@ -38,6 +40,29 @@ export interface Operation {
   /** Grows with every change. */
   revision: number;
   events: OperationEvent[];
+  tenant?: string;
+  clusterId?: string;
+  core?: string;
+  finishedAt?: string | null;
+  /** The operation is canceled, and its attempt has neither stopped nor been handed to the next operation to stop. */
+  stopping?: boolean;
+  /** What the operation last read from the core. A change of this alone is not a new revision. */
+  observed?: ObservedState;
+}
+
+/** False for an operation that still runs 0.1's rule. */
+export function isMigrated({ clusterId }: Operation): boolean {
+  return clusterId !== undefined;
+}
+
+/** The one group that a scale takes. The other kinds take the whole cluster. */
+export function groupOf({ kind, target }: Pick<Operation, 'kind' | 'target'>): string | undefined {
+  return KIND_RULES[kind].scope === 'group' ? Object.keys(target)[0] : undefined;
+}
+
+/** Whether the operation may start an attempt without anyone asking again. */
+export function isWriting({ status, retrying }: Operation): boolean {
+  return clockRuns(status) || retrying;
 }
 
 export interface Change {
@@ -56,9 +81,12 @@ export function revised(operation: Operation, fields: Partial<Operation>): Opera
 export function changed(operation: Operation, { status, cause, at, reason, by }: Change): Operation {
   const sequence = (operation.events.at(-1)?.sequence ?? 0) + 1;
   const event = { sequence, at: iso(at), attempt: operation.attempt, status, cause, ...(by ? { by } : {}) };
-  const events = [...operation.events, event];
+  const migrated = isMigrated(operation);
+  const events = [...operation.events, migrated && reason ? { ...event, reason } : event];
   if (events.length > LIMITS.events) events.splice(1, 1);
-  return revised(operation, { status, reason: reason ?? null, actions: actionsIn(status), retrying: false, events });
+  const end = migrated && isFinal(status) && { finishedAt: event.at, stopping: status === 'canceled' };
+  const actions = actionsIn(status);
+  return revised(operation, { status, reason: reason ?? null, actions, retrying: false, events, ...end });
 }
 
 /** The next attempt, with fresh timers counted from the retry. */
@@ -76,7 +104,13 @@ export function restarted(operation: Operation, phases: Phases, retry: { at: num
 export function terminated(operation: Operation, at: number): Operation {
   if (isFinal(operation.status)) return operation;
   const message = 'Its workflow was ended in Temporal. The next operation on this cluster stops its attempt.';
-  return changed(operation, { status: 'canceled', cause: 'canceled', at, reason: { code: 'terminated', message } });
+  const ended = changed(operation, {
+    status: 'canceled',
+    cause: 'canceled',
+    at,
+    reason: { code: 'terminated', message },
+  });
+  return ended.stopping ? { ...ended, stopping: false } : ended;
 }
 
 /** When the current attempt was requested, by the submission or by a retry. */

@@ -25,4 +25,11 @@ export interface Policy {
   pacing: Pacing;
   /** Whether there are webhook endpoints. Each delivery takes the list of endpoints from its Temporal worker. */
   webhooks?: boolean;
+  /** Whether Temporal has the search attribute for health. Setting an attribute that it lacks would block a workflow. */
+  indexHealth?: boolean;
+}
+
+/** Undefined if the policy does not say. */
+export function hasFeature({ features }: Policy, core: string, feature: Feature): boolean | undefined {
+  return features && Object.hasOwn(features, core) ? features[core]?.includes(feature) : undefined;
 }

@@ -1,8 +1,8 @@
 // What the API needs from Temporal, in the API's own terms.
-import type { Order } from '../rule/admission.js';
-import type { Cluster } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
+import type { Order } from '../rule/orders.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
+import type { Cluster } from '../rule/view.js';
 
 export interface Caller {
   tenant: string;
@@ -46,6 +46,8 @@ export interface ClusterService {
   /** Resolves once the operation is stored and can be read. */
   submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<MaybeStale<Operation>>;
   cluster(caller: Caller, name: string): Promise<MaybeStale<Cluster>>;
+  /** Has a Temporal worker read the cluster from its core first. */
+  refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>>;
   clusters(caller: Caller, filter: Paging & ClusterFilter): Promise<Page<Cluster>>;
   counts(caller: Caller, filter: Pick<ClusterFilter, 'prefix'>): Promise<Record<ClusterStatus, number>>;
   /** With `wait`, it resolves when the operation is past that revision or final, or else at the timeout. */

@@ -1,24 +1,37 @@
 // Lists come from Temporal's visibility store, so they need no Temporal worker and may lag a little.
 import { createHash } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { applyOperation, type Cluster, viewOf } from '../rule/cluster.js';
+import { applyOperation, type ClusterRecord, operationsOf, statusOf } from '../rule/cluster.js';
 import { KINDS } from '../rule/kinds.js';
 import { LABEL_PREFIX } from '../rule/limits.js';
+import type { Health } from '../rule/observed.js';
 import type { Operation } from '../rule/operation.js';
 import { Refused } from '../rule/refusal.js';
 import { CLUSTER_STATUSES, type ClusterStatus, type Status } from '../rule/status.js';
+import { type Cluster, viewOf } from '../rule/view.js';
 import { withDeadline } from '../temporal/calls.js';
-import { ABSENT, ATTRIBUTES } from '../workflows/definitions/names.js';
+import { ABSENT, ATTRIBUTES, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
 import type { ClusterFilter, Page, Paging } from './cluster-service.js';
 import { type Execution, executionOf, operationIn, recordIn } from './memo.js';
 
 const LIST_TIMEOUT_MS = 5000;
 const MAX_COUNTED_LOCALLY = 50;
+/** How many workflow ids one visibility query names. */
+const MAX_IDS_IN_QUERY = 100;
+const SYNC_PAGE_SIZE = 100;
 const [TENANT, CLUSTER, KIND, STATUS] = (['tenant', 'cluster', 'kind', 'status'] as const).map(
   (name) => ATTRIBUTES[name].name,
 );
 const OPEN = "ExecutionStatus = 'Running'";
 const OPERATIONS = `${KIND} IN (${KINDS.map(label).join(', ')})`;
+const CLUSTERS = [`${KIND} = 'cluster'`, OPEN, `${STATUS} != '${ABSENT}'`];
+
+export interface ListedCluster {
+  tenant: string;
+  record: ClusterRecord;
+  /** Whether its workflow has the search attribute for health. */
+  healthIndexed: boolean;
+}
 
 export class Lists {
   constructor(private readonly client: Client) {}
@@ -26,11 +39,13 @@ export class Lists {
   async clusters(tenant: string, filter: Paging & ClusterFilter): Promise<Page<Cluster>> {
     const page = await this.page(clustersOf(tenant, filter), filter);
     const records = page.items.flatMap((execution) => recordIn(execution) ?? []);
-    // A cluster's memo has its operation's status, but not each step of that operation's progress.
-    const latest = await this.openOperations(records.flatMap(({ operation }) => operation?.workflowId ?? []));
+    // A cluster's memo has its operations' statuses, but not each step of their progress.
+    const latest = await this.openOperations(records.flatMap(operationsOf).map(({ workflowId }) => workflowId));
     const items = records.flatMap((record) => {
-      const newer = latest.find(({ id, status }) => id === record.operation?.id && status === record.operation.status);
-      return viewOf(applyOperation(record, newer)) ?? [];
+      const newer = operationsOf(record).map((known) =>
+        latest.find(({ id, status }) => id === known.id && status === known.status),
+      );
+      return viewOf(newer.reduce(applyOperation, record), tenant) ?? [];
     });
     return { ...page, items };
   }
@@ -52,7 +67,7 @@ export class Lists {
     const busy = await this.page([...clustersOf(tenant, { prefix }), `${STATUS} != 'running'`], {
       limit: MAX_COUNTED_LOCALLY,
     });
-    const statuses = busy.items.map((execution) => viewOf(recordIn(execution))?.status);
+    const statuses = busy.items.map((execution) => statusOf(recordIn(execution)));
     const countOf = (status: ClusterStatus): number | Promise<number> =>
       status === 'running' || busy.nextCursor
         ? this.count(clustersOf(tenant, { status, prefix }))
@@ -66,16 +81,38 @@ export class Lists {
     return this.count([OPERATIONS, OPEN, `${STATUS} = ${label(status)}`]);
   }
 
+  /** Across all tenants. */
+  countClusters(health?: Health): Promise<number> {
+    return this.count(health ? [...CLUSTERS, `${HEALTH_ATTRIBUTE.name} = ${label(health)}`] : CLUSTERS);
+  }
+
+  /** Across all tenants. Each page is fetched only when the one before it has been used. */
+  async *allClusters(): AsyncGenerator<ListedCluster> {
+    let cursor: string | null | undefined;
+    do {
+      const page: Page<Execution> = await this.page(CLUSTERS, { limit: SYNC_PAGE_SIZE, cursor: cursor ?? undefined });
+      for (const execution of page.items) {
+        const [record, { tenant, health }] = [recordIn(execution), execution.attributes];
+        if (record && tenant) yield { tenant, record, healthIndexed: health !== undefined };
+      }
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+
   private async count(terms: string[]): Promise<number> {
     return (await withDeadline(this.client, LIST_TIMEOUT_MS, () => this.client.workflow.count(terms.join(' AND '))))
       .count;
   }
 
   private async openOperations(workflowIds: string[]): Promise<Operation[]> {
-    if (workflowIds.length === 0) return [];
-    const terms = [OPEN, `WorkflowId IN (${workflowIds.map((id) => `'${id}'`).join(', ')})`];
-    const { items } = await this.page(terms, { limit: workflowIds.length });
-    return items.flatMap((execution) => operationIn(execution) ?? []);
+    const operations: Operation[] = [];
+    for (let first = 0; first < workflowIds.length; first += MAX_IDS_IN_QUERY) {
+      const ids = workflowIds.slice(first, first + MAX_IDS_IN_QUERY);
+      const terms = [OPEN, `WorkflowId IN (${ids.map((id) => `'${id}'`).join(', ')})`];
+      const { items } = await this.page(terms, { limit: ids.length });
+      operations.push(...items.flatMap((execution) => operationIn(execution) ?? []));
+    }
+    return operations;
   }
 
   private async page(terms: string[], { limit, cursor }: Paging): Promise<Page<Execution>> {

@@ -3,6 +3,7 @@ import { defaultPayloadConverter, mapFromPayloads, optionalTsToMs } from '@tempo
 import proto from '@temporalio/proto';
 import type { ClusterRecord } from '../rule/cluster.js';
 import { type Operation, terminated } from '../rule/operation.js';
+import { ATTRIBUTES, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
 import type { Memo } from '../workflows/definitions/payloads.js';
 
 const { WORKFLOW_EXECUTION_STATUS_RUNNING, WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW } =
@@ -12,14 +13,21 @@ export interface Execution {
   open: boolean;
   closedAt?: number;
   memo: Memo;
+  attributes: { tenant?: string; health?: string };
 }
 
 export function executionOf(info: proto.temporal.api.workflow.v1.IWorkflowExecutionInfo): Execution {
-  const { status, closeTime, memo } = info;
+  const { status, closeTime, memo, searchAttributes } = info;
+  const attribute = ({ name }: { name: string }): string | undefined => {
+    const payload = searchAttributes?.indexedFields?.[name];
+    // Temporal gives a keyword either alone or as a list of one.
+    return payload && [defaultPayloadConverter.fromPayload<string | string[]>(payload)].flat()[0];
+  };
   return {
     open: status === WORKFLOW_EXECUTION_STATUS_RUNNING || status === WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW,
     closedAt: optionalTsToMs(closeTime),
     memo: mapFromPayloads(defaultPayloadConverter, memo?.fields) ?? {},
+    attributes: { tenant: attribute(ATTRIBUTES.tenant), health: attribute(HEALTH_ATTRIBUTE) },
   };
 }
 

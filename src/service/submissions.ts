@@ -1,4 +1,4 @@
-// Sends an order to its cluster's workflow.
+// Sends updates to a cluster's workflow: orders, and the request to refresh.
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -10,12 +10,18 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import stringify from 'safe-stable-stringify';
-import type { Order } from '../rule/admission.js';
+import type { Order } from '../rule/orders.js';
 import type { Policy } from '../rule/policy.js';
 import { type Refusal, Refused } from '../rule/refusal.js';
-import { isFinal } from '../rule/status.js';
-import { unavailable, withDeadline } from '../temporal/calls.js';
-import { READ_OPERATION_FIRST, REFUSED, submitUpdate } from '../workflows/definitions/messages.js';
+import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
+import {
+  MIGRATE_FIRST,
+  migrateSignal,
+  READ_OPERATION_FIRST,
+  refreshUpdate,
+  REFUSED,
+  submitUpdate,
+} from '../workflows/definitions/messages.js';
 import {
   ABSENT,
   attributes,
@@ -30,6 +36,7 @@ import {
   type Memo,
   type Receipt,
   type SubmitRequest,
+  VERSION,
 } from '../workflows/definitions/payloads.js';
 import type { Caller, Keyed } from './cluster-service.js';
 import { OPERATION, type WorkflowReader } from './reader.js';
@@ -37,6 +44,7 @@ import { OPERATION, type WorkflowReader } from './reader.js';
 /** A request that no Temporal worker has accepted by then is never applied, so that a 503 leaves nothing behind. */
 const EXPIRY_MS = 6000;
 export const WRITE_TIMEOUT_MS = 8000;
+const MIGRATION_PAUSE_MS = 100;
 
 /** Temporal's failure type for an accepted update whose workflow was terminated. */
 const CLOSED_MEANWHILE = 'AcceptedUpdateCompletedWorkflow';
@@ -56,9 +64,12 @@ export class Submissions {
 
   async submit({ tenant, by }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
     const at = Date.now();
+    // Following an autoscaler needs no 0.2 API, so it must not be what migrates a cluster.
+    const follows = order.kind === 'scale' && order.observed !== undefined;
     const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
     if (idempotency && order.kind === 'provision') await this.claimKey(tenant, name, idempotency);
     const request: SubmitRequest = {
+      version: follows ? undefined : VERSION,
       id: randomUUID(),
       order,
       at,
@@ -72,7 +83,7 @@ export class Submissions {
         const receipt = await withDeadline(this.client, at + WRITE_TIMEOUT_MS - Date.now(), () =>
           this.send(tenant, name, request),
         );
-        return { receipt, superseded: 'opened' in receipt && Boolean(request.seen && !isFinal(request.seen.status)) };
+        return { receipt, superseded: 'opened' in receipt && (receipt.superseded ?? Boolean(request.seen)) };
       } catch (error) {
         await this.recover(error, tenant, name, request);
       }
@@ -80,19 +91,50 @@ export class Submissions {
     throw unavailable('The cluster was too busy to take the request.');
   }
 
+  /** Resolves once a Temporal worker has tried to read the cluster from its core. */
+  async refresh(tenant: string, name: string): Promise<void> {
+    const handle = this.client.workflow.getHandle(clusterWorkflowId(tenant, name));
+    const at = Date.now();
+    while (Date.now() < at + EXPIRY_MS) {
+      try {
+        return await withDeadline(this.client, at + WRITE_TIMEOUT_MS - Date.now(), () =>
+          handle.executeUpdate(refreshUpdate),
+        );
+      } catch (error) {
+        await this.recover(error, tenant, name);
+      }
+    }
+    throw unavailable('The cluster was too busy to take the request.');
+  }
+
+  /** Asks a cluster that 0.1 created to migrate, and gives it a moment. Resolves with false if it has no workflow. */
+  async migrate(tenant: string, name: string): Promise<boolean> {
+    const handle = this.client.workflow.getHandle(clusterWorkflowId(tenant, name));
+    const sent = await withDeadline(this.client, EXPIRY_MS, () => handle.signal(migrateSignal)).catch(nullIfNotFound);
+    await sleep(MIGRATION_PAUSE_MS);
+    return sent !== null;
+  }
+
   /** Returns if the request is worth sending again, and throws otherwise. */
-  private async recover(error: unknown, tenant: string, name: string, request: SubmitRequest): Promise<void> {
+  private async recover(error: unknown, tenant: string, name: string, request?: SubmitRequest): Promise<void> {
     const failure = error instanceof WorkflowUpdateFailedError ? error.cause : error;
     if (failure instanceof WorkflowNotFoundError) {
-      return request.order.kind === 'provision' ? undefined : this.mustExist(tenant, name);
+      return request?.order.kind === 'provision' ? undefined : this.mustExist(tenant, name);
     }
     if (!(failure instanceof ApplicationFailure)) throw error;
-    const [detail] = failure.details ?? [];
-    if (failure.type === REFUSED) throw new Refused(detail as Refusal);
-    if (failure.type === READ_OPERATION_FIRST) {
-      request.seen = await this.reader.query(operationWorkflowId(tenant, String(detail)), OPERATION);
-      if (!request.seen) await sleep(50);
-    } else if (failure.type !== CLOSED_MEANWHILE) throw error;
+    const details = failure.details ?? [];
+    if (failure.type === REFUSED) throw new Refused(details[0] as Refusal);
+    if (failure.type === MIGRATE_FIRST) await this.migrate(tenant, name);
+    else if (failure.type === READ_OPERATION_FIRST && request) await this.readOperations(tenant, details, request);
+    else if (failure.type !== CLOSED_MEANWHILE) throw error;
+  }
+
+  private async readOperations(tenant: string, ids: unknown[], request: SubmitRequest): Promise<void> {
+    const found = await Promise.all(
+      ids.map((id) => this.reader.query(operationWorkflowId(tenant, String(id)), OPERATION)),
+    );
+    [request.seen, ...request.alsoSeen] = found.filter((operation) => operation !== null);
+    if (found.includes(null)) await sleep(50);
   }
 
   private send(tenant: string, name: string, request: SubmitRequest): Promise<Receipt> {

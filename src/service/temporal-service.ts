@@ -1,12 +1,15 @@
 // The ClusterService on Temporal.
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
-import type { Order } from '../rule/admission.js';
-import { applyOperation, type Cluster, viewOf } from '../rule/cluster.js';
-import type { Operation } from '../rule/operation.js';
-import type { Policy } from '../rule/policy.js';
-import { Refused } from '../rule/refusal.js';
+import { SingleFlight } from '../concurrency/single-flight.js';
+import { blockedRetry } from '../rule/admission.js';
+import { applyOperation, operationsOf } from '../rule/cluster.js';
+import { groupOf, isMigrated, type Operation } from '../rule/operation.js';
+import type { Order } from '../rule/orders.js';
+import { hasFeature, type Policy } from '../rule/policy.js';
+import { type Refusal, Refused } from '../rule/refusal.js';
 import { type ClusterStatus, isFinal, offersRetry } from '../rule/status.js';
+import { type Cluster, viewOf } from '../rule/view.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { cancelSignal, retrySignal } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId, operationWorkflowId } from '../workflows/definitions/names.js';
@@ -31,6 +34,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
     (workflowId) => reader.read(workflowId, OPERATION),
     Math.ceil(Math.min(OPERATION_TTL_MS, policy.pacing.pollInterval)),
   );
+  const refreshes = new SingleFlight<void>();
   const counts = new LRUCache<string, Counts, () => Counts>({
     max: 2000,
     ttl: COUNTS_TTL_MS,
@@ -49,13 +53,21 @@ export function createClusterService({ client, policy }: { client: Client; polic
 
   async function cluster({ tenant }: Caller, name: string): Promise<MaybeStale<Cluster>> {
     const record = await reader.read(clusterWorkflowId(tenant, name), CLUSTER);
-    const workflowId = record?.operation?.workflowId;
-    // After a stale record, the operation comes straight from its memo, to avoid a second wait for a Temporal worker.
-    const found = workflowId ? await (record.stale ? operationInMemo(workflowId) : operations.get(workflowId)) : null;
-    const { stale, ...latest } = found ?? {};
-    const view = viewOf(record && applyOperation(record, found && (latest as Operation)));
+    // After a stale record, the operations come straight from their memos, to avoid a second wait for a Temporal worker.
+    const found = await Promise.all(
+      (record ? operationsOf(record) : []).map(({ workflowId }) =>
+        record?.stale ? operationInMemo(workflowId) : operations.get(workflowId),
+      ),
+    );
+    const latest = found.map((each) => each && { ...each, stale: undefined });
+    const view = viewOf(record && latest.reduce(applyOperation, record), tenant);
     if (!view) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
-    return (record?.stale ?? stale) ? { ...view, stale: true } : view;
+    return [record, ...found].some((each) => each?.stale) ? { ...view, stale: true } : view;
+  }
+
+  async function refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>> {
+    await refreshes.run(clusterWorkflowId(caller.tenant, name), () => submissions.refresh(caller.tenant, name));
+    return cluster(caller, name);
   }
 
   async function operationInMemo(workflowId: string): Promise<Found> {
@@ -73,15 +85,15 @@ export function createClusterService({ client, policy }: { client: Client; polic
   async function signal(
     caller: Caller,
     id: string,
-    conflictWith: (current: Operation) => string | false,
+    conflictWith: (current: Operation) => Refusal | null | Promise<Refusal | null>,
     send: (handle: WorkflowHandle, current: Operation) => Promise<void>,
   ): Promise<MaybeStale<Operation>> {
     for (;;) {
       // A write waits longer for a Temporal worker than a read does, because it has no stale answer to give.
       const current = await queryOperation(caller, id, QUERY_TIMEOUT_MS);
       if (current.stale) throw unavailable('No Temporal worker answered.');
-      const message = conflictWith(current);
-      if (message) throw new Refused({ code: 'conflict', message });
+      const refusal = await conflictWith(current);
+      if (refusal) throw new Refused(refusal);
       const handle = client.workflow.getHandle(current.workflowId);
       const sent = await withDeadline(client, WRITE_TIMEOUT_MS, () => send(handle, current)).catch(nullIfNotFound);
       // The workflow has just closed, so the next pass reports the conflict.
@@ -92,9 +104,36 @@ export function createClusterService({ client, policy }: { client: Client; polic
     }
   }
 
+  async function conflictWithRetry(caller: Caller, current: Operation, wanted?: number): Promise<Refusal | null> {
+    const { id, status, attempt, core = '' } = current;
+    if (!offersRetry(status)) return conflict(`The operation is ${status}. Only failed and error offer retry.`);
+    if ((wanted ?? attempt) !== attempt) return conflict(`The operation is at attempt ${attempt}, not ${wanted}.`);
+    if (!isMigrated(current)) return migrate(caller, current);
+    if (!groupOf(current) || hasFeature(policy, core, 'concurrent-groups')) return null;
+    // The cluster workflow has the last word, when the operation claims it. Asking here gives the caller a 409.
+    const record = await reader.query(clusterWorkflowId(caller.tenant, current.cluster), CLUSTER);
+    const others = (record ? operationsOf(record) : []).filter((other) => other.id !== id);
+    return blockedRetry(id, await Promise.all(others.map((other) => queryOperation(caller, other.id))));
+  }
+
+  /** 0.1's retry trusts the record, so an operation that 0.1 opened is migrated before it is retried. */
+  async function migrate(caller: Caller, { id, cluster: name }: Operation): Promise<null> {
+    const end = Date.now() + QUERY_TIMEOUT_MS;
+    while (await submissions.migrate(caller.tenant, name)) {
+      const current = await queryOperation(caller, id);
+      if (isMigrated(current) || isFinal(current.status)) break;
+      const record = await reader.query(clusterWorkflowId(caller.tenant, name), CLUSTER);
+      // If its cluster workflow was terminated and the name was used again, nothing can migrate the operation.
+      if (!record || !operationsOf(record).some((each) => each.id === id)) break;
+      if (Date.now() > end) throw unavailable('The operation is still being migrated.');
+    }
+    return null;
+  }
+
   return {
     submit,
     cluster,
+    refresh,
     operation,
     clusters: ({ tenant }, filter) => lists.clusters(tenant, filter),
     counts: ({ tenant }, filter) =>
@@ -104,22 +143,23 @@ export function createClusterService({ client, policy }: { client: Client; polic
       signal(
         caller,
         id,
-        ({ status, attempt }) =>
-          offersRetry(status)
-            ? (wanted ?? attempt) !== attempt && `The operation is at attempt ${attempt}, not ${wanted}.`
-            : `The operation is ${status}. Only failed and error offer retry.`,
+        (current) => conflictWithRetry(caller, current, wanted),
         (handle, { attempt }) => handle.signal(retrySignal, { attempt, by: caller.by }),
       ),
     cancel: (caller, id) =>
       signal(
         caller,
         id,
-        ({ status }) => isFinal(status) && `The operation is already ${status}.`,
+        ({ status }) => (isFinal(status) ? conflict(`The operation is already ${status}.`) : null),
         (handle) => handle.signal(cancelSignal, { by: caller.by }),
       ),
     ready: () => reader.ready(),
     endWaits: () => operations.endWaits(),
   };
+}
+
+function conflict(message: string): Refusal {
+  return { code: 'conflict', message };
 }
 
 function mustExist(found: Found): MaybeStale<Operation> {

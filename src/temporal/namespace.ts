@@ -1,7 +1,7 @@
 // The search attributes that Dogwatch needs in its Temporal namespace.
 import { type Client, type Connection, isGrpcServiceError } from '@temporalio/client';
 import pRetry, { AbortError } from 'p-retry';
-import { ATTRIBUTES } from '../workflows/definitions/names.js';
+import { ATTRIBUTES, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
 import { startProbe } from './probe.js';
 
 const KEYWORD = 2;
@@ -9,17 +9,36 @@ const GRPC = { INVALID_ARGUMENT: 3, ALREADY_EXISTS: 6, PERMISSION_DENIED: 7, UNI
 
 export const ATTRIBUTE_NAMES = Object.values(ATTRIBUTES).map(({ name }) => name);
 
+const RETRIES = { retries: 60, minTimeout: 100, maxTimeout: 1000 };
+
 /** Registers the search attributes that are missing, and returns once a workflow can be started with them. */
 export async function prepareNamespace(client: Client): Promise<void> {
-  const retries = { retries: 60, minTimeout: 100, maxTimeout: 1000 };
-  await pRetry(() => client.withDeadline(Date.now() + 10_000, () => register(client)), retries);
-  await pRetry(() => client.withDeadline(Date.now() + 10_000, () => startProbe(client)), retries);
+  await retried(client, async () => {
+    if (await hasAttributes(client)) return;
+    // Temporal takes a while to use a new attribute, so all of them are registered together.
+    if (await register(client, [...ATTRIBUTE_NAMES, HEALTH_ATTRIBUTE.name])) return;
+    if (await register(client, ATTRIBUTE_NAMES)) return;
+    throw new AbortError(
+      `Dogwatch may not register search attributes. Add these as Keyword: ${ATTRIBUTE_NAMES.join(', ')}.`,
+    );
+  });
+  await retried(client, () => startProbe(client));
+}
+
+/** Registers the search attribute for health if it can, and resolves with whether workflows may set it. */
+export function prepareHealthAttribute(client: Client): Promise<boolean> {
+  const names = [HEALTH_ATTRIBUTE.name];
+  return retried(client, async () => {
+    if (await hasAttributes(client, names)) return true;
+    if (!(await register(client, names))) return false;
+    throw new Error(`Temporal does not use the search attribute ${HEALTH_ATTRIBUTE.name} yet.`);
+  });
 }
 
 /** Finds out by using the attributes in a query, because Temporal Cloud lets only its own tools list them. */
-export async function hasAttributes(client: Client): Promise<boolean> {
+export async function hasAttributes(client: Client, names = ATTRIBUTE_NAMES): Promise<boolean> {
   try {
-    const query = ATTRIBUTE_NAMES.map((name) => `${name} = '-'`).join(' AND ');
+    const query = names.map((name) => `${name} = '-'`).join(' AND ');
     await client.workflowService.countWorkflowExecutions({ namespace: client.options.namespace, query });
     return true;
   } catch (error) {
@@ -28,18 +47,22 @@ export async function hasAttributes(client: Client): Promise<boolean> {
   }
 }
 
-async function register(client: Client): Promise<void> {
-  if (await hasAttributes(client)) return;
+/** Resolves with false if Dogwatch may not register the attributes, or the namespace has no room for them. */
+async function register(client: Client, names: string[]): Promise<boolean> {
   const { namespace } = client.options;
   const { operatorService } = client.connection as Connection;
-  const searchAttributes = Object.fromEntries(ATTRIBUTE_NAMES.map((name) => [name, KEYWORD]));
-  await operatorService.addSearchAttributes({ namespace, searchAttributes }).catch((error: unknown) => {
+  const searchAttributes = Object.fromEntries(names.map((name) => [name, KEYWORD]));
+  try {
+    await operatorService.addSearchAttributes({ namespace, searchAttributes });
+    return true;
+  } catch (error) {
     const code = isGrpcServiceError(error) ? Number(error.code) : 0;
-    if (code === GRPC.PERMISSION_DENIED || code === GRPC.UNIMPLEMENTED) {
-      throw new AbortError(
-        `Dogwatch may not register search attributes. Add these as Keyword: ${ATTRIBUTE_NAMES.join(', ')}.`,
-      );
-    }
-    if (code !== GRPC.ALREADY_EXISTS) throw error;
-  });
+    if (code === GRPC.ALREADY_EXISTS) return true;
+    if ([GRPC.PERMISSION_DENIED, GRPC.UNIMPLEMENTED, GRPC.INVALID_ARGUMENT].includes(code)) return false;
+    throw error;
+  }
+}
+
+function retried<T>(client: Client, call: () => Promise<T>): Promise<T> {
+  return pRetry(() => client.withDeadline(Date.now() + 10_000, call), RETRIES);
 }

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import express from 'express';
 import { collectDefaultMetrics } from 'prom-client';
 import type { Metrics } from '../metrics/metrics.js';
-import { addOperationsGauge } from '../metrics/operations-gauge.js';
+import { addGauges } from '../metrics/gauges.js';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { type Address, listen } from '../process/ports.js';
 import { Lists } from '../service/lists.js';
@@ -28,8 +28,7 @@ export async function serveMetrics(
   const url = await listen(server, address, '--metrics-port');
   lifecycle.onStop('The metrics server', () => server.close().closeAllConnections());
 
-  const lists = new Lists(client);
-  addOperationsGauge(registry, (status) => lists.countUnfinished(status));
+  addGauges(registry, new Lists(client));
   collectDefaultMetrics({ register: registry });
   return `${url}/metrics`;
 }

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import type { Client } from '@temporalio/client';
 import { type InjectedSinks, NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { createActivities } from '../activities/activities.js';
+import { coreCaller } from '../activities/core-calls.js';
 import type { Endpoint } from '../activities/webhook-endpoint.js';
 import type { Config } from '../config/config.js';
 import type { Cores } from '../cores/core.js';
@@ -13,6 +14,7 @@ import { TASK_QUEUE, WATCH_QUEUE } from '../workflows/definitions/names.js';
 import type { MetricsSinks } from '../workflows/definitions/sinks.js';
 import { startAutoscalePollers } from './autoscale-poller.js';
 import { requireSharedStateFolders } from './state-folders.js';
+import { syncActivities } from './sync.js';
 
 const BUNDLE = new URL('../workflow-bundle.js', import.meta.url);
 
@@ -52,7 +54,10 @@ export async function startWorkers(
   lifecycle.onStop("The Temporal workers' connection", () => connection.close());
 
   const metrics = new Metrics(cores.keys());
-  const activities = createActivities({ cores, client, endpoints, metrics });
+  const activities = {
+    ...createActivities({ cores, client, endpoints, metrics }),
+    ...syncActivities(lifecycle, { client, callCore: coreCaller(cores, metrics), interval: config.syncInterval }),
+  };
   const shared = { connection, namespace: settings.namespace, activities, sinks: sinksOf(metrics) };
   const workflowBundle = await loadBundle(BUNDLE, { stackTraces: lifecycle.logger.isLevelEnabled('debug') });
   const queues = [

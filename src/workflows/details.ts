@@ -1,7 +1,8 @@
 // The Markdown that the Temporal web UI shows for a workflow.
-import { type ClusterRecord, viewOf } from '../rule/cluster.js';
+import { type ClusterRecord, operationsOf, statusOf } from '../rule/cluster.js';
 import { sum } from '../rule/facts.js';
 import { type Kind, removesCluster } from '../rule/kinds.js';
+import { healthOf } from '../rule/observed.js';
 import type { Operation } from '../rule/operation.js';
 import { offersRetry, phasesAhead } from '../rule/status.js';
 
@@ -30,15 +31,16 @@ export function detailsOf(operation: Operation): string {
 }
 
 export function clusterDetailsOf(record: ClusterRecord | null): string {
-  const cluster = viewOf(record);
-  if (!cluster) return 'There is no cluster of this name now. This workflow will close by itself.';
-  const { status, core, groups, operation } = cluster;
+  const status = statusOf(record);
+  if (!record || !status) return 'There is no cluster of this name now. This workflow will close by itself.';
+  const { core, groups, observed } = record;
+  const open = operationsOf(record).map(
+    (operation) => `${summaryOf(operation)} is ${operation.status}. Its workflow is ${codeSpan(operation.workflowId)}.`,
+  );
   return [
-    `**${status}** on core ${codeSpan(core)}.`,
-    `Confirmed worker nodes: ${groups.map(({ name, workers }) => `${name} ${workers}`).join(', ')}.`,
-    operation
-      ? `To retry or cancel its ${operation.kind}, open ${codeSpan(operation.workflowId)}.`
-      : 'No operation is open.',
+    `**${status}** on core ${codeSpan(core)}. Its health is ${healthOf(observed)}.`,
+    `Last settled worker nodes: ${groups.map(({ name, workers }) => `${name} ${workers}`).join(', ')}.`,
+    ...(open.length > 0 ? open : ['No operation is open.']),
     "Do not terminate this workflow: it is Dogwatch's only record of the cluster.",
   ].join('\n\n');
 }

@@ -4,7 +4,7 @@ import { messageOf } from '../../process/start-error.js';
 import { temporalSettings } from '../../temporal/connect.js';
 import { ATTRIBUTE_NAMES, hasAttributes } from '../../temporal/namespace.js';
 import { isPolled } from '../../temporal/probe.js';
-import { TASK_QUEUE } from '../../workflows/definitions/names.js';
+import { HEALTH_ATTRIBUTE, TASK_QUEUE } from '../../workflows/definitions/names.js';
 import { type Finding, findingOf } from './report.js';
 
 const CALL_TIMEOUT_MS = 4000;
@@ -50,7 +50,12 @@ async function checkNamespace(client: Client, address?: string): Promise<string>
 
 function checkAttributes(client: Client): Promise<Finding> {
   return findingOf('search attributes', async () => {
-    if (await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () => hasAttributes(client))) return 'registered';
+    const has = (names?: string[]): Promise<boolean> =>
+      client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () => hasAttributes(client, names));
+    if (await has()) {
+      if (await has([HEALTH_ATTRIBUTE.name])) return 'registered';
+      return `registered, but for ${HEALTH_ATTRIBUTE.name}, so the metric of clusters by health is off. Add it as Keyword.`;
+    }
     const names = ATTRIBUTE_NAMES.join(', ');
     throw new Error(`not all registered. Start "dogwatch worker", or add these as Keyword: ${names}.`);
   });

@@ -7,12 +7,17 @@ const MAX_DURATION_MS = 30 * 24 * 3_600_000;
 const WITH_UNITS = /^(?:\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?) ?)+$/;
 const UNIT_MESSAGE = 'must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m';
 
-/** Text such as "20m", read as milliseconds. */
-export const duration = z
+/** Text such as "20m" or "0s", read as milliseconds. */
+export const durationOrZero = z
   .string(UNIT_MESSAGE)
   .regex(WITH_UNITS, UNIT_MESSAGE)
   .transform((text) => parseDuration(text))
-  .pipe(z.number(UNIT_MESSAGE).positive('must be longer than 0').max(MAX_DURATION_MS, 'must be at most 30d'));
+  .pipe(z.number(UNIT_MESSAGE).max(MAX_DURATION_MS, 'must be at most 30d'));
+
+export const duration = durationOrZero.pipe(z.number().positive('must be longer than 0'));
+
+/** A duration, or "off", which is read as null. */
+export const durationOrOff = z.preprocess((text) => (text === 'off' ? null : (text ?? '')), duration.nullable());
 
 /** Node's timers take whole milliseconds, and fire at once when given more than about 24 days. */
 export function timerDelay(milliseconds: number): number {

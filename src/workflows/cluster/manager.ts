@@ -1,153 +1,182 @@
 import {
   CancellationScope,
-  condition,
-  getExternalWorkflowHandle,
   makeContinueAsNewFunc,
   proxyActivities,
   setCurrentDetails,
-  startChild,
   upsertMemo,
   upsertSearchAttributes,
+  workflowInfo,
 } from '@temporalio/workflow';
-import { applyOperation, type ClusterRecord, viewOf } from '../../rule/cluster.js';
+import {
+  applyObserved,
+  applyOperation,
+  type ClusterRecord,
+  operationsOf,
+  statusOf,
+  withOperations,
+} from '../../rule/cluster.js';
 import { LIMITS } from '../../rule/limits.js';
-import { type Operation, terminated } from '../../rule/operation.js';
+import { healthOf, type ObservedState } from '../../rule/observed.js';
+import type { Operation } from '../../rule/operation.js';
+import type { ProvisionOrder } from '../../rule/orders.js';
+import { boundsOf } from '../../rule/shape.js';
+import { isFinal } from '../../rule/status.js';
 import type { Activities } from '../definitions/activities.js';
-import { supersedeSignal } from '../definitions/messages.js';
-import { ABSENT, attributes } from '../definitions/names.js';
-import type { ClusterState, Memo, OperationState, Outcome, SubmitRequest } from '../definitions/payloads.js';
-import { clusterDetailsOf, summaryOf } from '../details.js';
-import { broadcast } from '../events.js';
-import { unstoppedAfterTermination } from '../operation/fencing.js';
+import { ABSENT, attributes, ATTRIBUTES, HEALTH_ATTRIBUTE } from '../definitions/names.js';
+import type {
+  ClusterAddress,
+  ClusterSpec,
+  ClusterState,
+  Memo,
+  SubmitRequest,
+  SyncReport,
+} from '../definitions/payloads.js';
+import { clusterDetailsOf } from '../details.js';
+import type { ChildrenState } from './children.js';
 
-// This activity mostly waits, but the cluster's next start depends on it, so it must not queue behind watches.
-const { awaitOutcome } = proxyActivities<Activities>({
-  summary: 'wait for the open operation',
-  startToCloseTimeout: '365 days',
-  heartbeatTimeout: '30 seconds',
-  retry: { maximumInterval: '5 seconds' },
-});
+/** How long each occasion waits for the core. */
+export const READ_TIMEOUTS_MS = { submit: 2000, refresh: 5000, cancel: 30_000 };
+/** How much longer than its read an activity may take, on a Temporal worker that is busy or has died. */
+const READ_SLACK_MS = 750;
 
-/** Holds a cluster's state, and keeps it in step with the workflow of the cluster's one open operation. */
+export type RecordState = Omit<ClusterState, keyof ChildrenState>;
+
+/** Holds a cluster's record, and publishes each change to the memo, the search attributes and the web UI. */
 export class ClusterManager {
-  private publishedRecord: ClusterRecord | null;
+  private readonly current: RecordState;
   private queue: Promise<unknown> = Promise.resolve();
+  private readsInFlight = 0;
 
-  constructor(private readonly current: ClusterState) {
-    this.publishedRecord = current.record;
-    setCurrentDetails(clusterDetailsOf(current.record));
-    if (current.child) void this.awaitChild(current.child, awaitOutcome(current.child.workflowId));
+  constructor(state: RecordState) {
+    this.current = state;
+    setCurrentDetails(clusterDetailsOf(state.record));
   }
 
-  get state(): Readonly<ClusterState> {
+  get state(): Readonly<RecordState> {
     return this.current;
   }
 
-  /** The record that readers see. It names an operation only once that operation can be read too. */
-  get published(): ClusterRecord | null {
-    return this.publishedRecord;
+  get exists(): boolean {
+    return statusOf(this.current.record) !== null;
   }
 
-  /** True when there is no cluster of this name, and no open operation. */
-  get vacant(): boolean {
-    return !this.current.child && !viewOf(this.current.record);
+  get reading(): boolean {
+    return this.readsInFlight > 0;
+  }
+
+  get unfinished(): Operation[] {
+    return this.current.record ? operationsOf(this.current.record) : [];
+  }
+
+  addressOf({ id, core }: ClusterRecord): ClusterAddress {
+    return { id, core, tenant: this.current.tenant, name: this.current.name };
   }
 
   /** Runs one piece of work at a time, in order of arrival. */
-  runExclusive<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(() => CancellationScope.nonCancellable(work));
+  runExclusive<T>(work: () => T | Promise<T>): Promise<T> {
+    const result = this.queue.then(() => CancellationScope.nonCancellable(async () => work()));
     this.queue = result.catch(() => undefined);
     return result;
   }
 
-  /** Ignores an update that is about another operation, or is older than what the cluster already knows. */
-  onOperationUpdate(operation: Operation | undefined): void {
-    const { current } = this;
-    const { record, child } = current;
-    if (!record || !child || operation?.id !== child.id || !(operation.revision >= child.revision)) return;
-    const { id, status } = operation;
-    current.child = operation;
-    current.record = applyOperation(record, operation);
-    current.recent = current.recent.map((entry) => (entry.id === id ? { ...entry, status } : entry));
-    this.publish();
+  /** Resolves with whether the core answered. The last reading stands if it did not. */
+  async readCore(limit: number): Promise<boolean> {
+    const { record } = this.current;
+    if (!record || !this.exists) return false;
+    const { read } = proxyActivities<Activities>({
+      summary: 'the real cluster',
+      scheduleToCloseTimeout: limit + READ_SLACK_MS,
+      retry: { maximumAttempts: 1 },
+    });
+    this.readsInFlight += 1;
+    const observed = await CancellationScope.nonCancellable(() =>
+      read(this.addressOf(record), { known: record.observed, limit }),
+    ).catch(() => undefined);
+    this.readsInFlight -= 1;
+    this.recordObserved(record.id, observed);
+    return observed?.snapshot !== undefined;
   }
 
-  /** Keeps what later requests need of an accepted one: its idempotency key, its spec, and the size that it followed. */
+  /** Anyone can send a signal from the web UI, so the report may be anything. */
+  onSync(report: SyncReport | undefined): void {
+    if (report?.indexHealth === true) this.current.indexHealth = true;
+    this.recordObserved(report?.clusterId, report?.observed);
+  }
+
+  /** Ignores an update that is about a finished operation, or is older than what the cluster already knows. */
+  onOperationUpdate(operation: Operation): void {
+    const { current } = this;
+    const known = this.unfinished.find(({ id }) => id === operation.id);
+    if (!current.record || !known || !(isFinal(operation.status) || operation.revision > known.revision)) return;
+    const { id, status } = operation;
+    current.recent = current.recent.map((entry) => (entry.id === id ? { ...entry, status } : entry));
+    this.publish(applyOperation(current.record, operation));
+  }
+
+  /** Takes what a request says about the config. A 0.1 API says nothing. */
+  recordPolicy({ concurrent, indexHealth }: Pick<RecordState, 'concurrent' | 'indexHealth'>): void {
+    this.current.concurrent = concurrent;
+    if (indexHealth) this.current.indexHealth = true;
+  }
+
+  /** Keeps what later requests need of an accepted one: its idempotency key, and the size that it followed. */
   recordRequest({ order, idempotency }: SubmitRequest, operation: string): void {
     const { current } = this;
     if (idempotency) current.receipts = [...current.receipts, { ...idempotency, operation }].slice(-LIMITS.remembered);
     if (order.kind === 'provision') {
-      const { version, parameters } = order;
-      const groups = order.groups.filter((group) => group.autoscaled);
-      const autoscaled = Object.fromEntries(groups.map(({ name, min, max }) => [name, { min, max }]));
-      current.spec = { version, parameters, ...(groups.length > 0 && { autoscaled }) };
+      current.spec = specOf(order);
       current.followed = {};
     } else if (order.kind === 'scale' && order.observed && order.group) {
       current.followed = { ...current.followed, [order.group]: order.observed.sequence };
     }
   }
 
-  /** Returns once no operation's workflow is open. */
-  async supersede(successor: string, by?: string): Promise<void> {
-    const { child } = this.current;
-    if (!child) return;
-    // The signal fails if the workflow has just closed. Its outcome is then on the way.
-    const signal = getExternalWorkflowHandle(child.workflowId).signal(supersedeSignal, { successor, by });
-    await signal.catch(() => undefined);
-    await condition(() => !this.current.child);
-  }
-
-  async startOperation(
-    record: ClusterRecord,
-    input: Pick<OperationState, 'operation' | 'phases' | 'pacing' | 'webhooks'>,
-  ): Promise<void> {
+  /** Called once the operation's workflow has started, so that the record names only operations that can be read. */
+  recordOperation(openedOn: ClusterRecord, operation: Operation): void {
     const { current } = this;
-    const { tenant, name, spec } = current;
-    const { operation } = input;
-    const { id, kind, status, submittedAt, workflowId } = operation;
-    current.record = record;
-    current.child = operation;
-    current.webhooks = input.webhooks;
+    const { id, status, submittedAt } = operation;
+    const record = current.record?.id === openedOn.id ? current.record : openedOn;
     current.recent = [...current.recent, { id, status, submittedAt }].slice(-LIMITS.remembered);
-    const cluster = { id: record.id, tenant, name, core: record.core };
-    const child = await startChild<(state: OperationState) => Promise<Outcome>>(kind, {
-      workflowId,
-      args: [{ ...input, cluster, spec, inherited: current.unstopped }],
-      parentClosePolicy: 'ABANDON',
-      memo: { operation } satisfies Memo,
-      typedSearchAttributes: attributes({ tenant, cluster: name, kind, status }),
-      staticSummary: summaryOf(operation),
-    });
-    this.publish();
-    void this.awaitChild(operation, child.result());
+    this.publish(withOperations(record, [...operationsOf(record), operation]));
   }
 
-  continueAsNew(): Promise<never> {
-    return makeContinueAsNewFunc({ memo: { cluster: this.published } satisfies Memo })(this.current);
+  continueAsNew(children: ChildrenState): Promise<never> {
+    const state: ClusterState = { ...this.current, ...children };
+    return makeContinueAsNewFunc({ memo: { cluster: state.record } satisfies Memo })(state);
   }
 
-  private async awaitChild(started: Operation, result: Promise<Outcome | null>): Promise<void> {
-    const outcome = (await result.catch(() => null)) ?? (await this.onChildTerminated(this.current.child ?? started));
-    this.onOperationUpdate(outcome.operation);
-    this.current.unstopped = outcome.unstopped;
-    this.current.child = null;
-  }
-
-  /** A terminated workflow has no result and cannot broadcast its last event, so the cluster workflow does both. */
-  private async onChildTerminated(last: Operation): Promise<Outcome> {
-    const { tenant, record, webhooks, unstopped } = this.current;
-    const operation = terminated(last, Date.now());
-    if (record && operation !== last) await broadcast({ tenant, core: record.core, webhooks }, operation);
-    return { operation, unstopped: unstoppedAfterTermination(last, unstopped) };
-  }
-
-  private publish(): void {
+  private recordObserved(clusterId: string | undefined, observed: ObservedState | undefined): void {
     const { record } = this.current;
-    if (record === this.published) return;
-    const [before, after] = [this.published, record].map((each) => viewOf(each)?.status ?? ABSENT);
-    if (after !== before) upsertSearchAttributes(attributes({ status: after }));
+    if (record && record.id === clusterId && observed) this.publish(applyObserved(record, observed));
+  }
+
+  private publish(next: ClusterRecord): void {
+    const record = withOperations(next, operationsOf(next).map(abridged));
+    this.current.record = record;
+    const indexed = workflowInfo().typedSearchAttributes;
+    const [status, health] = [statusOf(record) ?? ABSENT, healthOf(record.observed)];
+    const changes = indexed.get(ATTRIBUTES.status) === status ? [] : attributes({ status });
+    if (this.current.indexHealth && indexed.get(HEALTH_ATTRIBUTE) !== health) {
+      changes.push({ key: HEALTH_ATTRIBUTE, value: health });
+    }
+    if (changes.length > 0) upsertSearchAttributes(changes);
     upsertMemo({ cluster: record } satisfies Memo);
     setCurrentDetails(clusterDetailsOf(record));
-    this.publishedRecord = record;
   }
+}
+
+export function specOf({ version, parameters, groups }: ProvisionOrder): ClusterSpec {
+  const autoscaled = groups.filter((group) => group.autoscaled);
+  return {
+    version,
+    parameters,
+    bounds: boundsOf(groups),
+    ...(autoscaled.length > 0 && { autoscaled: boundsOf(autoscaled) }),
+  };
+}
+
+/** A record may hold an operation for each of many groups, so it leaves the bulky parts to the operations' own memos. */
+function abridged(operation: Operation): Operation {
+  const events = operation.events.map((event) => ({ ...event, reason: undefined }));
+  return { ...operation, observed: undefined, events };
 }

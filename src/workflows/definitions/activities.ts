@@ -1,9 +1,14 @@
 // The activities that workflows call, which src/activities implements. Histories store their names and payloads.
 import type { Goal, Observation, Progress } from '../../rule/judge.js';
-import type { ClusterAddress, ClusterSpec, Outcome, WebhookEvent } from './payloads.js';
+import type { ObservedState } from '../../rule/observed.js';
+import type { Operation } from '../../rule/operation.js';
+import type { Claim, ClusterAddress, ClusterSpec, Outcome, WebhookEvent } from './payloads.js';
 
 /** The longest that an activity waits for one call to a core. */
 export const CORE_CALL_TIMEOUT_MS = 60_000;
+
+/** What a job holds besides the attempt's goal. */
+export type JobInput = ClusterSpec & { attempt: number };
 
 /** The attempt that an activity works on. */
 export interface AttemptInput {
@@ -11,6 +16,10 @@ export interface AttemptInput {
   goal: Goal;
   /** The progress that the operation shows now. */
   progress: Progress;
+  /** What the operation last read. */
+  observed?: ObservedState;
+  /** Where absence decides something: what the activity needs to show that a 404 page is the core's own. */
+  proof?: { job: JobInput; accepted: boolean };
 }
 
 /** An observation, with the time at which the core answered. */
@@ -31,10 +40,7 @@ export interface Delivery {
 
 export interface Activities {
   /** Offers the attempt to the core once. If the core accepts the attempt, `reading` is its first observation. */
-  start(
-    attempt: AttemptInput,
-    job: ClusterSpec & { attempt: number },
-  ): Promise<{ accepted: boolean; reading: TimedObservation }>;
+  start(attempt: AttemptInput, job: JobInput): Promise<{ accepted: boolean; reading: TimedObservation }>;
 
   /** Fails, so that Temporal retries it, until none of the attempts runs. */
   stop(cluster: ClusterAddress, tokens: string[]): Promise<void>;
@@ -42,11 +48,20 @@ export interface Activities {
   /** Observes the cluster once. */
   look(attempt: AttemptInput, options: ObserveOptions): Promise<TimedObservation>;
 
-  /** After `pause`, observes the cluster every `pollInterval` until something changes or the window ends. */
+  /**
+   * After `pause`, observes the cluster every `pollInterval` until something changes or the window ends. For the first
+   * `quiet` milliseconds, a new message alone is no change.
+   */
   watch(
     attempt: AttemptInput,
-    pacing: { pollInterval: number; window: number; pause: number },
+    pacing: { pollInterval: number; window: number; pause: number; quiet?: number },
   ): Promise<TimedObservation>;
+
+  /** Reads a cluster for its own workflow. `known` is what that workflow last read, and `limit` the timeout. */
+  read(cluster: ClusterAddress, options: { known?: ObservedState; limit: number }): Promise<ObservedState>;
+
+  /** Asks the cluster workflow whether the operation may be retried now. */
+  claim(cluster: ClusterAddress, operation: Operation): Promise<Claim>;
 
   /**
    * Waits for an operation's workflow to close, and returns null if it was terminated. A cluster workflow that has
@@ -56,4 +71,9 @@ export interface Activities {
 
   /** Posts the event once to each endpoint of its tenant that is not in `served`. */
   deliver(event: WebhookEvent, served: string[]): Promise<Delivery>;
+}
+
+export interface SyncActivities {
+  /** Migrates and reads every cluster, again and again. It ends only with its Temporal worker. */
+  syncClusters(): Promise<never>;
 }

@@ -2,18 +2,24 @@
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import type { Operation } from '../../rule/operation.js';
-import type { Receipt, SubmitRequest } from './payloads.js';
+import type { Claim, Migration, Receipt, SubmitRequest, SyncReport } from './payloads.js';
 
 // An operation workflow.
 export const statusQuery = defineQuery<Operation>('status');
 export const retrySignal = defineSignal<[({ attempt?: number; by?: string } | null)?]>('retry');
 export const cancelSignal = defineSignal<[({ by?: string } | null)?]>('cancel');
 export const supersedeSignal = defineSignal<[{ successor: string; by?: string }]>('supersede');
+export const displaceSignal = defineSignal<[{ successor: string; by?: string }]>('displace');
+export const migrateOperationSignal = defineSignal<[Migration]>('migrate');
 
 // A cluster workflow.
 export const clusterQuery = defineQuery<ClusterRecord | null>('status');
 export const submitUpdate = defineUpdate<Receipt, [SubmitRequest]>('submit');
 export const reportSignal = defineSignal<[Operation]>('report');
+export const refreshUpdate = defineUpdate<void, []>('refresh');
+export const claimUpdate = defineUpdate<Claim, [Operation]>('claim');
+export const observedSignal = defineSignal<[SyncReport]>('observed');
+export const migrateSignal = defineSignal('migrate');
 
 // The probe workflow.
 export const pingQuery = defineQuery<true>('ping');
@@ -22,10 +28,13 @@ export const pingQuery = defineQuery<true>('ping');
 export const REFUSED = 'Refused';
 
 /**
- * A failure type of `submit`. Its detail is the id of the unfinished operation. Clients can read an operation's change
+ * A failure type of `submit`. Its details are the ids of unfinished operations. Clients can read an operation's change
  * a moment before its cluster workflow learns of it, so the cluster workflow never decides on its own copy alone.
  */
 export const READ_OPERATION_FIRST = 'LookFirst';
+
+/** How a cluster workflow that 0.1 started answers an update of a later version. The sender signals `migrate`. */
+export const MIGRATE_FIRST = 'MigrateFirst';
 
 /** The failure type of the `stop` activity while an attempt may still run. */
 export const NOT_STOPPED = 'NotStopped';

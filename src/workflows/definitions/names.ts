@@ -16,6 +16,9 @@ export const ATTRIBUTES = {
   status: defineSearchAttributeKey('DogwatchStatus', 'KEYWORD'),
 };
 
+/** Only the metric of clusters by health needs this attribute, so Dogwatch runs where it may not register it. */
+export const HEALTH_ATTRIBUTE = defineSearchAttributeKey('DogwatchHealth', 'KEYWORD');
+
 /** The status attribute of a cluster workflow that holds no cluster. */
 export const ABSENT = 'absent';
 
@@ -52,5 +55,7 @@ export function webhookWorkflowId(event: WebhookEvent): string {
 export function stateFolderWorkflowId(core: string): string {
   return `dogwatch-home:${core}`;
 }
+
+export const SYNC_WORKFLOW_ID = 'dogwatch-sync';
 
 export const PROBE_WORKFLOW_ID = 'dogwatch-probe';

@@ -1,10 +1,16 @@
 // The inputs, results and memos that Temporal stores. Never rename or remove a field, and make every new one optional.
-import type { Order } from '../../rule/admission.js';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import type { Phases } from '../../rule/deadlines.js';
+import type { Reason, Sizes } from '../../rule/facts.js';
+import type { ObservedState } from '../../rule/observed.js';
 import type { Operation, OperationEvent } from '../../rule/operation.js';
+import type { Order } from '../../rule/orders.js';
 import type { Pacing, Policy } from '../../rule/policy.js';
+import type { Bounds } from '../../rule/shape.js';
 import type { Status } from '../../rule/status.js';
+
+/** The version of the rule that a request or a workflow's input asks for. Those of 0.1 have none. */
+export const VERSION = 2;
 
 /** Which cluster, on which core. */
 export interface ClusterAddress {
@@ -18,7 +24,8 @@ export interface ClusterSpec {
   version: string | null;
   parameters: Record<string, unknown>;
   /** The bounds of the groups that are handed to an autoscaler at the core. */
-  autoscaled?: Record<string, { min: number; max: number }>;
+  autoscaled?: Bounds;
+  bounds?: Bounds;
 }
 
 /** When a retry was requested, and by which API token. */
@@ -37,8 +44,15 @@ export interface FencingState {
   superseded?: boolean;
 }
 
+/** How long a change of the core's message alone is held back. */
+export interface MessageBackoff {
+  delay: number;
+  until: number;
+}
+
 /** The input of an operation workflow, and everything that it carries when it continues as new. */
 export interface OperationState extends FencingState {
+  version?: typeof VERSION;
   operation: Operation;
   cluster: ClusterAddress;
   spec: ClusterSpec;
@@ -48,6 +62,21 @@ export interface OperationState extends FencingState {
   webhooks?: boolean;
   /** A retry that has no outcome yet. */
   retry?: Retry;
+  /** The goal's `from`. */
+  from?: Sizes;
+  messageBackoff?: MessageBackoff;
+}
+
+/** What an operation that 0.1 opened lacks, which its cluster knows. */
+export interface Migration {
+  from: Sizes;
+  bounds: Bounds;
+}
+
+/** A cluster's answer to a retry: the other attempts to stop first, or why the retry has to wait. */
+export interface Claim {
+  tokens: string[];
+  refusal?: Reason;
 }
 
 /** The result of an operation workflow. */
@@ -57,17 +86,12 @@ export interface Outcome {
   unstopped: string[];
 }
 
-/** The input of a cluster workflow, and everything that it carries when it continues as new. */
-export interface ClusterState {
+interface SharedClusterState {
   tenant: string;
   name: string;
   record: ClusterRecord | null;
   spec: ClusterSpec;
-  /** The operation whose workflow is open. A canceled operation's workflow stays open while it stops its attempt. */
-  child: Operation | null;
-  /** Whether the events of `child` go to the webhook endpoints. */
-  webhooks?: boolean;
-  /** The `unstopped` of the last outcome, which the next operation inherits. */
+  /** The tokens that closed operations have left for later ones to stop. */
   unstopped: string[];
   /** The latest idempotency keys, each with the operation that answered it. */
   receipts: (Idempotency & { operation: string })[];
@@ -77,9 +101,49 @@ export interface ClusterState {
   recent: { id: string; status: Status; submittedAt: string }[];
 }
 
+/** The input of a cluster workflow that 0.1 started. */
+export interface ClusterStateV1 extends SharedClusterState {
+  version?: undefined;
+  /** The operation whose workflow is open. */
+  child: Operation | null;
+  /** Whether the events of `child` go to the webhook endpoints. */
+  webhooks?: boolean;
+}
+
+/** An operation whose workflow is open. A canceled operation's workflow stays open while it stops its attempt. */
+export interface Child {
+  id: string;
+  workflowId: string;
+  /** Absent for an operation that takes the whole cluster. */
+  group?: string;
+  attempt: number;
+  inherited: string[];
+  webhooks?: boolean;
+}
+
+/** The input of a cluster workflow, and everything that it carries when it continues as new. */
+export interface ClusterState extends SharedClusterState {
+  version: typeof VERSION;
+  children: Child[];
+  /** The group on which each unstopped token works. A token that is not listed may touch any group. */
+  tokenGroups: Record<string, string>;
+  /** Whether the core had `concurrent-groups` at the last request that said. */
+  concurrent?: boolean;
+  /** Temporal is known to have the search attribute for health. */
+  indexHealth?: boolean;
+}
+
+/** What the sync has read. */
+export interface SyncReport {
+  clusterId: string;
+  observed: ObservedState;
+  indexHealth?: boolean;
+}
+
 export function emptyCluster(tenant: string, name: string): ClusterState {
   const spec = { version: null, parameters: {} };
-  return { tenant, name, record: null, spec, child: null, unstopped: [], receipts: [], recent: [] };
+  const lists = { children: [], unstopped: [], receipts: [], recent: [] };
+  return { version: VERSION, tenant, name, record: null, spec, tokenGroups: {}, ...lists };
 }
 
 /** Hashes of an idempotency key and of the request that it came with. */
@@ -89,6 +153,7 @@ export interface Idempotency {
 }
 
 export interface SubmitRequest {
+  version?: typeof VERSION;
   /** The id that a new operation gets. */
   id: string;
   order: Order;
@@ -99,12 +164,13 @@ export interface SubmitRequest {
   by?: string;
   idempotency?: Idempotency;
   policy: Policy;
-  /** A fresh read of the unfinished operation, which the cluster asks for with a `READ_OPERATION_FIRST` failure. */
+  /** Fresh reads of the operations that the cluster asks for with a `READ_OPERATION_FIRST` failure: one, and the rest. */
   seen?: Operation | null;
+  alsoSeen?: Operation[];
 }
 
 /** A new operation, or the id of the operation that already answers the request. */
-export type Receipt = { opened: Operation } | { existing: string };
+export type Receipt = { opened: Operation; superseded?: boolean } | { existing: string };
 
 /** The input of a webhook workflow: an event, and the operation just after that event. */
 export interface WebhookEvent {

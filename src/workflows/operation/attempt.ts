@@ -1,9 +1,12 @@
 // The core's side of the race: starting an attempt, watching it, and observing the cluster.
 import { condition, sleep } from '@temporalio/workflow';
 import { isDecisive, type Observation, retryAfterOf } from '../../rule/judge.js';
+import { removesCluster } from '../../rule/kinds.js';
 import { goalOf } from '../../rule/operation.js';
-import { type AttemptInput, CORE_CALL_TIMEOUT_MS } from '../definitions/activities.js';
+import { formatDuration } from '../../rule/time.js';
+import { type AttemptInput, CORE_CALL_TIMEOUT_MS, type TimedObservation } from '../definitions/activities.js';
 import { WATCH_QUEUE } from '../definitions/names.js';
+import type { Claim } from '../definitions/payloads.js';
 import type { OperationManager } from './manager.js';
 import { activities, backoff, heartbeatTimeout } from './proxies.js';
 
@@ -14,27 +17,35 @@ const RESYNC_TIMEOUT_MS = 30_000;
 export async function runAttempt(op: OperationManager): Promise<Observation> {
   await stopInherited(op);
   let observation = op.fencing.state.started ? await watch(op, 0) : await start(op);
-  while (!isDecisive(observation)) {
-    const { pollInterval, watchWindow } = op.settings.pacing;
+  for (;;) {
+    const { pollInterval, watchWindow, stableFor } = op.settings.pacing;
+    if (stableFor) observation = await untilStable(op, observation, CORE_CALL_TIMEOUT_MS);
+    if (isDecisive(observation)) return observation;
     const pause = pauseAfter(op, observation, pollInterval);
     // A timer costs a workflow task, so the activity makes the pause itself if the pause fits into its window.
     const fits = Math.max(pollInterval, retryAfterOf(observation)) < watchWindow;
     if (!fits) await sleep(pause, { summary: 'next observation' });
     observation = await watch(op, fits ? pause : 0);
   }
-  return observation;
 }
 
 /** Returns null while an earlier operation's attempt may run, because that attempt could undo a match. */
 export async function observeBeforeError(op: OperationManager): Promise<Observation | null> {
   if (op.fencing.blocked) return null;
   const core = activities(op.settings.pacing, 'one last time before error');
-  return op.recordObservation(await core.look(inputOf(op), { resync: false, limit: OBSERVE_BEFORE_ERROR_TIMEOUT_MS }));
+  const limit = OBSERVE_BEFORE_ERROR_TIMEOUT_MS;
+  const observation = op.recordObservation(await core.look(inputOf(op), { resync: false, limit }));
+  return op.settings.pacing.stableFor ? untilStable(op, observation, limit) : observation;
 }
 
 export async function observeForResync(op: OperationManager): Promise<Observation> {
   const core = activities(op.settings.pacing, 'at the real cluster');
-  return op.recordObservation(await core.look(inputOf(op), { resync: true, limit: RESYNC_TIMEOUT_MS }));
+  return op.recordObservation(await core.look(inputOf(op, true), { resync: true, limit: RESYNC_TIMEOUT_MS }));
+}
+
+/** Only the cluster workflow knows whether another group's attempt is in the way of a retry. */
+export function claimCluster({ settings, operation }: OperationManager): Promise<Claim> {
+  return activities(settings.pacing, 'is the way free?').claim(settings.cluster, operation);
 }
 
 /**
@@ -49,6 +60,23 @@ export async function autoResync(op: OperationManager): Promise<void> {
   do {
     await sleep(Math.min(bounds.max, Math.max(bounds.min, Date.now() - since)), { summary: 'next observation' });
   } while ((await observeForResync(op)).verdict !== 'matches');
+}
+
+/** Returns a match once it has held for `stableFor`, and any other observation at once. */
+async function untilStable(op: OperationManager, first: TimedObservation, limit: number): Promise<Observation> {
+  const { pacing } = op.settings;
+  const { stableFor = 0, pollInterval } = pacing;
+  const message = `Waiting for the cluster to stay as ordered for ${formatDuration(stableFor)}.`;
+  let observation = first;
+  for (let held = 0; observation.verdict === 'matches' && held < stableFor;) {
+    op.recordObservation({ ...observation, progress: { ...observation.progress, message } });
+    const pause = Math.min(pollInterval, stableFor - held);
+    await sleep(pause, { summary: 'does the match hold?' });
+    const next = await activities(pacing, 'does the match hold?').look(inputOf(op), { resync: false, limit });
+    held += Math.max(pause, (next.at ?? 0) - (observation.at ?? Infinity));
+    observation = next;
+  }
+  return op.recordObservation(observation);
 }
 
 function stopInherited(op: OperationManager): Promise<void> {
@@ -83,7 +111,8 @@ async function watch(op: OperationManager, pause: number): Promise<Observation> 
     heartbeatTimeout: heartbeatTimeout(pacing, 24),
     cancellationType: 'ABANDON',
   });
-  return op.recordObservation(await core.watch(inputOf(op), { pollInterval: pacing.pollInterval, window, pause }));
+  const options = { pollInterval: pacing.pollInterval, window, pause, quiet: op.quietFor };
+  return op.recordObservation(await core.watch(inputOf(op), options));
 }
 
 /** Honours a core's request for a longer pause, but not past the attempt's last deadline. */
@@ -92,6 +121,10 @@ function pauseAfter(op: OperationManager, observation: Observation, interval: nu
   return Math.ceil(Math.max(interval, Math.min(retryAfterOf(observation), remaining)));
 }
 
-function inputOf({ settings, operation }: OperationManager): AttemptInput {
-  return { cluster: settings.cluster, goal: goalOf(operation), progress: operation.progress };
+function inputOf({ settings, operation, observed, fencing }: OperationManager, resync = false): AttemptInput {
+  const { cluster, spec, from } = settings;
+  const proof = { job: { ...spec, attempt: operation.attempt }, accepted: fencing.state.started === true };
+  const absenceDecides = resync || removesCluster(operation.kind);
+  const goal = { ...goalOf(operation), from };
+  return { cluster, goal, progress: operation.progress, observed, ...(absenceDecides && { proof }) };
 }

@@ -14,6 +14,7 @@ const STOP_AFTER_CANCEL_TIMEOUT_MS = 24 * 60 * MINUTE;
 
 export class Fencing {
   private readonly current: FencingState;
+  private running = false;
 
   constructor(
     { inherited, started, superseded }: FencingState,
@@ -34,6 +35,11 @@ export class Fencing {
 
   recordStart(accepted: boolean): void {
     this.current.started = accepted;
+  }
+
+  /** Whether the core, at the last observation, said that the current attempt has not ended. */
+  recordRunning(running: boolean): void {
+    this.running = running;
   }
 
   /** A restart has a new token, which the core has not accepted yet. */
@@ -76,11 +82,11 @@ export class Fencing {
   }
 
   /**
-   * The facts can match before the core has accepted the start. That start may still arrive and undo the next
-   * operation's work, so the next operation has to stop it. A deleted cluster has no next operation.
+   * The facts can match before the core has accepted the start, or while the attempt still runs. The attempt could
+   * then undo the next operation's work, so the next operation has to stop it. A deleted cluster has no next operation.
    */
   unstoppedAfterSuccess(operation: Operation): string[] {
-    return this.current.started || removesCluster(operation.kind) ? [] : [tokenOf(operation)];
+    return (this.current.started && !this.running) || removesCluster(operation.kind) ? [] : [tokenOf(operation)];
   }
 
   /** Returns null once the tokens have stopped, or the core's last error after the timeout. */
@@ -100,6 +106,9 @@ export class Fencing {
 }
 
 /** A terminated operation may have begun attempt N+1 without reporting it, so both N and N+1 have to be stopped. */
-export function unstoppedAfterTermination({ id, attempt }: Operation, inherited: string[]): string[] {
+export function unstoppedAfterTermination(
+  { id, attempt }: Pick<Operation, 'id' | 'attempt'>,
+  inherited: string[],
+): string[] {
   return [...inherited, tokenOf({ id, attempt }), tokenOf({ id, attempt: attempt + 1 })];
 }

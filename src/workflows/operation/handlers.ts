@@ -2,7 +2,14 @@
 import { CancellationScope, setHandler } from '@temporalio/workflow';
 import { truncate } from '../../rule/limits.js';
 import { offersRetry } from '../../rule/status.js';
-import { cancelSignal, retrySignal, statusQuery, supersedeSignal } from '../definitions/messages.js';
+import {
+  cancelSignal,
+  displaceSignal,
+  migrateOperationSignal,
+  retrySignal,
+  statusQuery,
+  supersedeSignal,
+} from '../definitions/messages.js';
 import type { OperationManager } from './manager.js';
 
 export function setHandlers(op: OperationManager): void {
@@ -27,6 +34,14 @@ export function setHandlers(op: OperationManager): void {
 
   setHandler(supersedeSignal, (request) => op.supersede(text(request?.successor), text(request?.by)), {
     description: 'Sent by the cluster workflow when the next operation takes over. Do not send it by hand.',
+  });
+
+  setHandler(displaceSignal, (request) => op.displace(text(request?.successor), text(request?.by)), {
+    description: "Sent by the cluster workflow when another group's autoscale takes over. Do not send it by hand.",
+  });
+
+  setHandler(migrateOperationSignal, (migration) => migration?.from && migration.bounds && op.migrate(migration), {
+    description: 'Sent by the cluster workflow to move this operation to the current rule. Do not send it by hand.',
   });
 
   CancellationScope.current().cancelRequested.catch(() => op.cancel());

@@ -7,12 +7,31 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Reason } from '../../rule/facts.js';
-import { type Observation, type Progress, sameProgress } from '../../rule/judge.js';
-import { type Change, changed, type Operation, restarted, revised, tokenOf } from '../../rule/operation.js';
+import { type Observation, type Progress, sameCounts, sameProgress } from '../../rule/judge.js';
+import { mergeObserved, type ObservedState, sameObserved } from '../../rule/observed.js';
+import {
+  type Change,
+  changed,
+  groupOf,
+  isWriting,
+  type Operation,
+  restarted,
+  revised,
+  tokenOf,
+} from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';
+import { MINUTE } from '../../rule/time.js';
 import type { TimedObservation } from '../definitions/activities.js';
 import { attributes } from '../definitions/names.js';
-import type { FencingState, Memo, OperationState, Retry } from '../definitions/payloads.js';
+import {
+  type FencingState,
+  type Memo,
+  type MessageBackoff,
+  type Migration,
+  type OperationState,
+  type Retry,
+  VERSION,
+} from '../definitions/payloads.js';
 import { detailsOf } from '../details.js';
 import { broadcast, reportToCluster } from '../events.js';
 import { Fencing } from './fencing.js';
@@ -22,26 +41,36 @@ const TIMEOUT: Reason = {
   message: "Time ran out. The core's work was not stopped and may still finish.",
 };
 
-/** The part of an operation workflow's input that never changes. */
-type Settings = Omit<OperationState, keyof FencingState | 'operation' | 'retry'>;
+/** The part of an operation workflow's input that only a migration changes. */
+type Settings = Omit<OperationState, keyof FencingState | 'operation' | 'retry' | 'messageBackoff'>;
 
 /** Holds an operation's state, and publishes each change to the query, the memo, the web UI and the cluster workflow. */
 export class OperationManager {
-  readonly settings: Readonly<Settings>;
   readonly fencing: Fencing;
   private current: Operation;
+  private input: Settings;
   private retry?: Retry;
+  private messageBackoff?: MessageBackoff;
+  /** The last read, which is published with the next change if it says nothing new. */
+  private lastRead?: ObservedState;
+  private abandonRun = false;
   private messagesInFlight = 0;
   /** A success or failure is dated to the observation that showed it. */
   private lastObservedAt = 0;
 
-  constructor({ operation, retry, inherited, started, superseded, ...settings }: OperationState) {
-    this.settings = settings;
+  constructor({ operation, retry, inherited, started, superseded, messageBackoff, ...settings }: OperationState) {
+    this.input = settings;
     this.fencing = new Fencing({ inherited, started, superseded }, settings.cluster, settings.pacing);
     this.current = operation;
     this.retry = retry;
+    this.messageBackoff = messageBackoff;
+    this.lastRead = operation.observed;
     setCurrentDetails(detailsOf(operation));
     if (!workflowInfo().continuedFromExecutionRunId) this.broadcast();
+  }
+
+  get settings(): Readonly<Settings> {
+    return this.input;
   }
 
   get operation(): Operation {
@@ -56,6 +85,25 @@ export class OperationManager {
     return tokenOf(this.operation);
   }
 
+  get observed(): ObservedState | undefined {
+    return this.lastRead;
+  }
+
+  /** True once the work in progress no longer fits the state. The workflow then continues as new from that state. */
+  get interrupted(): boolean {
+    return this.abandonRun;
+  }
+
+  /** Whether other operations may be unfinished on the same cluster. */
+  get hasSiblings(): boolean {
+    return this.input.version !== undefined && groupOf(this.operation) !== undefined;
+  }
+
+  /** For how much longer a change of the core's message alone is held back, in milliseconds. */
+  get quietFor(): number {
+    return Math.max(0, (this.messageBackoff?.until ?? 0) - Math.max(Date.now(), this.lastObservedAt));
+  }
+
   deadline(phase: Phase): number {
     return Date.parse(this.operation.deadlines[phase]);
   }
@@ -63,7 +111,15 @@ export class OperationManager {
   recordObservation(observation: TimedObservation): Observation {
     // After a Temporal worker dies, the workflow's clock can still show the workflow task before the observation.
     this.lastObservedAt = Math.max(Date.now(), observation.at ?? 0);
-    this.setProgress(observation.progress);
+    const { progress, observed, running = false } = observation;
+    if (this.input.version) {
+      this.fencing.recordRunning(running);
+      if (observed) this.lastRead = mergeObserved(this.lastRead, observed);
+      const shown = this.operation.progress;
+      if (sameCounts(progress, shown) && progress.message !== shown.message) this.backOffMessages();
+    }
+    this.setProgress(progress);
+    if (!sameObserved(this.lastRead, this.operation.observed)) this.publish(this.operation);
     return observation;
   }
 
@@ -72,6 +128,7 @@ export class OperationManager {
   }
 
   enterPhase(phase: Phase): void {
+    if (this.interrupted) return;
     const reason = phase === 'error' ? TIMEOUT : undefined;
     this.recordEvent({ status: phase, cause: 'timer', at: this.deadline(phase), reason });
   }
@@ -81,6 +138,7 @@ export class OperationManager {
   }
 
   fail(reason: Reason): void {
+    if (this.interrupted) return;
     this.recordEvent({ status: 'failed', cause: 'core', at: this.lastObservedAt, reason });
   }
 
@@ -95,6 +153,36 @@ export class OperationManager {
   }
 
   /** Does nothing while an earlier retry has no outcome yet. */
+  /** Gives way to another group's autoscale, which stops the attempt. The operation stays in sight and offers retry. */
+  displace(successor?: string, by?: string): void {
+    if (!isWriting(this.operation)) return;
+    const message = `Another group's autoscale, operation ${successor}, took its turn. Retry when that has ended.`;
+    this.recordEvent({
+      status: 'failed',
+      cause: 'superseded',
+      at: Date.now(),
+      by,
+      reason: { code: 'displaced', message },
+    });
+    this.abandonRun = true;
+  }
+
+  /** Moves an operation that 0.1 opened to the current rule. Its attempt, status and deadlines stay. */
+  migrate({ from, bounds }: Migration): void {
+    const { version, spec, cluster } = this.input;
+    if (version || isFinal(this.status)) return;
+    this.input = { ...this.input, version: VERSION, from, spec: { ...spec, bounds } };
+    const { tenant, id: clusterId, core } = cluster;
+    this.publish(revised(this.operation, { tenant, clusterId, core, finishedAt: null, stopping: false }));
+    this.abandonRun = true;
+  }
+
+  /** A canceled attempt counts as stopping until it has stopped, or the next operation has taken over stopping it. */
+  recordUnstopped(tokens: string[]): void {
+    const handled = tokens.length === 0 || this.fencing.state.superseded;
+    if (this.operation.stopping && handled) this.show(revised(this.operation, { stopping: false }));
+  }
+
   requestRetry(by?: string): void {
     if (this.retry) return;
     this.retry = { at: Date.now(), by };
@@ -106,13 +194,15 @@ export class OperationManager {
     return this.retry;
   }
 
-  refuseRetry({ by }: Retry, code: 'stop-failed' | 'core-unreachable', message: string | null): void {
-    const reason = { code, message: message ?? code };
+  refuseRetry({ by }: Retry, reason: Reason): void {
+    if (this.interrupted) return;
     this.recordEvent({ status: this.status, cause: 'retry-refused', at: Date.now(), by, reason });
   }
 
   restart(retry: Retry): void {
+    if (this.interrupted) return;
     this.fencing.recordRestart();
+    this.messageBackoff = undefined;
     this.publishEvent(restarted(this.operation, this.settings.phases, retry));
   }
 
@@ -123,9 +213,16 @@ export class OperationManager {
 
   async continueAsNew(): Promise<never> {
     await this.flushMessages();
-    const { operation, retry } = this;
-    const state: OperationState = { ...this.settings, ...this.fencing.state, operation, retry };
+    const { operation, retry, messageBackoff } = this;
+    const state: OperationState = { ...this.settings, ...this.fencing.state, operation, retry, messageBackoff };
     return makeContinueAsNewFunc({ memo: { operation } satisfies Memo })(state);
+  }
+
+  /** Every published message costs a workflow task, so each one doubles the wait for the next. */
+  private backOffMessages(): void {
+    const { pollInterval, maxMessageDelay = 5 * MINUTE } = this.input.pacing;
+    const delay = Math.min(maxMessageDelay, this.messageBackoff ? 2 * this.messageBackoff.delay : pollInterval);
+    this.messageBackoff = { delay, until: this.lastObservedAt + delay };
   }
 
   private recordEvent(change: Change): void {
@@ -140,12 +237,15 @@ export class OperationManager {
     this.publish(next);
     this.broadcast();
     // After a success or a supersede the workflow closes at once, and its result informs the cluster workflow.
-    if (next.status !== 'succeeded' && !this.fencing.state.superseded) this.send(reportToCluster(next));
+    if (next.status !== 'succeeded' && !this.fencing.state.superseded) this.send(reportToCluster(this.operation));
   }
 
   /** Nothing changes a final operation, not even an observation in the same workflow task as the cancel. */
   private publish(next: Operation): void {
-    if (isFinal(this.status)) return;
+    if (!isFinal(this.status)) this.show(this.lastRead ? { ...next, observed: this.lastRead } : next);
+  }
+
+  private show(next: Operation): void {
     this.current = next;
     upsertMemo({ operation: next } satisfies Memo);
     setCurrentDetails(detailsOf(next));

@@ -1,11 +1,12 @@
 // The rule. Every provision, scale and delete runs this.
 import { CancellationScope } from '@temporalio/workflow';
+import { refusalOfRestart } from '../../rule/judge.js';
 import { attemptBegan } from '../../rule/operation.js';
 import { clockRuns, isFinal, phasesAhead } from '../../rule/status.js';
 import { formatDuration } from '../../rule/time.js';
 import type { OperationState, Outcome, Retry } from '../definitions/payloads.js';
 import { historyIsLong, race, runUntil, sleepUntil } from '../scopes.js';
-import { autoResync, observeBeforeError, observeForResync, runAttempt } from './attempt.js';
+import { autoResync, claimCluster, observeBeforeError, observeForResync, runAttempt } from './attempt.js';
 import { setHandlers } from './handlers.js';
 import { OperationManager } from './manager.js';
 
@@ -15,7 +16,7 @@ export async function supervise(state: OperationState): Promise<Outcome> {
   // A cancellation from Temporal reaches a handler like any other cancel, so the attempt is still stopped.
   return CancellationScope.nonCancellable(async () => {
     await runUntil(
-      () => isFinal(op.status) || historyIsLong(),
+      () => isFinal(op.status) || op.interrupted || historyIsLong(),
       async () => {
         while (!isFinal(op.status)) {
           if (clockRuns(op.status)) await raceTheClock(op);
@@ -27,8 +28,9 @@ export async function supervise(state: OperationState): Promise<Outcome> {
     const { fencing, operation } = op;
     const unstopped =
       op.status === 'canceled' ? await fencing.stopAfterCancel(operation) : fencing.unstoppedAfterSuccess(operation);
+    op.recordUnstopped(unstopped);
     await op.flushMessages();
-    return { operation, unstopped };
+    return { operation: op.operation, unstopped };
   });
 }
 
@@ -60,15 +62,18 @@ async function awaitRetry(op: OperationManager): Promise<void> {
   else op.succeed('resynced');
 }
 
-/** Retry observes the real cluster first, and never starts an attempt while another may run. */
+/** Retry observes the real cluster first. It never starts an attempt while another may run, or one that would do harm. */
 async function resyncOrRestart(op: OperationManager, retry: Retry): Promise<void> {
+  const claim = op.hasSiblings ? await claimCluster(op) : { tokens: [] };
+  if (claim.refusal) return op.refuseRetry(retry, claim.refusal);
   // The second pass observes again, because the old attempt may have finished while it was being stopped.
-  for (const tokens of [op.fencing.state.inherited, [op.token]]) {
+  for (const tokens of [[...op.fencing.state.inherited, ...claim.tokens], [op.token]]) {
     const error = await op.fencing.stopForRetry(tokens);
-    if (error) return op.refuseRetry(retry, 'stop-failed', error);
-    const { verdict, progress } = await observeForResync(op);
-    if (verdict === 'matches') return op.succeed('resynced', retry.by);
-    if (verdict === 'unknown') return op.refuseRetry(retry, 'core-unreachable', progress.message);
+    if (error) return op.refuseRetry(retry, { code: 'stop-failed', message: error });
+    const observation = await observeForResync(op);
+    if (observation.verdict === 'matches') return op.succeed('resynced', retry.by);
+    const refusal = refusalOfRestart(observation);
+    if (refusal) return op.refuseRetry(retry, refusal);
   }
   op.restart(retry);
 }

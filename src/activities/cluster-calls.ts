@@ -1,0 +1,36 @@
+// What an operation's activities ask of its cluster workflow.
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { ClusterRecord } from '../rule/cluster.js';
+import { nullIfNotFound, withDeadline } from '../temporal/calls.js';
+import type { Activities } from '../workflows/definitions/activities.js';
+import { claimUpdate } from '../workflows/definitions/messages.js';
+import { clusterWorkflowId } from '../workflows/definitions/names.js';
+import type { ClusterAddress, Memo } from '../workflows/definitions/payloads.js';
+import { withHeartbeat } from './core-calls.js';
+
+const CALL_TIMEOUT_MS = 30_000;
+
+/** Null if the cluster's workflow was terminated. */
+export async function recordOf(client: Client, { tenant, name, id }: ClusterAddress): Promise<ClusterRecord | null> {
+  const handle = client.workflow.getHandle(clusterWorkflowId(tenant, name));
+  const found = await withDeadline(client, CALL_TIMEOUT_MS, () => handle.describe()).catch(nullIfNotFound);
+  const open = found?.status.name === 'RUNNING' || found?.status.name === 'CONTINUED_AS_NEW';
+  const memo: Memo | undefined = found?.memo;
+  return open && memo?.cluster?.id === id ? memo.cluster : null;
+}
+
+export function claimActivity(client: Client): Activities['claim'] {
+  return (cluster, operation) =>
+    withHeartbeat(async () => {
+      const handle = client.workflow.getHandle(clusterWorkflowId(cluster.tenant, cluster.name));
+      try {
+        return await withDeadline(client, CALL_TIMEOUT_MS, () =>
+          handle.executeUpdate(claimUpdate, { args: [operation] }),
+        );
+      } catch (error) {
+        // A workflow that is just continuing as new looks missing too. One that is gone admits no other operation.
+        if (error instanceof WorkflowNotFoundError && !(await recordOf(client, cluster))) return { tokens: [] };
+        throw error;
+      }
+    });
+}

@@ -1,0 +1,100 @@
+// How every activity reads a cluster, and what it takes to believe that the cluster is absent.
+import { createHash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Core, UnprovenAbsence } from '../cores/core.js';
+import { type Answer, factsIn, type Reason } from '../rule/facts.js';
+import { type ObservedState, snapshotOf } from '../rule/observed.js';
+import { iso } from '../rule/time.js';
+import type { ClusterAddress } from '../workflows/definitions/payloads.js';
+import { type CallCore, coreErrorMessage } from './core-calls.js';
+
+const PAUSE_BETWEEN_ABSENCES_MS = 250;
+
+/** The cluster is absent where the config points now, which is not where it was last seen. */
+export class CoreMoved extends Error implements Reason {
+  readonly code = 'core-moved';
+
+  constructor(core: string) {
+    super(
+      `The config of core "${core}" points elsewhere than where this cluster was last seen, and the cluster is not ` +
+        'there. It may still be running. Point the core back, and retry.',
+    );
+  }
+}
+
+export interface ReadOptions {
+  /** What the last read found. */
+  known?: ObservedState;
+  timeoutMs?: number;
+  resync?: boolean;
+  direct?: boolean;
+  /** Absence is expected and decides nothing, so one read is enough. */
+  mayBeAbsent?: boolean;
+  /** Makes a call that only the core itself can answer, and throws if something else answers. */
+  prove?: (core: Core, signal: AbortSignal) => Promise<void>;
+}
+
+export interface Read {
+  answer: Answer;
+  observed: ObservedState;
+}
+
+/** Throws if the read proves nothing. */
+export async function readCluster(callCore: CallCore, cluster: ClusterAddress, options: ReadOptions): Promise<Read> {
+  const at = Date.now();
+  const { answer, place } = await callCore(
+    cluster,
+    { name: 'observe', timeoutMs: options.timeoutMs },
+    async (core, signal) => ({
+      answer: await confirmedAnswer(core, cluster, options, signal),
+      place: createHash('sha256')
+        .update((await core.place?.()) ?? '')
+        .digest('base64url')
+        .slice(0, 12),
+    }),
+  );
+  const facts = factsIn(answer);
+  const lastPlace = options.known?.snapshot?.place;
+  if (!facts && lastPlace !== undefined && lastPlace !== place) throw new CoreMoved(cluster.core);
+  return { answer, observed: { snapshot: snapshotOf(facts, at, facts ? place : lastPlace) } };
+}
+
+/** Reads a cluster for its record, outside any attempt. `error` says why the read failed, if it did. */
+export async function readForRecord(
+  callCore: CallCore,
+  cluster: ClusterAddress,
+  options: Pick<ReadOptions, 'known' | 'timeoutMs'>,
+): Promise<{ observed: ObservedState; error?: string }> {
+  const failedAt = iso(Date.now());
+  try {
+    const mayBeAbsent = options.known?.snapshot?.exists === false;
+    return { observed: (await readCluster(callCore, cluster, { ...options, direct: true, mayBeAbsent })).observed };
+  } catch (error) {
+    return { observed: { failedAt }, error: coreErrorMessage(error) };
+  }
+}
+
+/** A cluster is absent only in two direct reads in a row. */
+async function confirmedAnswer(
+  core: Core,
+  cluster: ClusterAddress,
+  { resync = false, direct = resync, mayBeAbsent, prove }: ReadOptions,
+  signal: AbortSignal,
+): Promise<Answer> {
+  async function readOnce(directly: boolean): Promise<Answer> {
+    try {
+      return await core.observe(cluster, { resync, direct: directly, signal });
+    } catch (error) {
+      if (!(error instanceof UnprovenAbsence) || !prove) throw error;
+      await prove(core, signal).catch(() => Promise.reject(error));
+      return null;
+    }
+  }
+
+  let answer = await readOnce(direct);
+  if (factsIn(answer) || mayBeAbsent) return answer;
+  if (core.batchesReads && !direct) answer = await readOnce(true);
+  if (factsIn(answer)) return answer;
+  await sleep(PAUSE_BETWEEN_ABSENCES_MS, undefined, { signal });
+  return readOnce(true);
+}

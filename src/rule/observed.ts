@@ -1,0 +1,59 @@
+// What Dogwatch keeps of its reads from a core.
+import { type Facts, type GroupCounts, groupIn, sizeOf } from './facts.js';
+import { iso } from './time.js';
+
+export const HEALTHS = ['ok', 'degraded', 'missing', 'unknown'] as const;
+export type Health = (typeof HEALTHS)[number];
+
+/** One answer of a core, without what concerns only an attempt. */
+export interface Snapshot extends Pick<Facts, 'ready' | 'deleting' | 'version' | 'createdAt'> {
+  /** When the read began. */
+  at: string;
+  exists: boolean;
+  groups: Record<string, GroupCounts>;
+  /** A hash of where the core's config pointed at the last read with facts. */
+  place?: string;
+}
+
+export interface ObservedState {
+  snapshot?: Snapshot;
+  /** When a read failed, if no read has succeeded since. */
+  failedAt?: string;
+}
+
+export function snapshotOf(facts: Facts | null, at: number, place?: string): Snapshot {
+  if (!facts) return { at: iso(at), exists: false, ready: false, groups: {}, place };
+  const { ready, deleting, version, createdAt } = facts;
+  const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, countsOf(group)]));
+  return { at: iso(at), exists: true, ready, groups, deleting, version, createdAt, place };
+}
+
+export function countsOf({ ready, total, desired }: GroupCounts): GroupCounts {
+  return desired === undefined ? { ready, total } : { ready, total, desired };
+}
+
+/** Reads arrive from several sides and out of order, so the one that began last wins. */
+export function mergeObserved(known: ObservedState = {}, read: ObservedState = {}): ObservedState {
+  const timeOf = (state: ObservedState): string => state.snapshot?.at ?? '';
+  const newer = timeOf(read) >= timeOf(known) ? read : known;
+  const failedAt = [known.failedAt ?? '', read.failedAt ?? ''].sort().at(-1) ?? '';
+  return { ...(newer.snapshot && { snapshot: newer.snapshot }), ...(failedAt > timeOf(newer) && { failedAt }) };
+}
+
+export function healthOf({ snapshot, failedAt }: ObservedState = {}): Health {
+  if (!snapshot || failedAt) return 'unknown';
+  if (!snapshot.exists) return 'missing';
+  const short = Object.values(snapshot.groups).some((group) => group.ready < sizeOf(group));
+  return snapshot.ready && !short ? 'ok' : 'degraded';
+}
+
+/** Whether two states say the same, whenever they were read. With `groups`, the counts of other groups are ignored. */
+export function sameObserved(a: ObservedState = {}, b: ObservedState = {}, groups?: string[]): boolean {
+  const names = groups ?? Object.keys({ ...a.snapshot?.groups, ...b.snapshot?.groups });
+  const contentOf = ({ snapshot, failedAt }: ObservedState): string => {
+    const { exists, ready, deleting = false, version, place } = snapshot ?? {};
+    const counts = names.map((name) => countsOf(groupIn(snapshot, name)));
+    return JSON.stringify([failedAt !== undefined, exists, ready, deleting, version, place, counts]);
+  };
+  return contentOf(a) === contentOf(b);
+}

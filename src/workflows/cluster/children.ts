@@ -1,0 +1,167 @@
+// A cluster's open operation workflows, and the attempts that may still run on each group.
+import { condition, getExternalWorkflowHandle, proxyActivities, startChild } from '@temporalio/workflow';
+import { type Admitted, blockedRetry } from '../../rule/admission.js';
+import type { ClusterRecord } from '../../rule/cluster.js';
+import { groupOf, isWriting, type Operation, terminated, tokenOf } from '../../rule/operation.js';
+import type { Activities } from '../definitions/activities.js';
+import { displaceSignal, supersedeSignal } from '../definitions/messages.js';
+import { attributes } from '../definitions/names.js';
+import type { Child, Claim, ClusterState, Memo, OperationState, Outcome } from '../definitions/payloads.js';
+import { summaryOf } from '../details.js';
+import { broadcast } from '../events.js';
+import { unstoppedAfterTermination } from '../operation/fencing.js';
+import { type ClusterManager, READ_TIMEOUTS_MS } from './manager.js';
+
+// This activity mostly waits, but the cluster's next start depends on it, so it must not queue behind watches.
+const { awaitOutcome } = proxyActivities<Activities>({
+  summary: 'wait for an open operation',
+  startToCloseTimeout: '365 days',
+  heartbeatTimeout: '30 seconds',
+  retry: { maximumInterval: '5 seconds' },
+});
+
+export type ChildrenState = Pick<ClusterState, 'children' | 'unstopped' | 'tokenGroups'>;
+
+export class Children {
+  private readonly open: Map<string, Child>;
+  /** Each unstopped token with its group, which is undefined if the attempt may touch any group. */
+  private readonly unstopped: Map<string, string | undefined>;
+  /** The id of the operation whose workflow is being started. */
+  private starting?: string;
+
+  constructor(
+    { children, unstopped, tokenGroups }: ChildrenState,
+    private readonly manager: ClusterManager,
+  ) {
+    this.open = new Map(children.map((child) => [child.id, child]));
+    this.unstopped = new Map(unstopped.map((token) => [token, tokenGroups[token]]));
+    for (const child of children) void this.awaitChild(child, awaitOutcome(child.workflowId));
+  }
+
+  get state(): ChildrenState {
+    const grouped = [...this.unstopped].flatMap(([token, group]): [string, string][] =>
+      group ? [[token, group]] : [],
+    );
+    const unstopped = [...this.unstopped.keys()];
+    return { children: [...this.open.values()], unstopped, tokenGroups: Object.fromEntries(grouped) };
+  }
+
+  get anyOpen(): boolean {
+    return this.open.size > 0;
+  }
+
+  /** A first report can arrive together with the news that its workflow has started. */
+  async onReport(operation: Operation | undefined): Promise<void> {
+    if (!operation?.id) return;
+    if (operation.id === this.starting) await condition(() => operation.id !== this.starting);
+    this.onOperationUpdate(operation);
+  }
+
+  onOperationUpdate(operation: Operation): void {
+    const child = this.open.get(operation.id);
+    if (!child) return;
+    if (operation.attempt > child.attempt) child.attempt = operation.attempt;
+    this.manager.onOperationUpdate(operation);
+  }
+
+  /** Once a claim is granted, the record shows the operation as retrying, and so it is in the way of the others. */
+  claim(operation: Operation): Claim {
+    this.onOperationUpdate(operation);
+    if (this.manager.state.concurrent) return { tokens: [] };
+    const blocked = blockedRetry(operation.id, this.manager.unfinished);
+    if (blocked) return { tokens: [], refusal: { code: 'blocked', message: blocked.message } };
+    return { tokens: this.tokensInTheWay(operation) };
+  }
+
+  /** Returns, with whether it changed any, once no operation that is in the plan's way can start an attempt. */
+  async makeWay({ plan, supersedes = [], displaces = [] }: Admitted, successor: string, by?: string): Promise<boolean> {
+    const group = groupOf(plan);
+    const children = [...this.open.values()];
+    const superseded = children.filter((child) => overlap(child.group, group) || supersedes.includes(child.id));
+    const displaced = children.filter(({ id }) => displaces.includes(id));
+    const signals = [
+      ...superseded.map((child) =>
+        getExternalWorkflowHandle(child.workflowId).signal(supersedeSignal, { successor, by }),
+      ),
+      ...displaced.map((child) =>
+        getExternalWorkflowHandle(child.workflowId).signal(displaceSignal, { successor, by }),
+      ),
+    ];
+    if (signals.length === 0) return false;
+    const changes = this.manager.unfinished.some(({ id }) =>
+      [...superseded, ...displaced].some((each) => each.id === id),
+    );
+    // A signal fails if its workflow has just closed. The outcome is then on the way.
+    await Promise.allSettled(signals);
+    // An operation's event ends the displacement, even if someone has asked for a retry since: that has to claim first.
+    const stillWrites = (operation: Operation): boolean => displaces.includes(operation.id) && isWriting(operation);
+    await condition(
+      () => !superseded.some(({ id }) => this.open.has(id)) && !this.manager.unfinished.some(stillWrites),
+    );
+    return changes;
+  }
+
+  /** Changes nothing unless the workflow starts. */
+  async start(record: ClusterRecord, input: Omit<OperationState, 'inherited' | 'cluster'>): Promise<void> {
+    const { operation, webhooks } = input;
+    const { id, kind, status, workflowId, attempt } = operation;
+    const cluster = this.manager.addressOf(record);
+    const inherited = this.tokensInTheWay(operation);
+    this.starting = id;
+    try {
+      const handle = await startChild<(state: OperationState) => Promise<Outcome>>(kind, {
+        workflowId,
+        args: [{ ...input, cluster, inherited }],
+        parentClosePolicy: 'ABANDON',
+        memo: { operation } satisfies Memo,
+        typedSearchAttributes: attributes({ tenant: cluster.tenant, cluster: cluster.name, kind, status }),
+        staticSummary: summaryOf(operation),
+      });
+      const child = { id, workflowId, group: groupOf(operation), attempt, inherited, webhooks };
+      this.open.set(id, child);
+      this.manager.recordOperation(record, operation);
+      void this.awaitChild(child, handle.result());
+    } finally {
+      this.starting = undefined;
+    }
+  }
+
+  /** Without `concurrent-groups`, every other attempt is in the way, also that of a stalled operation on another group. */
+  private tokensInTheWay(operation: Operation): string[] {
+    const group = this.manager.state.concurrent ? groupOf(operation) : undefined;
+    const left = [...this.unstopped].filter(([, other]) => overlap(other, group)).map(([token]) => token);
+    const siblings = [...this.open.values()].filter(
+      (child) => child.id !== operation.id && overlap(child.group, group),
+    );
+    return [...new Set([...left, ...siblings.map(tokenOf)])];
+  }
+
+  private async awaitChild(child: Child, result: Promise<Outcome | null>): Promise<void> {
+    const outcome = await result.catch(() => null);
+    const operation = outcome?.operation ?? (await this.onTerminated(child));
+    const unstopped = outcome?.unstopped ?? unstoppedAfterTermination(child, child.inherited);
+    if (operation) this.onOperationUpdate(operation);
+    for (const token of child.inherited) if (!unstopped.includes(token)) this.unstopped.delete(token);
+    for (const token of unstopped) if (!child.inherited.includes(token)) this.unstopped.set(token, child.group);
+    // An inherited token may be a sibling's, which is known here only while that sibling is open.
+    for (const token of unstopped) if (!this.unstopped.has(token)) this.unstopped.set(token, undefined);
+    this.open.delete(child.id);
+    if (!outcome || operation?.events.at(-1)?.cause === 'canceled')
+      await this.manager.readCore(READ_TIMEOUTS_MS.cancel);
+  }
+
+  /** A terminated workflow has no result and cannot broadcast its last event, so the cluster workflow does both. */
+  private async onTerminated({ id, webhooks }: Child): Promise<Operation | undefined> {
+    const { tenant, record } = this.manager.state;
+    const last = this.manager.unfinished.find((operation) => operation.id === id);
+    if (!record || !last) return undefined;
+    const operation = terminated(last, Date.now());
+    await broadcast({ tenant, core: record.core, webhooks }, operation);
+    return operation;
+  }
+}
+
+/** Undefined stands for the whole cluster. */
+function overlap(a: string | undefined, b: string | undefined): boolean {
+  return a === undefined || b === undefined || a === b;
+}
