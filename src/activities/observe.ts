@@ -2,7 +2,7 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { cancellationSignal, log } from '@temporalio/activity';
 import pLimit from 'p-limit';
-import { CoreBusy, StartRefused } from '../cores/core.js';
+import { CoreBusy, FailedWithoutFacts, StartRefused } from '../cores/core.js';
 import type { Reason } from '../rule/facts.js';
 import { isDecisive, judge, type Observation, reasonOf, retryAfterOf, sameCounts } from '../rule/judge.js';
 import { removesCluster } from '../rule/kinds.js';
@@ -71,7 +71,11 @@ export async function observe(
     const { answer, observed } = await readCluster(callCore, cluster, options);
     return { ...judge(answer, goal, resync), observed, at: Date.now() };
   } catch (error) {
-    return failedObservation(attempt, error, { failedAt });
+    // A resync may restart, so it cannot do without facts.
+    const failed = error instanceof FailedWithoutFacts && error.failure.token === goal.token && !resync;
+    return failed
+      ? refusedObservation(attempt, error.failure, { failedAt })
+      : failedObservation(attempt, error, { failedAt });
   }
 }
 

@@ -1,7 +1,7 @@
 // The request schemas. This file does not import Express, so that a client can use its types.
 import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
-import { DNS_LABEL, LABEL_PREFIX, LIMITS } from '../rule/limits.js';
+import { DNS_LABEL, LABEL_PREFIX, LIMITS, nestsWithin } from '../rule/limits.js';
 import { CLUSTER_STATUSES, STATUSES, TRIGGERS } from '../rule/status.js';
 
 const name = z
@@ -44,11 +44,6 @@ const groups = z
     if (repeat >= 0) context.addIssue({ code: 'custom', path: [repeat, 'name'], message: 'repeats an earlier group' });
   })
   .describe('Each group must have a different name.');
-
-function nestsWithin(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return levels > 0 && Object.values(value).every((child) => nestsWithin(child, levels - 1));
-}
 
 /** The object is validated but never copied, so that a key such as "__proto__" stays plain data. */
 const parameters = z

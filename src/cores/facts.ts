@@ -61,8 +61,3 @@ export function factsFrom(value: unknown): Facts {
 export function failureFrom(value: unknown): Failure | undefined {
   return z.object({ failure }).safeParse(value).data?.failure;
 }
-
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
-}

@@ -20,3 +20,8 @@ export const LABEL_PREFIX = /^[a-z0-9-]{0,63}$/;
 export function truncate(text: string, length: number = LIMITS.message): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
+
+export function nestsWithin(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((child) => nestsWithin(child, levels - 1));
+}

@@ -1,14 +1,8 @@
 // Orders and cluster records for tests of the rule and the workflows.
-import {
-  admit,
-  newCluster,
-  openOperation,
-  type Order,
-  type ProvisionOrder,
-  type ScaleOrder,
-} from '../../src/rule/admission.js';
-import type { ClusterRecord } from '../../src/rule/cluster.js';
+import { admit } from '../../src/rule/admission.js';
+import { type ClusterRecord, operationsOf, withOperations } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
+import { newCluster, openOperation, type Order, type ProvisionOrder, type ScaleOrder } from '../../src/rule/orders.js';
 
 export function provisionOrder(workers = 3, name = 'shop'): ProvisionOrder {
   const groups = [{ name: 'default', workers, min: 1, max: 100 }];
@@ -31,21 +25,19 @@ export function observedOrder(workers: number, sequence: number, clusterId = 'sh
 /** An idle cluster with this confirmed size. */
 export function running(workers: number, name = 'shop'): ClusterRecord {
   const order = provisionOrder(workers, name);
-  return { ...newCluster(order), stage: 'running', groups: order.groups };
+  return { ...newCluster(order, 0), stage: 'running', groups: order.groups };
 }
 
 export function planFor(record: ClusterRecord, order: Order) {
-  const admission = admit(order.kind === 'provision' ? null : record, order);
+  const admission = admit(order.kind === 'provision' ? null : record, order, true);
   if ('refusal' in admission) throw new Error(admission.refusal.message);
   if ('existing' in admission) throw new Error('The running operation answers this order.');
   return admission.plan;
 }
 
 /** The cluster after it has taken the order at time 0. */
-export function submit(record: ClusterRecord, order: Order): ClusterRecord {
-  const submission = { id: order.kind, workflowId: order.kind, at: 0 };
-  return {
-    ...record,
-    operation: openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS).operation,
-  };
+export function submit(record: ClusterRecord, order: Order, id: string = order.kind): ClusterRecord {
+  const submission = { id, workflowId: id, at: 0, tenant: 'default' };
+  const { operation } = openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS);
+  return withOperations(record, [...operationsOf(record), operation]);
 }

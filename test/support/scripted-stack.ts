@@ -34,6 +34,8 @@ export async function useScriptedStack({ cores: moreCores, config: moreConfig, .
     config: {
       speed: SPEED,
       pollInterval: '2m',
+      // Tests count the core's reads, so only a test that asks for the sync gets it.
+      syncInterval: 'off',
       timeouts: { scale: RESTING.main, delete: RESTING.main },
       cores: { ...Object.fromEntries(resting), ...moreCores?.(core.url) },
       ...moreConfig,

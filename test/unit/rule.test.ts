@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { admit, newCluster, openOperation } from '../../src/rule/admission.js';
-import { applyOperation, viewOf } from '../../src/rule/cluster.js';
+import { admit } from '../../src/rule/admission.js';
+import { newCluster, openOperation } from '../../src/rule/orders.js';
+import { applyOperation } from '../../src/rule/cluster.js';
+import { viewOf } from '../../src/rule/view.js';
 import { deadlinesFrom, DEFAULT_TIMEOUTS, phasesFor } from '../../src/rule/deadlines.js';
 import { judge } from '../../src/rule/judge.js';
 import { LIMITS } from '../../src/rule/limits.js';
@@ -12,7 +14,7 @@ import { provisionOrder, running, scaleOrder, submit } from '../support/orders.j
 const minutes = (phases) => Object.values<number>(phases).map((duration) => duration / MINUTE);
 const moved = (operation, status) => changed(operation, { status, cause: 'core', at: 1 });
 const inStatus = (record, status) => applyOperation(record, moved(record.operation, status));
-const provisioning = () => submit(newCluster(provisionOrder()), provisionOrder());
+const provisioning = () => submit(newCluster(provisionOrder(), 0), provisionOrder());
 
 describe('the deadlines', () => {
   test.each([

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { countdownOf } from '../../src/client/display/format.js';
 import { attemptsOf } from '../../src/client/display/timeline.js';
-import { newCluster, openOperation } from '../../src/rule/admission.js';
+import { newCluster, openOperation } from '../../src/rule/orders.js';
 import { deadlinesFrom, DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 import { changed, restarted } from '../../src/rule/operation.js';
 import { MINUTE } from '../../src/rule/time.js';

@@ -2,10 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import type { WorkflowHandle } from '@temporalio/client';
 import { expect, vi } from 'vitest';
-import { newCluster, openOperation, type Order } from '../../src/rule/admission.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../../src/rule/deadlines.js';
 import type { Operation } from '../../src/rule/operation.js';
+import { newCluster, openOperation, type Order, startingSizes } from '../../src/rule/orders.js';
+import { boundsOf } from '../../src/rule/shape.js';
 import { MINUTE } from '../../src/rule/time.js';
 import { statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
 import {
@@ -14,7 +15,7 @@ import {
   operationWorkflowId,
   TASK_QUEUE,
 } from '../../src/workflows/definitions/names.js';
-import { emptyCluster, type OperationState } from '../../src/workflows/definitions/payloads.js';
+import { emptyCluster, type OperationState, VERSION } from '../../src/workflows/definitions/payloads.js';
 import { planFor, provisionOrder, running, scaleOrder } from '../support/orders.js';
 import { ScriptedCluster } from '../support/scripted-cluster.js';
 import type { TestEnvironment } from './environment.js';
@@ -58,7 +59,7 @@ export class ScenarioContext {
   wait = async (minutes: number) => this.at((await this.now()) + minutes);
   nextPoll = () => this.wait(POLL + 0.1);
 
-  provision = (setup?: Setup) => this.start(newCluster(provisionOrder(3, this.name)), provisionOrder(3), setup);
+  provision = (setup?: Setup) => this.start(newCluster(provisionOrder(3, this.name), 0), provisionOrder(3), setup);
   scale = (from: number, to: number, setup?: Setup) => this.start(this.existing(from), scaleOrder(to), setup);
   delete = (setup?: Setup) => this.start(this.existing(3), { kind: 'delete' }, setup);
 
@@ -106,13 +107,15 @@ export class ScenarioContext {
   ) {
     const id = randomUUID();
     const workflowId = operationWorkflowId(DEFAULT_TENANT, id);
-    const submission = { id, workflowId, at: this.timeOf(submitted) };
+    const submission = { id, workflowId, at: this.timeOf(submitted), tenant: DEFAULT_TENANT };
     const { operation, phases } = openOperation(record, planFor(record, order), submission, this.timeouts());
     const input: OperationState = {
+      version: VERSION,
       operation,
       phases,
+      from: startingSizes(record, operation.target),
       cluster: { id: record.id, tenant: DEFAULT_TENANT, name: this.name, core: this.name },
-      spec: { version: null, parameters: {} },
+      spec: { version: null, parameters: {}, bounds: boundsOf(record.groups) },
       pacing: this.pacing(poll, autoResync),
       inherited: [],
       ...state,
