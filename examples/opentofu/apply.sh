@@ -2,10 +2,9 @@
 # Runs in the cluster's work folder, where the state stays from one operation to the next.
 set -eu
 
-# A scale names one group only, so every job is kept, and main.tf merges their sizes.
-mkdir -p jobs
-cat >job.draft
-mv job.draft "$(printf 'jobs/%08d.json' $(($(ls jobs | wc -l))))"
+cat >job.json
+# A real provider would read its nodes from the cloud itself.
+(cd cloud && ls -d -- */*) >nodes.txt 2>/dev/null || true
 
 cp "$(dirname "$0")/main.tf" .
 tofu init -input=false -no-color

@@ -1,12 +1,22 @@
 # A simulated cluster, of built-in resources only. The folder "cloud" stands for the cloud, and a file for a node.
 
 locals {
-  jobs    = [for name in sort(fileset("jobs", "*.json")) : jsondecode(file("jobs/${name}"))]
-  job     = local.jobs[length(local.jobs) - 1]
+  job     = jsondecode(file("job.json"))
   present = local.job.kind != "delete"
-  sizes   = merge([for job in local.jobs : job.groups]...)
-  nodes   = flatten([for group, size in local.sizes : [for index in range(size) : "${group}/${index}"] if local.present])
   hold    = try(local.job.parameters.hold, false) == true && local.job.attempt == 1
+
+  # The job's spec has every group, and a group that the job does not target has the size that the cloud shows now.
+  # Sizes remembered from earlier jobs would bring back a scale that failed and was canceled.
+  sizes = { for name, group in local.job.spec.groups : name => group.workers }
+
+  # A group keeps the nodes that it has, even if a failed apply left gaps in their numbers.
+  existing = split("\n", file("nodes.txt"))
+  nodes = flatten([
+    for group, size in local.sizes : slice(distinct(concat(
+      [for node in local.existing : node if startswith(node, "${group}/")],
+      [for index in range(size) : "${group}/${index}"],
+    )), 0, size)
+  ])
 }
 
 resource "terraform_data" "control_plane" {

@@ -1,17 +1,56 @@
-import { readdir, readFile, rm, stat } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { specOf } from '../../src/cores/conformance/job-spec.js';
+import type { Job } from '../../src/cores/core.js';
+import { factsIn, failureOf, type Sizes } from '../../src/rule/facts.js';
 import { accepted, eventually, story } from '../support/api.js';
 import { describeContract } from '../support/contract.js';
 import { pathWith } from '../support/programs.js';
 import { createStack } from '../support/stack.js';
-import { exampleCore, openCore, processesIn, useFolder } from './command-context.js';
+import { call, exampleCore, openCore, processesIn, useFolder } from './command-context.js';
 
 process.env.PATH = await pathWith('tofu');
 const dir = await useFolder();
 const tofu = await exampleCore('opentofu', dir);
 
 describeContract('the OpenTofu example', () => ({ core: openCore(dir, tofu) }));
+
+/** The simulated cloud cannot remove a node that is a folder. The returned function lifts that protection. */
+async function protect(group: string, nodes: string[]) {
+  const paths = nodes.map((node) => join(group, node));
+  for (const path of paths) await rm(path).then(() => mkdir(path));
+  return () => Promise.all(paths.map((path) => rm(path, { recursive: true }).then(() => writeFile(path, ''))));
+}
+
+test.for([
+  { removed: 'no node', kept: ['0', '1', '2', '3'] },
+  { removed: 'one node', kept: ['0', '2', '3'] },
+])('after a scale of db that removed $removed and failed, a scale of web leaves db alone', async ({ kept }) => {
+  const [core, cluster] = [openCore(dir, tofu), { id: randomUUID(), tenant: 'acme', name: 'shop' }];
+  const db = join(dir, 'clusters', cluster.id, 'work/cloud/db');
+
+  /** Returns the attempt's failure, if it has one. */
+  async function apply(kind: Job['kind'], groups: Sizes, others: Sizes = {}) {
+    const [token, spec] = [randomUUID(), specOf({ ...others, ...groups })];
+    await core.start({ cluster, token, attempt: 1, kind, version: null, parameters: {}, groups, spec }, call());
+    const failure = await eventually(async () => {
+      const answer = await core.observe(cluster, { resync: false, ...call() });
+      expect(failureOf(answer, token) ?? factsIn(answer)?.ready).toBeTruthy();
+      return failureOf(answer, token);
+    });
+    await core.stop(cluster, token, call());
+    return failure;
+  }
+
+  expect(await apply('provision', { web: 2, db: 4 })).toBeUndefined();
+  const unprotect = await protect(db, kept);
+  expect(await apply('scale', { db: 1 }, { web: 2 })).toBeDefined();
+  await unprotect();
+  expect(await apply('scale', { web: 3 }, { db: kept.length })).toBeUndefined();
+  expect([await readdir(db), await readdir(join(db, '../web'))]).toEqual([kept, ['0', '1', '2']]);
+});
 
 const strict = { ...tofu, timeouts: { provision: { slowing: '1s', pending: '1s', error: '1s' } } };
 const stack = await createStack({ config: { pollInterval: '200ms', cores: { tofu, strict } } });
@@ -30,7 +69,9 @@ async function createHeldCluster(name: string, core = 'tofu') {
   return {
     operation,
     work,
-    applies: async () => (await readdir(work('jobs'))).length,
+    applies: async () =>
+      (await readdir(join(clusterDir, 'attempts'), { recursive: true })).filter((file) => file.endsWith('output.log'))
+        .length,
     ended: () => eventually(async () => expect(await processesIn(clusterDir)).toEqual([])),
     locked: async () => (await readdir(work())).includes('.terraform.tfstate.lock.info'),
     async nodeIds() {
