@@ -2,7 +2,7 @@
 // if it has another shape, because a core written for 0.1 may use the same name for something else.
 import { z } from 'zod';
 import type { Facts, Failure } from '../rule/facts.js';
-import { LIMITS, truncate } from '../rule/limits.js';
+import { LIMITS, nestsWithin, truncate } from '../rule/limits.js';
 
 const MAX_VERSION_LENGTH = 100;
 

@@ -20,7 +20,7 @@ const JSON_TYPE = { 'content-type': 'application/json' };
 const CALLER = { tenant: 'default' };
 const SHOP = { name: 'shop', workers: 3 };
 
-const record = newCluster({ clusterId: 'c1', name: 'shop', core: 'main', groups: [] } as any);
+const record = newCluster({ clusterId: 'c1', name: 'shop', core: 'main', groups: [] } as any, 0);
 const plan = { kind: 'provision', trigger: 'manual', target: { default: 3 } } as const;
 const { operation } = openOperation(record, plan, { id: randomUUID(), workflowId: 'w', at: 0 }, DEFAULT_TIMEOUTS);
 

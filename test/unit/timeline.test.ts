@@ -6,7 +6,7 @@ import { deadlinesFrom, DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 import { changed, restarted } from '../../src/rule/operation.js';
 import { MINUTE } from '../../src/rule/time.js';
 
-const record = newCluster({ groups: [] } as any);
+const record = newCluster({ groups: [] } as any, 0);
 const opened = (plan, at = 0) =>
   openOperation(record, { target: {}, ...plan }, { id: 'a', workflowId: 'w', at }, DEFAULT_TIMEOUTS);
 const minutes = ({ spans }) => spans.map(({ status, from, to }) => `${status} ${from / MINUTE}-${to / MINUTE}`);
