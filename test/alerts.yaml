@@ -15,6 +15,29 @@ tests:
             exp_annotations: { summary: 'Operations whose time ran out: 2', runbook: 'docs/operating/runbook.md#error' }
       - { eval_time: 3m, alertname: DogwatchError }
       - { eval_time: 3m, alertname: DogwatchBlind }
+  - name: a cluster that stays missing raises one alert, which clears when the cluster is found or deleted
+    interval: 1m
+    input_series:
+      - { series: 'dogwatch_clusters{health="missing", instance="a"}', values: '0 1+0x19 0' }
+      - { series: 'dogwatch_clusters{health="missing", instance="b"}', values: '0 1+0x19 0' }
+    alert_rule_test:
+      - { eval_time: 15m, alertname: DogwatchClusterMissing }
+      - eval_time: 16m
+        alertname: DogwatchClusterMissing
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: 'Clusters that have a record, and that their core does not have: 1'
+              runbook: docs/operating/runbook.md#missing
+      - { eval_time: 21m, alertname: DogwatchClusterMissing }
+  - name: a brief absence, or any other health, raises no alert
+    interval: 1m
+    input_series:
+      - { series: 'dogwatch_clusters{health="missing"}', values: '1+0x9 0 1+0x10' }
+      - { series: 'dogwatch_clusters{health="degraded"}', values: '3+0x21' }
+      - { series: 'dogwatch_clusters{health="unknown"}', values: '3+0x21' }
+    alert_rule_test:
+      - { eval_time: 20m, alertname: DogwatchClusterMissing }
   - name: a single refused retry raises an alert
     interval: 1m
     input_series:
