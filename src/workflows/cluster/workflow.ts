@@ -36,8 +36,9 @@ export function runCluster(input: ClusterState): Promise<void> {
       if (shouldContinueAsNew()) return manager.continueAsNew(children.state);
       const inUse = (): boolean => !vacant() || !idle();
       const wait = manager.state.record ? TOMBSTONE_MS : MINUTE;
-      await condition(inUse, wait, { summary: 'close, unless the name is used again' });
-      if (!inUse()) return;
+      // A handler that wakes this wait may have finished by the next line, so only the timer closes the workflow.
+      const woken = await condition(inUse, wait, { summary: 'close, unless the name is used again' });
+      if (!woken && !inUse()) return;
     }
   });
 }
