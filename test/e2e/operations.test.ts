@@ -246,3 +246,26 @@ test.concurrent('a canceled scale leaves the cluster running, and a canceled del
   cluster.hangs = false;
   await api.until(accepted(await api.delete('undecided')), 'succeeded');
 });
+
+test.concurrent('a refresh of a deleted cluster does not make it forget its idempotency keys', async () => {
+  const create = async () => accepted(await api.create({ name: 'remembered', workers: 1 }, 'remembered-1'));
+  const provision = await api.until(await create(), 'succeeded');
+  await api.until(accepted(await api.delete('remembered')), 'succeeded');
+  await eventually(async () => expectProblem(await api.get('/v1/clusters/remembered'), 404));
+  for (let times = 0; times < 3; times++) expectProblem(await api.send('POST', '/v1/clusters/remembered/refresh'), 404);
+  expect((await create()).id).toBe(provision.id);
+});
+
+test.concurrent('an attempt that was resynced past its target is stopped before the next, on a 0.1 core', async () => {
+  const { cluster, operation } = await scaling('outgrown', 6);
+  cluster.fail();
+  await api.until(operation, 'failed');
+  cluster.resize('default', 12);
+  accepted(await api.retry(operation));
+  expect(story(await api.until(operation, 'succeeded')).at(-1)).toBe('succeeded/resynced');
+  const next = accepted(await api.scale('outgrown', { workers: 13 }));
+  await eventually(
+    () => expect(cluster.log.slice(-2)).toEqual([`stop ${operation.id}-1`, `start ${next.id}-1`]),
+    20_000,
+  );
+});

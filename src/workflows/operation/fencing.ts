@@ -86,7 +86,11 @@ export class Fencing {
    * then undo the next operation's work, so the next operation has to stop it. A deleted cluster has no next operation.
    */
   unstoppedAfterSuccess(operation: Operation): string[] {
-    return (this.current.started && !this.running) || removesCluster(operation.kind) ? [] : [tokenOf(operation)];
+    const { kind, progress, events } = operation;
+    // Someone else took the group past the target, so the attempt has not done its work, even if the core cannot say so.
+    const overtaken = events.at(-1)?.cause === 'resynced' && progress.total !== progress.wanted;
+    const ended = this.current.started && !this.running && !overtaken;
+    return ended || removesCluster(kind) ? [] : [tokenOf(operation)];
   }
 
   /** Returns null once the tokens have stopped, or the core's last error after the timeout. */
