@@ -7,6 +7,7 @@ export type BenchCore = Awaited<ReturnType<typeof startBenchCore>>;
 export async function startBenchCore() {
   const clusters = new Map<string, ScriptedCluster & { name: string; observedAt: number }>();
   let observations = 0;
+  let message: (() => string) | undefined;
 
   const server = await serveProtocol((call) => {
     const { verb, id, body } = call;
@@ -18,12 +19,16 @@ export async function startBenchCore() {
     if (verb === 'observe') observations += 1;
     if (!cluster) return { status: 404 };
     if (verb === 'observe') cluster.observedAt = Date.now();
-    return obey(cluster, call);
+    const reply = obey(cluster, call);
+    return message && reply.status === 200 ? { ...reply, body: { ...(reply.body as object), message: message() } } : reply;
   });
 
   return {
     ...server,
     observations: () => observations,
+
+    /** Sets the message of every later read. */
+    say: (next: () => string) => void (message = next),
 
     finish(name: string): void {
       const cluster = [...clusters.values()].find((each) => each.name === name);

@@ -65,13 +65,13 @@ async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProc
     dogwatch: new Dogwatch({ url }),
 
     /** Only the timeouts differ from the defaults. A provision's phases last a day, unless `phases` shortens them for a core. */
-    async startDogwatch(phases: Record<string, { slowing?: string; pending?: string }> = {}) {
+    async startDogwatch(phases: Record<string, { slowing?: string; pending?: string }> = {}, settings = {}) {
       const cores = Object.entries({ main: {}, ...phases }).map(([name, short]) => [
         name,
         { type: 'http', url: env.CORE_URL, timeouts: { provision: { slowing: '1d', pending: '1d', ...short } } },
       ]);
       const config = join(dir, 'config.yaml');
-      await writeFile(config, JSON.stringify({ cores: Object.fromEntries(cores) }));
+      await writeFile(config, JSON.stringify({ ...settings, cores: Object.fromEntries(cores) }));
       const run = (...args: string[]) =>
         start(process.execPath, 'dist/cli/main.js', ...args, '--config', config, '--data-dir', dir);
       const running = { api: run('api', '--port', String(apiPort)), worker: run('worker') };

@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { withEnvironment } from './environment.js';
 import { reads } from './reads.js';
 import { plainLateness, plainWatching, stalled } from './stalled.js';
+import { talkative } from './talkative.js';
 import { throughput } from './throughput.js';
 
 const SIZES = {
@@ -12,6 +13,7 @@ const SIZES = {
     throughput: { count: 150, rounds: 3 },
     reads: { baseline: 6000, dogwatch: 90_000 },
     plan: { pace: 6, watch: 96 },
+    talkative: { count: 500, speed: 1 },
     compareAt: 1000,
     stages: [
       { size: 500, timed: 200, kill: true },
@@ -23,23 +25,25 @@ const SIZES = {
     throughput: { count: 100, rounds: 2 },
     reads: { baseline: 3000, dogwatch: 45_000 },
     plan: { pace: 6, watch: 48 },
+    talkative: { count: 100, speed: 5 },
     compareAt: 300,
     stages: [{ size: 300, timed: 300, kill: false }],
   },
 };
 
-const PARTS = ['throughput', 'reads', 'stalled'];
+const PARTS = ['throughput', 'reads', 'stalled', 'talkative'];
 
 const TARGETS: Record<string, [bound: 'at least' | 'at most', value: number]> = {
   watchCpuGain: ['at least', 20],
   latenessRatio: ['at most', 2],
   throughputRatio: ['at least', 0.4],
   readGain: ['at least', 10],
+  talkativeRatio: ['at most', 2],
 };
 
 const { quick, json, only, growth } = new Command('npm run bench --')
-  .option('--quick', 'smaller counts, within ten minutes')
-  .option('--json', 'end with one line of JSON that has the four ratios')
+  .option('--quick', 'smaller counts, within a quarter of an hour')
+  .option('--json', 'end with one line of JSON that has the ratios')
   .option('--no-growth', 'leave out the fleets of 500 and 5,000')
   .addOption(new Option('--only <parts...>', 'run only these').choices(PARTS).default(PARTS))
   .parse()
@@ -87,6 +91,13 @@ if (only.includes('stalled')) {
   print('stalled baselines', { watching, sleeping });
   ratios.watchCpuGain = watching.cpuMsPerOperationMinute.all / compared.figures.cpuMsPerOperationMinute.all;
   ratios.latenessRatio = compared.figures.latenessMs.p99 / sleeping.latenessMs.p99;
+}
+
+if (only.includes('talkative')) {
+  console.error('Watching a fleet whose message is constant, and then one whose message changes. This takes minutes.');
+  const result = await withEnvironment((environment) => talkative(environment, sizes.talkative));
+  print('talkative', result);
+  ratios.talkativeRatio = result.changing.cpuMsPerOperationMinute.all / result.constant.cpuMsPerOperationMinute.all;
 }
 
 for (const [key, ratio] of Object.entries(ratios)) {
