@@ -20,7 +20,9 @@ export async function startBenchCore() {
     if (!cluster) return { status: 404 };
     if (verb === 'observe') cluster.observedAt = Date.now();
     const reply = obey(cluster, call);
-    return message && reply.status === 200 ? { ...reply, body: { ...(reply.body as object), message: message() } } : reply;
+    return message && reply.status === 200
+      ? { ...reply, body: { ...(reply.body as object), message: message() } }
+      : reply;
   });
 
   return {

@@ -27,7 +27,10 @@ export async function talkative(environment: BenchEnvironment, { count, speed }:
     };
     const before = await revisions();
     const cpu = mapFigures(await cpuRate(parts, PERIOD / speed), (rate, name) => (rate - idle[name]) / count / speed);
-    return { cpuMsPerOperationMinute: { ...cpu, all: total(cpu) }, messagesEach: ((await revisions()) - before) / count };
+    return {
+      cpuMsPerOperationMinute: { ...cpu, all: total(cpu) },
+      messagesEach: ((await revisions()) - before) / count,
+    };
   }
 
   const constant = await measure();

@@ -2,6 +2,7 @@
 import { admit } from '../../src/rule/admission.js';
 import { type ClusterRecord, operationsOf, withOperations } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
+import { groupOf } from '../../src/rule/operation.js';
 import { newCluster, openOperation, type Order, type ProvisionOrder, type ScaleOrder } from '../../src/rule/orders.js';
 
 export function provisionOrder(workers = 3, name = 'shop'): ProvisionOrder {
@@ -28,6 +29,12 @@ export function running(workers: number, name = 'shop'): ClusterRecord {
   return { ...newCluster(order, 0), stage: 'running', groups: order.groups };
 }
 
+/** An idle cluster with groups of these confirmed sizes. */
+export function runningGroups(sizes: Record<string, number>, name = 'shop'): ClusterRecord {
+  const groups = Object.entries(sizes).map(([group, workers]) => ({ name: group, workers, min: 0, max: 100 }));
+  return { ...running(0, name), groups };
+}
+
 export function planFor(record: ClusterRecord, order: Order) {
   const admission = admit(order.kind === 'provision' ? null : record, order, true);
   if ('refusal' in admission) throw new Error(admission.refusal.message);
@@ -39,5 +46,8 @@ export function planFor(record: ClusterRecord, order: Order) {
 export function submit(record: ClusterRecord, order: Order, id: string = order.kind): ClusterRecord {
   const submission = { id, workflowId: id, at: 0, tenant: 'default' };
   const { operation } = openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS);
-  return withOperations(record, [...operationsOf(record), operation]);
+  return withOperations(record, [
+    ...operationsOf(record).filter((other) => groupOf(other) !== groupOf(operation)),
+    operation,
+  ]);
 }

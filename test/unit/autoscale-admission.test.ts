@@ -1,10 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { admit } from '../../src/rule/admission.js';
+import { admit, standsAt } from '../../src/rule/admission.js';
+import { withOperations } from '../../src/rule/cluster.js';
 import { judge } from '../../src/rule/judge.js';
 import { autoscaleOrder, observedOrder, provisionOrder, running, scaleOrder, submit } from '../support/orders.js';
 
 const autoscaled = (record) => ({ ...record, groups: record.groups.map((group) => ({ ...group, autoscaled: true })) });
-const inStatus = (record, status) => ({ ...record, operation: { ...record.operation, status } });
+const inStatus = (record, status) => withOperations(record, [{ ...record.operation, status }]);
 const refusal = (code, fields = {}) => ({ refusal: expect.objectContaining({ code, ...fields }) });
 const fresh = (workers, trigger = 'autoscale') => ({ plan: { kind: 'scale', trigger, target: { default: workers } } });
 
@@ -68,7 +69,7 @@ describe("a group that is handed to its core's autoscaler", () => {
   });
 
   it('opens nothing for the confirmed size, unless it is on its way to another', () => {
-    expect(admit(idle, observedOrder(3, 2))).toEqual(refusal('invalid'));
+    expect([idle, following].map((record) => standsAt(record, observedOrder(3, 2)))).toEqual([true, false]);
     expect(admit(following, observedOrder(3, 2))).toMatchObject({
       plan: { target: { default: 3 }, clock: { of: 'scale' } },
     });

@@ -27,8 +27,9 @@ const DEFAULTS = {
   policy: {
     timeouts: { sandbox: DEFAULT_TIMEOUTS },
     features: { sandbox: ['concurrent-groups'] },
-    pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE },
+    pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE, maxMessageDelay: 5 * MINUTE },
   },
+  syncInterval: 5 * MINUTE,
   maxWatches: 20_000,
   maxCachedWorkflows: 400,
 };
@@ -65,9 +66,27 @@ describe('the config', () => {
     const { policy, cores } = await load('speed: 2\ncores: {a: {type: http, url: "http://127.0.0.1"}}', { speed: 600 });
     expect(policy.timeouts.a.provision).toEqual({ slowing: 2000, pending: 2000, error: 4000 });
     expect(policy.timeouts.a.scale).toMatchObject({ slowing: 1000, freeWorkers: 5, perExtraWorker: 300 });
-    expect(policy.pacing).toEqual({ pollInterval: 50, watchWindow: 30 * MINUTE, stopTimeout: 5000 });
+    expect(policy.pacing).toEqual({
+      pollInterval: 50,
+      watchWindow: 30 * MINUTE,
+      stopTimeout: 5000,
+      maxMessageDelay: 500,
+    });
     expect(cores.a).toMatchObject({ timeout: 10_000 });
   });
+
+  it('divides syncInterval and stableFor by the speed, and takes "off" and 0s for none', async () => {
+    const config = await load('speed: 10\nsyncInterval: 1m\nstableFor: 30s');
+    expect([config.syncInterval, config.policy.pacing.stableFor]).toEqual([6000, 3000]);
+    expect(await load('syncInterval: off\nstableFor: 0s')).toEqual({ ...DEFAULTS, syncInterval: null });
+  });
+
+  it.each([
+    ['syncInterval: 0s', 'syncInterval: must be longer than 0'],
+    ['syncInterval: 300', 'syncInterval: must be a duration with a unit'],
+    ['syncInterval: never', 'syncInterval: must be a duration with a unit'],
+    ['stableFor: soon', 'stableFor: must be a duration with a unit'],
+  ])('refuses %j', (content, message) => expect(load(content)).rejects.toThrow(message));
 
   it("overrides the shared timeouts with a core's own, and keeps the order of the cores", async () => {
     const { policy, cores } = await load(`

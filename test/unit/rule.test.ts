@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { admit } from '../../src/rule/admission.js';
+import { admit, checkAgainstCore } from '../../src/rule/admission.js';
 import { newCluster, openOperation } from '../../src/rule/orders.js';
 import { applyOperation } from '../../src/rule/cluster.js';
 import { viewOf } from '../../src/rule/view.js';
@@ -146,8 +146,18 @@ describe('admission', () => {
     expect(refusal(inStatus(scaling(), status), scaleOrder(7))).toBeUndefined();
   });
 
-  test.each(['slowing', 'failed', 'error', 'canceled'])('a cluster whose provision is %s cannot scale', (status) => {
-    expect(refusal(inStatus(provisioning(), status), scaleOrder(7, { supersede: true })).code).toBe('conflict');
+  test('a cluster cannot scale while its provision runs, nor after that was canceled', () => {
+    const order = scaleOrder(7, { supersede: true });
+    expect(refusal(inStatus(provisioning(), 'slowing'), order).code).toBe('conflict');
+    expect(checkAgainstCore(inStatus(provisioning(), 'canceled'), order, true).code).toBe('conflict');
+  });
+
+  test.each(['failed', 'error'])('a provision in %s takes only a manual scale that supersedes it', (status) => {
+    const record = inStatus(provisioning(), status);
+    expect(refusal(record, scaleOrder(2))).toMatchObject({ code: 'conflict', operation: 'provision' });
+    expect(refusal(record, scaleOrder(2, { supersede: true, trigger: 'autoscale' })).code).toBe('conflict');
+    const plan = { kind: 'provision', trigger: 'manual', target: { default: 2 } };
+    expect(admit(record, scaleOrder(2, { supersede: true }), false)).toEqual({ plan });
   });
 
   test('a scale must name its group when there are several', () => {

@@ -1,10 +1,6 @@
 import { expect } from 'vitest';
 import { autoscaleOrder, observedOrder, scaleOrder } from '../support/orders.js';
-import { eventually, type Scenario } from './context.js';
-
-async function refused(submission: Promise<unknown>, refusal: object) {
-  await expect(submission).rejects.toMatchObject({ cause: { type: 'Refused', details: [refusal] } });
-}
+import { eventually, refused, type Scenario } from './context.js';
 
 export function autoscaleScenarios(scenario: Scenario) {
   scenario('an autoscaler that asks for 4 twice while a node drains gets one operation and one clock', async (s) => {

@@ -4,6 +4,7 @@ import type { WorkflowHandle } from '@temporalio/client';
 import { expect, vi } from 'vitest';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../../src/rule/deadlines.js';
+import type { Feature, Sizes } from '../../src/rule/facts.js';
 import type { Operation } from '../../src/rule/operation.js';
 import { newCluster, openOperation, type Order, startingSizes } from '../../src/rule/orders.js';
 import { boundsOf } from '../../src/rule/shape.js';
@@ -15,8 +16,13 @@ import {
   operationWorkflowId,
   TASK_QUEUE,
 } from '../../src/workflows/definitions/names.js';
-import { emptyCluster, type OperationState, VERSION } from '../../src/workflows/definitions/payloads.js';
-import { planFor, provisionOrder, running, scaleOrder } from '../support/orders.js';
+import {
+  emptyCluster,
+  type OperationState,
+  type SubmitRequest,
+  VERSION,
+} from '../../src/workflows/definitions/payloads.js';
+import { planFor, provisionOrder, running, runningGroups, scaleOrder } from '../support/orders.js';
 import { ScriptedCluster } from '../support/scripted-cluster.js';
 import type { TestEnvironment } from './environment.js';
 
@@ -35,7 +41,23 @@ interface Setup {
   submitted?: number;
   poll?: number;
   autoResync?: boolean;
+  /** In minutes. */
+  stableFor?: number;
+  maxMessageDelay?: number;
   state?: Partial<OperationState>;
+}
+
+interface ClusterSetup {
+  autoResync?: boolean;
+  autoscaled?: boolean;
+  /** The core has `concurrent-groups`. */
+  concurrent?: boolean;
+  /** The workflow gets the input that 0.1 gave it. */
+  v1?: boolean;
+}
+
+export async function refused(submission: Promise<unknown>, refusal: object) {
+  await expect(submission).rejects.toMatchObject({ cause: { type: 'Refused', details: [refusal] } });
 }
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 15_000, interval: 50 });
@@ -63,32 +85,40 @@ export class ScenarioContext {
   scale = (from: number, to: number, setup?: Setup) => this.start(this.existing(from), scaleOrder(to), setup);
   delete = (setup?: Setup) => this.start(this.existing(3), { kind: 'delete' }, setup);
 
-  /** Starts the cluster workflow of an idle cluster of this size. */
-  cluster = async (
-    workers: number,
-    { autoResync, autoscaled }: { autoResync?: boolean; autoscaled?: boolean } = {},
-  ) => {
+  /** Starts the cluster workflow of an idle cluster of this size, or with groups of these sizes. */
+  cluster = async (workers: number | Sizes, { autoResync, autoscaled, concurrent, v1 }: ClusterSetup = {}) => {
     const record = this.existing(workers);
     if (autoscaled) record.groups = record.groups.map((group) => ({ ...group, autoscaled }));
+    const empty = emptyCluster(DEFAULT_TENANT, this.name);
+    const input = v1
+      ? { ...empty, version: undefined, child: null, record: { ...record, operations: undefined } }
+      : { ...empty, record, spec: { ...empty.spec, bounds: boundsOf(record.groups) } };
     const handle = await this.environment.client.workflow.start('cluster', {
       workflowId: clusterWorkflowId(DEFAULT_TENANT, this.name),
       taskQueue: TASK_QUEUE,
-      args: [{ ...emptyCluster(DEFAULT_TENANT, this.name), record }],
+      args: [input],
     });
     this.handles.push(handle);
+    const features = { [this.name]: concurrent ? (['concurrent-groups'] as Feature[]) : [] };
+    const policy = { timeouts: { [this.name]: this.timeouts() }, features, pacing: this.pacing(POLL, autoResync) };
+    const send = async (fields: Pick<SubmitRequest, 'order'> & Partial<SubmitRequest>) => {
+      const at = await this.environment.now();
+      const request = { version: VERSION, id: randomUUID(), at, expiresAt: at + MINUTE, policy, ...fields } as const;
+      const receipt: any = await handle.executeUpdate(submitUpdate, { args: [request] });
+      const id = receipt.existing ?? receipt.opened.id;
+      return this.follow({ id, workflowId: operationWorkflowId(DEFAULT_TENANT, id) });
+    };
+    const read = () => handle.query<ClusterRecord>('status');
     return {
       id: record.id,
       handle,
-      read: () => handle.query<ClusterRecord>('status'),
-      /** `unfinished` is the operation that the cluster would ask its sender to read first. */
-      submit: async (order: Order, unfinished?: Supervised) => {
-        const seen = await unfinished?.read();
-        const at = await this.environment.now();
-        const policy = { timeouts: { [this.name]: this.timeouts() }, pacing: this.pacing(POLL, autoResync) };
-        const request = { id: randomUUID(), order, at, expiresAt: at + MINUTE, policy, seen };
-        const receipt: any = await handle.executeUpdate(submitUpdate, { args: [request] });
-        const id = receipt.existing ?? receipt.opened.id;
-        return this.follow({ id, workflowId: operationWorkflowId(DEFAULT_TENANT, id) });
+      read,
+      send,
+      shows: (expected: object) => eventually(async () => expect(await read()).toMatchObject(expected)),
+      /** `unfinished` are the operations that the cluster would ask its sender to read first. */
+      submit: async (order: Order, ...unfinished: Supervised[]) => {
+        const [seen, ...alsoSeen] = await Promise.all(unfinished.map((operation) => operation?.read()));
+        return send({ order, seen, alsoSeen });
       },
     };
   };
@@ -103,7 +133,7 @@ export class ScenarioContext {
   private async start(
     record: ClusterRecord,
     order: Order,
-    { submitted = 0, poll = POLL, autoResync, state }: Setup = {},
+    { submitted = 0, poll = POLL, autoResync, stableFor = 0, maxMessageDelay = 5, state }: Setup = {},
   ) {
     const id = randomUUID();
     const workflowId = operationWorkflowId(DEFAULT_TENANT, id);
@@ -116,7 +146,11 @@ export class ScenarioContext {
       from: startingSizes(record, operation.target),
       cluster: { id: record.id, tenant: DEFAULT_TENANT, name: this.name, core: this.name },
       spec: { version: null, parameters: {}, bounds: boundsOf(record.groups) },
-      pacing: this.pacing(poll, autoResync),
+      pacing: {
+        ...this.pacing(poll, autoResync),
+        stableFor: stableFor * this.environment.minute,
+        maxMessageDelay: maxMessageDelay * this.environment.minute,
+      },
       inherited: [],
       ...state,
     };
@@ -130,9 +164,11 @@ export class ScenarioContext {
     return new Supervised(this, id, handle);
   }
 
-  private existing(workers: number): ClusterRecord {
-    this.core.show(workers);
-    return { ...running(workers, this.name), core: this.name };
+  private existing(workers: number | Sizes): ClusterRecord {
+    const record = typeof workers === 'number' ? running(workers, this.name) : runningGroups(workers, this.name);
+    const groups = record.groups.map((group) => [group.name, { ready: group.workers, total: group.workers }]);
+    this.core.facts = { ready: true, groups: Object.fromEntries(groups) };
+    return { ...record, core: this.name };
   }
 
   private timeOf(minute: number) {
@@ -179,7 +215,7 @@ export class Supervised {
   /** Has the core fail the first attempt. */
   async failed() {
     await this.started();
-    this.context.core.fail();
+    this.context.core.fail(undefined, undefined, this.token(1));
     await this.context.nextPoll();
     await this.shows({ status: 'failed' });
   }

@@ -7,6 +7,9 @@ import { type Scenario, ScenarioContext } from './context.js';
 import { continueAsNewScenarios } from './continue-as-new.js';
 import { coreErrorScenarios } from './core-errors.js';
 import { TestEnvironment } from './environment.js';
+import { groupScenarios } from './groups.js';
+import { migrationScenarios } from './migration.js';
+import { observedScenarios } from './observed.js';
 import { retryScenarios } from './retry.js';
 import { timeoutScenarios } from './timeouts.js';
 
@@ -36,6 +39,9 @@ describe(
     describe('cancel and supersede', () => cancelScenarios(scenario));
     describe('autoscaling', () => autoscaleScenarios(scenario));
     describe('autoResync', () => autoResyncScenarios(scenario));
+    describe('the core as the truth', () => observedScenarios(scenario));
+    describe('one operation for each group', () => groupScenarios(scenario));
     describe('a cluster that continues as new', () => continueAsNewScenarios(scenario));
+    describe('a cluster that 0.1 created', () => migrationScenarios(scenario));
   },
 );

@@ -9,7 +9,7 @@ const MAX_CONCURRENT_DELETES = 10;
  * This annotation holds a "TOKEN TIME" pair for each restart that is deleting the stuck Machines that were created up to
  * that time. It lets an interrupted start continue without deleting the replacement Machines.
  */
-const RESTARTING = 'dogwatch.dev/restarting';
+export const RESTARTING = 'dogwatch.dev/restarting';
 
 /** Each restart's cutoff time, by token. */
 type Restarts = Map<string, string>;

@@ -6,7 +6,7 @@ import { groupOf, isWriting, type Operation, terminated, tokenOf } from '../../r
 import type { Activities } from '../definitions/activities.js';
 import { displaceSignal, supersedeSignal } from '../definitions/messages.js';
 import { attributes } from '../definitions/names.js';
-import type { Child, Claim, ClusterState, Memo, OperationState, Outcome } from '../definitions/payloads.js';
+import type { Child, ChildrenState, Claim, Memo, OperationState, Outcome } from '../definitions/payloads.js';
 import { summaryOf } from '../details.js';
 import { broadcast } from '../events.js';
 import { unstoppedAfterTermination } from '../operation/fencing.js';
@@ -19,8 +19,6 @@ const { awaitOutcome } = proxyActivities<Activities>({
   heartbeatTimeout: '30 seconds',
   retry: { maximumInterval: '5 seconds' },
 });
-
-export type ChildrenState = Pick<ClusterState, 'children' | 'unstopped' | 'tokenGroups'>;
 
 export class Children {
   private readonly open: Map<string, Child>;
@@ -93,7 +91,6 @@ export class Children {
     );
     // A signal fails if its workflow has just closed. The outcome is then on the way.
     await Promise.allSettled(signals);
-    // An operation's event ends the displacement, even if someone has asked for a retry since: that has to claim first.
     const stillWrites = (operation: Operation): boolean => displaces.includes(operation.id) && isWriting(operation);
     await condition(
       () => !superseded.some(({ id }) => this.open.has(id)) && !this.manager.unfinished.some(stillWrites),
@@ -142,9 +139,11 @@ export class Children {
     const unstopped = outcome?.unstopped ?? unstoppedAfterTermination(child, child.inherited);
     if (operation) this.onOperationUpdate(operation);
     for (const token of child.inherited) if (!unstopped.includes(token)) this.unstopped.delete(token);
-    for (const token of unstopped) if (!child.inherited.includes(token)) this.unstopped.set(token, child.group);
-    // An inherited token may be a sibling's, which is known here only while that sibling is open.
-    for (const token of unstopped) if (!this.unstopped.has(token)) this.unstopped.set(token, undefined);
+    for (const token of unstopped) {
+      // An inherited token that is not listed yet was an open sibling's, and its group is no longer known.
+      if (!this.unstopped.has(token))
+        this.unstopped.set(token, child.inherited.includes(token) ? undefined : child.group);
+    }
     this.open.delete(child.id);
     if (!outcome || operation?.events.at(-1)?.cause === 'canceled')
       await this.manager.readCore(READ_TIMEOUTS_MS.cancel);

@@ -24,6 +24,7 @@ import { isFinal } from '../../rule/status.js';
 import type { Activities } from '../definitions/activities.js';
 import { ABSENT, attributes, ATTRIBUTES, HEALTH_ATTRIBUTE } from '../definitions/names.js';
 import type {
+  ChildrenState,
   ClusterAddress,
   ClusterSpec,
   ClusterState,
@@ -32,7 +33,6 @@ import type {
   SyncReport,
 } from '../definitions/payloads.js';
 import { clusterDetailsOf } from '../details.js';
-import type { ChildrenState } from './children.js';
 
 /** How long each occasion waits for the core. */
 export const READ_TIMEOUTS_MS = { submit: 2000, refresh: 5000, cancel: 30_000 };
@@ -79,10 +79,10 @@ export class ClusterManager {
     return result;
   }
 
-  /** Resolves with whether the core answered. The last reading stands if it did not. */
-  async readCore(limit: number): Promise<boolean> {
+  /** Resolves with nothing if there is no cluster, or no Temporal worker made the read in time. */
+  async readCore(limit: number): Promise<ObservedState | undefined> {
     const { record } = this.current;
-    if (!record || !this.exists) return false;
+    if (!record || !this.exists) return undefined;
     const { read } = proxyActivities<Activities>({
       summary: 'the real cluster',
       scheduleToCloseTimeout: limit + READ_SLACK_MS,
@@ -94,7 +94,7 @@ export class ClusterManager {
     ).catch(() => undefined);
     this.readsInFlight -= 1;
     this.recordObserved(record.id, observed);
-    return observed?.snapshot !== undefined;
+    return observed;
   }
 
   /** Anyone can send a signal from the web UI, so the report may be anything. */

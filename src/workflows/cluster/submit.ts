@@ -1,4 +1,4 @@
-// How a cluster workflow handles the `submit` update.
+// How a cluster workflow handles the `submit` and `refresh` updates.
 import { ApplicationFailure, isCancellation } from '@temporalio/workflow';
 import { admit, type Admitted, bearingOn, checkAgainstCore, standsAt } from '../../rule/admission.js';
 import { applyOperation, type ClusterRecord, statusOf } from '../../rule/cluster.js';
@@ -38,9 +38,9 @@ export function validateSubmit(state: State, request: SubmitRequest): void {
 export function submit(manager: ClusterManager, children: Children, request: SubmitRequest): Promise<Receipt> {
   const { state } = manager;
   const opens = !earlierAnswer(state, request) && 'plan' in decide(state, request);
-  const reading = opens && manager.readCore(readTimeoutFor(request));
+  const reading = opens ? manager.readCore(readTimeoutFor(request)) : undefined;
   return manager.runExclusive(async () => {
-    const fresh = await reading;
+    const fresh = (await reading)?.snapshot !== undefined;
     const existing = earlierAnswer(state, request);
     if (existing) return { existing };
     for (const operation of seenBy(request)) children.onOperationUpdate(operation);
@@ -90,6 +90,12 @@ async function open(
   }
   manager.recordRequest(request, id);
   return operation;
+}
+
+/** The `refresh` update. A core that cannot be read is an answer too, and shows in the cluster's health. */
+export async function refresh(manager: ClusterManager): Promise<void> {
+  if ((await manager.readCore(READ_TIMEOUTS_MS.refresh)) || !manager.exists) return;
+  refuse({ code: 'unavailable', message: 'No Temporal worker read the core in time. Try again.' });
 }
 
 /** `expectedWorkers` has no last reading to fall back on, so it waits as long as a refresh, if the sender still waits. */

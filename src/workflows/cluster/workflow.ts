@@ -13,8 +13,8 @@ import {
 import type { ClusterState, SubmitRequest } from '../definitions/payloads.js';
 import { historyIsLong } from '../scopes.js';
 import { Children } from './children.js';
-import { ClusterManager, READ_TIMEOUTS_MS } from './manager.js';
-import { submit, validateSubmit } from './submit.js';
+import { ClusterManager } from './manager.js';
+import { refresh, submit, validateSubmit } from './submit.js';
 
 /** How long the workflow of a deleted cluster stays open, so that its idempotency keys still hold. */
 const TOMBSTONE_MS = 24 * 60 * MINUTE;
@@ -52,7 +52,7 @@ function setHandlers(manager: ClusterManager, children: Children): void {
     validator: (request: SubmitRequest) => validateSubmit(manager.state, request),
     ...sentBy('the HTTP API to provision, scale or delete'),
   });
-  setHandler(refreshUpdate, async () => void (await manager.readCore(READ_TIMEOUTS_MS.refresh)), {
+  setHandler(refreshUpdate, () => refresh(manager), {
     description: 'Reads the cluster from its core now. Needs no input.',
   });
   setHandler(reportSignal, (operation) => children.onReport(operation), sentBy('an operation at each event'));

@@ -91,8 +91,6 @@ interface SharedClusterState {
   name: string;
   record: ClusterRecord | null;
   spec: ClusterSpec;
-  /** The tokens that closed operations have left for later ones to stop. */
-  unstopped: string[];
   /** The latest idempotency keys, each with the operation that answered it. */
   receipts: (Idempotency & { operation: string })[];
   /** For each group, the `sequence` of the last observed size that opened an operation. */
@@ -108,6 +106,8 @@ export interface ClusterStateV1 extends SharedClusterState {
   child: Operation | null;
   /** Whether the events of `child` go to the webhook endpoints. */
   webhooks?: boolean;
+  /** The `unstopped` of the last outcome, which the next operation inherits. */
+  unstopped: string[];
 }
 
 /** An operation whose workflow is open. A canceled operation's workflow stays open while it stops its attempt. */
@@ -121,12 +121,17 @@ export interface Child {
   webhooks?: boolean;
 }
 
-/** The input of a cluster workflow, and everything that it carries when it continues as new. */
-export interface ClusterState extends SharedClusterState {
-  version: typeof VERSION;
+export interface ChildrenState {
   children: Child[];
+  /** The tokens that closed operations have left for later ones to stop. */
+  unstopped: string[];
   /** The group on which each unstopped token works. A token that is not listed may touch any group. */
   tokenGroups: Record<string, string>;
+}
+
+/** The input of a cluster workflow, and everything that it carries when it continues as new. */
+export interface ClusterState extends SharedClusterState, ChildrenState {
+  version: typeof VERSION;
   /** Whether the core had `concurrent-groups` at the last request that said. */
   concurrent?: boolean;
   /** Temporal is known to have the search attribute for health. */

@@ -1,0 +1,36 @@
+// While the migrated cluster waits for its open operation, an activity is open, so no time passes after a migration.
+import { expect } from 'vitest';
+import { scaleOrder } from '../support/orders.js';
+import type { Scenario } from './context.js';
+
+export function migrationScenarios(scenario: Scenario) {
+  scenario('an idle one refuses a later request until it is migrated, and then serves both versions', async (s) => {
+    s.core.hangs = false;
+    const cluster = await s.cluster(3, { v1: true });
+    const idempotency = { key: 'key', request: 'request' };
+    const old = await cluster.send({ version: undefined, order: scaleOrder(4), idempotency });
+    await cluster.shows({ operation: null, groups: [{ workers: 4 }] });
+    await expect(cluster.submit(scaleOrder(5))).rejects.toMatchObject({ cause: { type: 'MigrateFirst' } });
+    await cluster.handle.signal('migrate');
+    await cluster.shows({ operations: [], groups: [{ workers: 4 }] });
+    expect((await cluster.send({ order: scaleOrder(4), idempotency })).id).toBe(old.id);
+    const op = await cluster.send({ version: undefined, order: scaleOrder(5) });
+    await op.shows({ status: 'succeeded', clusterId: cluster.id });
+  });
+
+  scenario('its open operation keeps its status and deadlines, and its retry then does no harm', async (s) => {
+    const cluster = await s.cluster({ web: 2, gpu: 5 }, { v1: true, concurrent: true });
+    const op = await cluster.send({ version: undefined, order: scaleOrder(6, { group: 'gpu' }) });
+    await op.started();
+    await s.at(61);
+    const { deadlines, events } = await op.shows({ status: 'error' });
+    await cluster.handle.signal('migrate');
+    await op.shows({ status: 'error', deadlines, events, clusterId: cluster.id });
+    await cluster.shows({ operations: [{ id: op.id }] });
+    await (await cluster.submit(scaleOrder(3, { group: 'web' }))).started();
+    s.core.resize('gpu', 12);
+    await op.retry();
+    await op.shows({ status: 'succeeded', attempt: 1 });
+    await cluster.shows({ operations: [{ target: { web: 3 } }], groups: [{}, { workers: 12 }] });
+  });
+}
