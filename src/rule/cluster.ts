@@ -1,7 +1,7 @@
 // A cluster's record, and how it follows its operations and its core.
 import { groupIn, isSettled } from './facts.js';
 import { KIND_RULES, type Stage } from './kinds.js';
-import { mergeObserved, type ObservedState, sameObserved } from './observed.js';
+import { type Health, healthOf, mergeObserved, type ObservedState, sameObserved } from './observed.js';
 import { groupOf, type Operation } from './operation.js';
 import { type ClusterStatus, isFinal, type Status } from './status.js';
 
@@ -54,6 +54,13 @@ export function statusOf(record: ClusterRecord | null): ClusterStatus | null {
   const { stage, operation } = record;
   if (!operation || isFinal(operation.status)) return stage === 'running' ? 'running' : 'canceled';
   return operation.status === 'processing' ? 'running' : operation.status;
+}
+
+/** The health under which a cluster is counted. One that was never built is not lost, and must not page anyone. */
+export function countedHealth({ stage, observed }: ClusterRecord): Health {
+  const neverBuilt = stage === 'unprovisioned' || (stage === 'canceled' && !observed?.snapshot?.place);
+  const health = healthOf(observed);
+  return health === 'missing' && neverBuilt ? 'unknown' : health;
 }
 
 /** Applies the state of an unfinished operation, and what it has read. Any other operation, or an older state, is ignored. */

@@ -62,6 +62,8 @@ export function gapsIn(fixtures: Fixture[]): string[] {
     ...KINDS.flatMap((kind) => [KIND_RULES[kind].firstStatus, ...later].map((status) => `${kind} in ${status}`)),
     ...[...CLUSTER_STATUSES, ABSENT].map((status) => `cluster in ${status}`),
     ...CAUSES.map((cause) => `cause ${cause}`),
+    ...['displace', 'migrate', 'observed'].map((name) => `signal ${name}`),
+    ...['claim', 'refresh'].map((name) => `update ${name}`),
     ...['cluster', 'provision'].flatMap((type) => [`${type} continues as new`, `${type} has continued`]),
   ];
   const shown = new Set(fixtures.flatMap(shownBy));
@@ -83,6 +85,8 @@ function shownBy(fixture: Fixture): string[] {
     type,
     `${type} in ${status}`,
     ...(operation?.events.map(({ cause }) => `cause ${cause}`) ?? []),
+    ...all.map((each) => `signal ${each?.signalName}`),
+    ...all.map((each) => `update ${each?.acceptedRequest?.input?.name}`),
     fixture.history.events.at(-1).workflowExecutionContinuedAsNewEventAttributes && `${type} continues as new`,
     all[0].continuedExecutionRunId && `${type} has continued`,
   ];

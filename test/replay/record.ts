@@ -9,9 +9,8 @@ import { accepted, eventually, story } from '../support/api.js';
 import { continueAsNew } from '../support/continue-as-new.js';
 import { currentFields, formatFields } from './fields.js';
 import { gapsIn, leaksIn, writeFixtures } from './fixtures.js';
+import { closed, GROUP_STORIES, type Story } from './group-stories.js';
 import { type Recorder, startRecorder } from './recorder.js';
-
-const closed = { once: (types: string[]) => types.at(-1) === 'WORKFLOW_EXECUTION_COMPLETED' };
 
 /** An operation that the core has begun and takes no further. */
 async function begin(s: Recorder, name: string, kind: Kind, { core = 'main', api = s.api } = {}) {
@@ -59,8 +58,6 @@ async function begin(s: Recorder, name: string, kind: Kind, { core = 'main', api
   };
 }
 
-type Story = (s: Recorder, name: string) => Promise<void>;
-
 /** The longest come first. */
 const STORIES: Record<string, Story> = {
   async 'renewed-busy'(s, name) {
@@ -81,6 +78,8 @@ const STORIES: Record<string, Story> = {
     await s.api.until(accepted(await s.api.scale(name, { workers: 4, trigger: 'autoscale' })), 'succeeded');
     await s.keep(`${name}: autoscaled`, clusterId);
   },
+
+  ...GROUP_STORIES,
 
   async 'retry-refused'(s, name) {
     const op = await begin(s, name, 'provision');
@@ -164,7 +163,7 @@ const STORIES: Record<string, Story> = {
 
   async small(s, name) {
     accepted(await s.api.create({ name, workers: 3 }, 'a key'));
-    for (const type of ['idempotencyKey', 'coreHome', 'probe']) await s.keep(type, await s.find(type));
+    for (const type of ['idempotencyKey', 'coreHome', 'probe', 'sync']) await s.keep(type, await s.find(type));
   },
 };
 

@@ -7,6 +7,7 @@ import express from 'express';
 import getPort from 'get-port';
 import { expect, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
+import { loadConfig } from '../../src/config/config.js';
 import { KINDS } from '../../src/rule/kinds.js';
 import { PHASES } from '../../src/rule/status.js';
 import { Api, eventually } from '../support/api.js';
@@ -40,6 +41,7 @@ export async function startRecorder() {
     timeouts: Object.fromEntries(KINDS.map((kind) => [kind, RESTING.main])),
     cores: {
       main: http,
+      concurrent: { ...http, features: ['concurrent-groups'] },
       ...Object.fromEntries(resting),
       tool: { type: 'command', start: ['true'], observe: ['true'] },
     },
@@ -50,7 +52,7 @@ export async function startRecorder() {
   // An operation takes its settings from the API that opened it, so a second API gives it the options.
   const webhooks = [{ url: `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`, secretEnv: 'HOOK_SECRET' }];
   const withOptions = ['--config', join(stack.dir, 'options.yaml')];
-  await writeFile(withOptions[1], stringify({ ...config, autoResync: true, webhooks }));
+  await writeFile(withOptions[1], stringify({ ...config, autoResync: true, stableFor: '10m', webhooks }));
   const port = await getPort();
   const optionsApi = new Api(`http://127.0.0.1:${port}`);
   await stack.startTemporal();
@@ -88,7 +90,8 @@ export async function startRecorder() {
     });
   }
 
-  return { api: stack.http, optionsApi, core, refused, workflow, fixtures, keep, find };
+  const { policy } = await loadConfig(stack.configFile);
+  return { policy, api: stack.http, optionsApi, core, refused, workflow, fixtures, keep, find };
 }
 
 interface KeepOptions {

@@ -6,7 +6,7 @@ import type { Progress } from '../../src/rule/judge.js';
 import type { Operation } from '../../src/rule/operation.js';
 import type { Refusal } from '../../src/rule/refusal.js';
 import type { State } from '../../src/sandbox/state.js';
-import type { Activities } from '../../src/workflows/definitions/activities.js';
+import type { Activities, SyncActivities } from '../../src/workflows/definitions/activities.js';
 import type * as messages from '../../src/workflows/definitions/messages.js';
 import type { Memo, OperationState, Outcome } from '../../src/workflows/definitions/payloads.js';
 import type * as workflows from '../../src/workflows/index.js';
@@ -32,11 +32,15 @@ export interface Shared {
 
 export interface Stored {
   workflow: Calls<typeof workflows>;
-  activity: Calls<Activities>;
+  activity: Calls<Activities & SyncActivities>;
   signal: {
     retry: Signal<typeof messages.retrySignal>;
     cancel: Signal<typeof messages.cancelSignal>;
     supersede: Signal<typeof messages.supersedeSignal>;
+    displace: Signal<typeof messages.displaceSignal>;
+    migrateOperation: Signal<typeof messages.migrateOperationSignal>;
+    migrateCluster: Signal<typeof messages.migrateSignal>;
+    observed: Signal<typeof messages.observedSignal>;
     report: Signal<typeof messages.reportSignal>;
   };
   query: {
@@ -44,7 +48,11 @@ export interface Stored {
     clusterStatus: Query<typeof messages.clusterQuery>;
     ping: Query<typeof messages.pingQuery>;
   };
-  update: { submit: Update<typeof messages.submitUpdate> };
+  update: {
+    submit: Update<typeof messages.submitUpdate>;
+    refresh: Update<typeof messages.refreshUpdate>;
+    claim: Update<typeof messages.claimUpdate>;
+  };
   failure: { Refused: Refusal };
   memo: Memo;
   disk: { sandbox: State; command: Records };

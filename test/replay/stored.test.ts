@@ -43,13 +43,19 @@ test('signals, queries, updates and failure types keep their names', () => {
     'query status',
     'query status',
     'signal cancel',
+    'signal displace',
+    'signal migrate',
+    'signal migrate',
+    'signal observed',
     'signal report',
     'signal retry',
     'signal supersede',
+    'update claim',
+    'update refresh',
     'update submit',
   ]);
   const failureTypes = Object.values(messages).filter((value) => typeof value === 'string');
-  expect(failureTypes.sort()).toEqual(['LookFirst', 'NotStopped', 'Refused', 'Undelivered']);
+  expect(failureTypes.sort()).toEqual(['LookFirst', 'MigrateFirst', 'NotStopped', 'Refused', 'Undelivered']);
 });
 
 test('task queues, search attributes, workflow ids and tokens keep their form', () => {
@@ -60,6 +66,7 @@ test('task queues, search attributes, workflow ids and tokens keep their form', 
     'DogwatchKind KEYWORD',
     'DogwatchStatus KEYWORD',
   ]);
+  expect([names.HEALTH_ATTRIBUTE.name, names.SYNC_WORKFLOW_ID]).toEqual(['DogwatchHealth', 'dogwatch-sync']);
   expect([names.DEFAULT_TENANT, names.ABSENT]).toEqual(['default', 'absent']);
   const event: any = { tenant: 'acme', operation: { id: 'ID' }, event: { sequence: 3, status: 'error' } };
   expect([

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { admit, bearingOn } from '../../src/rule/admission.js';
-import { applyObserved, applyOperation, isNews } from '../../src/rule/cluster.js';
+import { applyObserved, applyOperation, countedHealth, isNews } from '../../src/rule/cluster.js';
 import { judge } from '../../src/rule/judge.js';
 import { healthOf, mergeObserved, snapshotOf } from '../../src/rule/observed.js';
 import { changed } from '../../src/rule/operation.js';
@@ -35,6 +35,13 @@ describe('what was read', () => {
     ['unknown', { ...read(facts(3)), failedAt: iso(2) }],
     ['unknown', undefined],
   ])('health is %s for %j', (health, observed) => expect(healthOf(observed)).toBe(health));
+
+  test('an absent cluster is counted as missing only if it was built', () => {
+    const absent = (stage, place?) =>
+      countedHealth({ ...running(3), stage, observed: { snapshot: snapshotOf(null, 1, place) } });
+    expect([absent('running'), absent('canceled', 'here')]).toEqual(['missing', 'missing']);
+    expect([absent('unprovisioned', 'here'), absent('canceled')]).toEqual(['unknown', 'unknown']);
+  });
 
   test('the read that began last wins in any order, and a failed read keeps the last counts', () => {
     const [early, failed, late] = [read(facts(3), 1), { failedAt: iso(2) }, read(facts(5), 3)];

@@ -10,7 +10,7 @@ import { accepted, Api, eventually } from '../support/api.js';
 import { scratchFolder, startDev } from '../support/dev-process.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { temporalClient } from '../support/temporal-client.js';
-import { Fleet, fleetConfig } from './fleet.js';
+import { Fleet, fleetConfig, kept } from './fleet.js';
 import { released } from './release.js';
 
 /** A webhook endpoint that refuses the events of the cluster "unheard" until `up` is set. */
@@ -72,7 +72,8 @@ test("today's build opens the release's data folder: everything reads the same, 
 
   endpoint.up = true;
   const { dev, api, temporal } = await start();
-  expect(await fleet.readAtRest(api, temporal)).toMatchObject(before);
+  await eventually(async () => expect(await fleet.unmigrated(temporal)).toEqual([]));
+  expect(await fleet.readAtRest(api, temporal)).toMatchObject(kept(before, { synced: true }));
   const slowing = await api.until(unheard, { status: 'slowing', deadlines: unheard.deadlines });
   expect(slowing.events.at(-1)).toMatchObject({ cause: 'timer', at: unheard.deadlines.slowing });
   await eventually(() => expect(endpoint.taken).toContain('operation.provisioning'));

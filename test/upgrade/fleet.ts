@@ -45,6 +45,20 @@ export function fleetConfig(url: string) {
   };
 }
 
+/**
+ * What a read of the fleet must still show after the upgrade. A wait that had no message gets one, which is a new
+ * revision, and so is a migration. Once it is migrated and synced, the cluster of a canceled delete is running again.
+ */
+export function kept(read: object, { synced }: { synced: boolean }) {
+  const mayChange = (key: string, value: unknown) => key === 'revision' || (key === 'message' && value === null);
+  const fleet = JSON.parse(JSON.stringify(read), (key, value) => (mayChange(key, value) ? undefined : value));
+  for (const type of synced ? CORE_TYPES : []) {
+    const { cluster, clusterQuery } = fleet[`${type}-delete-canceled`];
+    cluster.status = clusterQuery.stage = 'running';
+  }
+  return fleet;
+}
+
 export class Fleet {
   /** By cluster name, the operation that each cluster was left with. */
   private readonly operations = new Map<string, any>();
@@ -99,6 +113,18 @@ export class Fleet {
       },
       { timeout: 120_000 },
     );
+  }
+
+  /** The names of the clusters whose records, or whose unfinished operations, are still 0.1's. */
+  async unmigrated(temporal: Client) {
+    const names = await mapLimited(4, this.operations.keys(), async (name) => {
+      const record: any = await temporal.workflow.getHandle(`default:cluster:${name}`).query('status');
+      if (record.stage === 'deleted') return [];
+      const operation: any =
+        record.operation && (await temporal.workflow.getHandle(record.operation.workflowId).query('status'));
+      return record.operations && (!operation || operation.clusterId) ? [] : [name];
+    });
+    return names.flat();
   }
 
   /** Lets the cores finish, retries what has stalled, and then deletes every cluster. */

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { accepted, Api, eventually, story } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack, MAIN } from '../support/stack.js';
-import { CORE_TYPES, Fleet, fleetConfig } from './fleet.js';
+import { CORE_TYPES, Fleet, fleetConfig, kept } from './fleet.js';
 import { released } from './release.js';
 
 test('at each step of a rolling upgrade, every API shows the same fleet and takes new work', async () => {
@@ -26,6 +26,8 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
   const fleet = new Fleet(core);
   await fleet.populate(old.http, temporal);
   const before = await fleet.readAtRest(old.http, temporal);
+  const original = await fleet.unmigrated(temporal);
+  expect(original.length).toBeGreaterThan(40);
 
   /** A cluster's whole life, whose requests alternate between the APIs. */
   async function live(name: string, type: string, [one, other = one]: Api[]) {
@@ -49,7 +51,10 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
 
   async function checkStep(step: string, ...apis: Api[]) {
     await Promise.all(CORE_TYPES.map((type) => live(`${step}-${type}`, type, apis)));
-    for (const api of apis) expect(await fleet.readAtRest(api, temporal), step).toMatchObject(before);
+    // Nothing is migrated until today's API has started, and then everything is, with no request from anyone.
+    const synced = apis.includes(stack.http);
+    await eventually(async () => expect(await fleet.unmigrated(temporal), step).toEqual(synced ? [] : original));
+    for (const api of apis) expect(await fleet.readAtRest(api, temporal), step).toMatchObject(kept(before, { synced }));
   }
 
   const check = ['check', '--config', stack.configFile, '--data-dir', stack.dir];

@@ -215,7 +215,7 @@ export class Supervised {
   /** Has the core fail the first attempt. */
   async failed() {
     await this.started();
-    this.context.core.fail(undefined, undefined, this.token(1));
+    this.context.core.fail();
     await this.context.nextPoll();
     await this.shows({ status: 'failed' });
   }

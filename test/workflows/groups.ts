@@ -28,16 +28,14 @@ export function groupScenarios(scenario: Scenario) {
 
   scenario("an unstopped attempt holds up its own group's next scale, and no other", async (s) => {
     const cluster = await s.cluster(SIZES, { concurrent: true });
+    Object.assign(s.core, { hangs: false, lingers: true, reports: ['running'] });
     const first = await cluster.submit(gpu(6));
-    await first.started();
-    await s.environment.settle();
-    await first.handle.terminate();
     await cluster.shows({ operations: [] });
-    await (await cluster.submit(web(4))).started();
+    await (await cluster.submit(web(4))).shows({ status: 'succeeded' });
     expect(s.core.tokens('stop')).toEqual([]);
     const next = await cluster.submit(gpu(4));
     await next.started();
-    expect(s.core.log.slice(2)).toEqual([`stop ${first.token(1)}`, `stop ${first.token(2)}`, `start ${next.token(1)}`]);
+    expect(s.core.log.slice(2)).toEqual([`stop ${first.token(1)}`, `start ${next.token(1)}`]);
   });
 
   scenario("a delete stops every group's attempt first", async (s) => {

@@ -1,7 +1,14 @@
 // While the migrated cluster waits for its open operation, an activity is open, so no time passes after a migration.
 import { expect } from 'vitest';
 import { scaleOrder } from '../support/orders.js';
-import type { Scenario } from './context.js';
+import { eventually, type Scenario } from './context.js';
+
+/** The time-skipping server never answers a query that meets a closing run, so this waits for the new run. */
+async function migrate({ handle }) {
+  const { runId } = await handle.describe();
+  await handle.signal('migrate');
+  await eventually(async () => expect((await handle.describe()).runId).not.toBe(runId));
+}
 
 export function migrationScenarios(scenario: Scenario) {
   scenario('an idle one refuses a later request until it is migrated, and then serves both versions', async (s) => {
@@ -11,7 +18,7 @@ export function migrationScenarios(scenario: Scenario) {
     const old = await cluster.send({ version: undefined, order: scaleOrder(4), idempotency });
     await cluster.shows({ operation: null, groups: [{ workers: 4 }] });
     await expect(cluster.submit(scaleOrder(5))).rejects.toMatchObject({ cause: { type: 'MigrateFirst' } });
-    await cluster.handle.signal('migrate');
+    await migrate(cluster);
     await cluster.shows({ operations: [], groups: [{ workers: 4 }] });
     expect((await cluster.send({ order: scaleOrder(4), idempotency })).id).toBe(old.id);
     const op = await cluster.send({ version: undefined, order: scaleOrder(5) });
@@ -24,7 +31,9 @@ export function migrationScenarios(scenario: Scenario) {
     await op.started();
     await s.at(61);
     const { deadlines, events } = await op.shows({ status: 'error' });
-    await cluster.handle.signal('migrate');
+    const { runId } = await op.handle.describe();
+    await migrate(cluster);
+    await eventually(async () => expect((await op.handle.describe()).runId).not.toBe(runId));
     await op.shows({ status: 'error', deadlines, events, clusterId: cluster.id });
     await cluster.shows({ operations: [{ id: op.id }] });
     await (await cluster.submit(scaleOrder(3, { group: 'web' }))).started();

@@ -11,12 +11,13 @@ import {
   applyObserved,
   applyOperation,
   type ClusterRecord,
+  countedHealth,
   operationsOf,
   statusOf,
   withOperations,
 } from '../../rule/cluster.js';
 import { LIMITS } from '../../rule/limits.js';
-import { healthOf, type ObservedState } from '../../rule/observed.js';
+import type { ObservedState } from '../../rule/observed.js';
 import type { Operation } from '../../rule/operation.js';
 import type { ProvisionOrder } from '../../rule/orders.js';
 import { boundsOf } from '../../rule/shape.js';
@@ -154,7 +155,7 @@ export class ClusterManager {
     const record = withOperations(next, operationsOf(next).map(abridged));
     this.current.record = record;
     const indexed = workflowInfo().typedSearchAttributes;
-    const [status, health] = [statusOf(record) ?? ABSENT, healthOf(record.observed)];
+    const [status, health] = [statusOf(record) ?? ABSENT, countedHealth(record)];
     const changes = indexed.get(ATTRIBUTES.status) === status ? [] : attributes({ status });
     if (this.current.indexHealth && indexed.get(HEALTH_ATTRIBUTE) !== health) {
       changes.push({ key: HEALTH_ATTRIBUTE, value: health });

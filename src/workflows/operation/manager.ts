@@ -152,7 +152,6 @@ export class OperationManager {
     this.recordEvent({ status: 'canceled', cause: 'superseded', at: Date.now(), by, reason });
   }
 
-  /** Does nothing while an earlier retry has no outcome yet. */
   /** Gives way to another group's autoscale, which stops the attempt. The operation stays in sight and offers retry. */
   displace(successor?: string, by?: string): void {
     if (!isWriting(this.operation)) return;
@@ -183,6 +182,7 @@ export class OperationManager {
     if (this.operation.stopping && handled) this.show(revised(this.operation, { stopping: false }));
   }
 
+  /** Does nothing while an earlier retry has no outcome yet. */
   requestRetry(by?: string): void {
     if (this.retry) return;
     this.retry = { at: Date.now(), by };
