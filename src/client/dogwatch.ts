@@ -1,3 +1,4 @@
+import delay from 'delay';
 import { nanoid } from 'nanoid';
 import { clockRuns, isFinal } from '../rule/status.js';
 import { DogwatchError } from './error.js';
@@ -19,6 +20,8 @@ export interface WatchOptions extends CallOptions {
 
 /** The last state that you have seen of an operation, or its id. Given an id, the client reads the operation first. */
 export type OperationOrId = api.Operation | string;
+
+const STOP_POLL_INTERVAL_MS = 1000;
 
 const RETRY_OUTCOMES = ['resynced', 'restarted', 'retry-refused', 'canceled', 'superseded'] as const;
 
@@ -148,6 +151,18 @@ export class Dogwatch {
       if (outcome) return { outcome, operation };
     }
     throw new DogwatchError('The operation ended before it accepted the retry.', { status: 409 });
+  }
+
+  /** Resolves when a canceled operation is no longer `stopping`. */
+  async waitUntilStopped(which: OperationOrId, { signal, onOutage }: WatchOptions = {}): Promise<api.Operation> {
+    let operation = await this.stateOf(which, { signal });
+    // The API does not hold a long poll for an operation that is final.
+    while (operation.stopping) {
+      await delay(STOP_POLL_INTERVAL_MS, { signal });
+      const call = { path: ['operations', operation.id], signal, patience: Infinity, onResend: onOutage };
+      operation = await this.transport.send(call);
+    }
+    return operation;
   }
 
   private async stateOf(which: OperationOrId, options?: CallOptions): Promise<api.Operation> {

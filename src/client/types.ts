@@ -13,10 +13,15 @@ export type {
 export type { Problem } from '../api/responses.js';
 
 export type Cluster = z.output<typeof responses.cluster>;
+export type ClusterAction = Cluster['actions'][number];
+export type ClusterGroup = Cluster['groups'][number];
 export type ClusterPage = z.output<typeof responses.clusterPage>;
 export type Counts = z.output<typeof responses.counts>;
 export type Deadlines = z.output<typeof responses.deadlines>;
+export type Feature = Session['cores'][number]['features'][number];
+export type Health = Cluster['health'];
 export type Operation = z.output<typeof responses.operation>;
 export type OperationEvent = z.output<typeof responses.event>;
 export type OperationPage = z.output<typeof responses.operationPage>;
+export type Reason = NonNullable<Operation['reason']>;
 export type Session = z.output<typeof responses.session>;

@@ -85,6 +85,13 @@ test('a wait continues through an outage, and polls from its last revision', asy
   expect(requests.map(({ line }) => line.split('?')[1])).toEqual([25, 0, 25].map((wait) => `after=6&wait=${wait}`));
 });
 
+test('a wait for a stop reads the canceled operation until it is no longer stopping, through an outage', async () => {
+  const stopping = { ...IN_ERROR, status: 'canceled', stopping: true };
+  const { client, requests } = await serve([503, stopping, { ...stopping, stopping: false }], { patience: 0 });
+  expect(await client.waitUntilStopped(stopping)).toMatchObject({ stopping: false });
+  expect(requests.map(({ line }) => line)).toEqual(Array(3).fill('GET /base/v1/operations/op'));
+});
+
 test('a name stays one path segment, and a malformed token is not quoted', async () => {
   const { client, requests } = await serve([404]);
   for (const name of ['a/b?c', '..', '']) await expect(client.delete(name)).rejects.toMatchObject({ status: 404 });
