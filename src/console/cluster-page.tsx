@@ -1,27 +1,33 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
+import { HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../client/display/counts.js';
 import { STALE_MESSAGE, titleOf } from '../client/display/format.js';
-import { latestFirst } from '../client/display/timeline.js';
-import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
-import { DeleteDialog, ScaleDialog } from './cluster-dialogs.js';
+import type { Cluster, ClusterAction, Operation } from '../client/index.js';
+import { readCluster } from './cluster-view.js';
 import { Badge, ErrorNotice, Table, Time, Title } from './components.js';
-import { usePolling, useServer } from './hooks.js';
+import { DeleteDialog } from './confirm-dialogs.js';
+import { useAction, usePolling, useServer } from './hooks.js';
 import { OperationCard } from './operation-card.js';
+import { ScaleDialog } from './scale-dialog.js';
 
-interface ClusterView {
-  /** Null when there is no such cluster. Its operations outlive it. */
-  cluster: Cluster | null;
-  operations: Operation[];
-  shown?: Operation;
-}
+const DIALOGS = { scale: ScaleDialog, delete: DeleteDialog } satisfies Record<ClusterAction, unknown>;
 
-/** `chosen` is the id of the operation to show. The default is the latest. */
+/** `chosen` is the id of an operation to show first. */
 export function ClusterPage({ name, chosen }: { name: string; chosen?: string }): JSX.Element {
   const { api } = useServer();
-  const { value, error, refresh } = usePolling((signal) => readCluster(api, { name, chosen }, signal), [name, chosen]);
-  const { cluster, operations = [], shown } = value ?? {};
+  const shown = useMemo((): { cards: Operation[] } => ({ cards: [] }), [chosen]);
+  const { value, error, refresh } = usePolling(
+    (signal) => readCluster(api, { name, chosen, before: shown.cards }, signal),
+    [name, chosen],
+  );
+  const { cluster, history = [], cards = [] } = value ?? {};
+  shown.cards = cards;
+  const [dialog, setDialog] = useState<ClusterAction>();
+  const Dialog = dialog && DIALOGS[dialog];
+  const onResize = cluster?.actions.includes('scale') ? () => setDialog('scale') : undefined;
 
   function showLatest(): void {
+    setDialog(undefined);
     location.hash = `#/clusters/${name}`;
     refresh();
   }
@@ -33,57 +39,83 @@ export function ClusterPage({ name, chosen }: { name: string; chosen?: string })
         <Title>
           {name} {cluster && <Badge status={cluster.status} />}
         </Title>
-        {cluster && <ClusterActions cluster={cluster} onDone={showLatest} />}
+        {cluster && <ClusterActions cluster={cluster} onChoose={setDialog} onRefreshed={refresh} />}
       </div>
-      <ErrorNotice error={error} outdated={value !== undefined} />
+      <PageNotices loaded={value !== undefined} error={error} cluster={cluster} />
+      {cluster && <ObservedState cluster={cluster} />}
+      {cards.map((card) => (
+        <OperationCard key={card.id} seen={card} onChange={refresh} onResize={onResize} />
+      ))}
+      <div class="columns">
+        {cluster && <Groups cluster={cluster} />}
+        {history.length > 0 && <History operations={history} shown={cards} />}
+      </div>
+      {cluster && Dialog && <Dialog cluster={cluster} onDone={showLatest} onClose={() => setDialog(undefined)} />}
+    </>
+  );
+}
+
+function PageNotices(props: { loaded: boolean; error: unknown; cluster?: Cluster | null }): JSX.Element {
+  const { loaded, error, cluster } = props;
+  return (
+    <>
+      <ErrorNotice error={error} outdated={loaded} />
       {cluster?.stale && (
         <p class="notice" data-status="slowing" role="alert">
           {STALE_MESSAGE}
         </p>
       )}
-      {!value && !error && <p class="empty">Loading…</p>}
+      {!loaded && !error && <p class="empty">Loading…</p>}
       {cluster === null && <p class="empty">There is no cluster of this name now.</p>}
-      {shown && <OperationCard key={shown.id} seen={shown} onChange={refresh} />}
-      <div class="columns">
-        {cluster && <Groups cluster={cluster} />}
-        {operations.length > 0 && <History operations={operations} shown={shown?.id} />}
-      </div>
     </>
   );
 }
 
-async function readCluster(
-  api: Dogwatch,
-  { name, chosen }: { name: string; chosen?: string },
-  signal: AbortSignal,
-): Promise<ClusterView> {
-  const [cluster, { items }] = await Promise.all([
-    api.cluster(name, { signal }).catch((error: unknown) => {
-      if (error instanceof DogwatchError && error.status === 404) return null;
-      throw error;
-    }),
-    api.operations({ cluster: name, limit: 10 }, { signal }),
-  ]);
-  const open = cluster?.operation;
-  const id = chosen ?? open?.id ?? latestFirst(items)[0]?.id;
-  // The list may lag.
-  const shown = id === open?.id ? (open ?? undefined) : id === undefined ? id : await api.operation(id, { signal });
-  const byId = new Map([...items, open, shown].flatMap((each) => (each ? [[each.id, each] as const] : [])));
-  return { cluster, operations: latestFirst([...byId.values()]), shown };
+function ClusterActions(props: {
+  cluster: Cluster;
+  onChoose: (action: ClusterAction) => void;
+  onRefreshed: () => void;
+}): JSX.Element | null {
+  const { cluster, onChoose, onRefreshed } = props;
+  const { api, mayWrite } = useServer();
+  const { busy, error, run } = useAction();
+  if (!mayWrite) return null;
+  return (
+    <>
+      <div class="actions">
+        <button aria-disabled={busy} onClick={() => run(() => api.refresh(cluster.name).then(onRefreshed))}>
+          Refresh
+        </button>
+        {cluster.actions.includes('scale') && <button onClick={() => onChoose('scale')}>Scale…</button>}
+        {cluster.actions.includes('delete') && <button onClick={() => onChoose('delete')}>Delete…</button>}
+      </div>
+      <ErrorNotice error={error} />
+    </>
+  );
 }
 
-function ClusterActions({ cluster, onDone }: { cluster: Cluster; onDone: () => void }): JSX.Element | null {
-  const [dialog, setDialog] = useState<'scale' | 'delete'>();
-  if (!useServer().mayWrite) return null;
-  const scalable = cluster.status !== 'canceled' && (cluster.operation?.kind ?? 'scale') === 'scale';
-  const props = { cluster, onDone, onClose: () => setDialog(undefined) };
+function ObservedState({ cluster }: { cluster: Cluster }): JSX.Element {
+  const { health, observedAt, version } = cluster;
   return (
-    <div class="actions">
-      {scalable && <button onClick={() => setDialog('scale')}>Scale…</button>}
-      <button onClick={() => setDialog('delete')}>Delete…</button>
-      {dialog === 'scale' && <ScaleDialog {...props} />}
-      {dialog === 'delete' && <DeleteDialog {...props} />}
-    </div>
+    <section aria-label="Health">
+      <p class="observed">
+        <span>
+          Health <Badge status={health} />
+        </span>
+        <b>{summaryOf(cluster)}</b>
+        {observedAt && (
+          <span class="quiet">
+            read from the core at <Time at={observedAt} />
+          </span>
+        )}
+        {version && <span class="quiet">Kubernetes {version}</span>}
+      </p>
+      {isUnhealthy(cluster) && (
+        <p class="notice" data-status={health}>
+          {HEALTH_MEANINGS[health]}
+        </p>
+      )}
+    </section>
   );
 }
 
@@ -93,15 +125,15 @@ function Groups({ cluster: { core, groups } }: { cluster: Cluster }): JSX.Elemen
       <h2>
         Groups <span class="quiet">on the core {core}</span>
       </h2>
-      <Table name="Groups" columns={['Name', 'Confirmed nodes', 'Min', 'Max']}>
-        {groups.map(({ name, workers, min, max, autoscaled }) => (
+      <Table name="Groups" columns={['Name', 'Ready', 'Total', 'Desired', 'Min', 'Max']}>
+        {groups.map(({ name, ready, total, desired, min, max, autoscaled }) => (
           <tr key={name}>
             <td>
               {name} {autoscaled && <span class="quiet">autoscaled</span>}
             </td>
-            <td>{workers}</td>
-            <td>{min}</td>
-            <td>{max}</td>
+            {[ready, total, desired, min, max].map((count, column) => (
+              <td key={column}>{count ?? '–'}</td>
+            ))}
           </tr>
         ))}
       </Table>
@@ -109,7 +141,7 @@ function Groups({ cluster: { core, groups } }: { cluster: Cluster }): JSX.Elemen
   );
 }
 
-function History({ operations, shown }: { operations: Operation[]; shown?: string }): JSX.Element {
+function History({ operations, shown }: { operations: Operation[]; shown: Operation[] }): JSX.Element {
   return (
     <section class="card">
       <h2>Latest operations</h2>
@@ -117,7 +149,10 @@ function History({ operations, shown }: { operations: Operation[]; shown?: strin
         {operations.map((operation) => (
           <tr key={operation.id}>
             <td>
-              <a href={`#/clusters/${operation.cluster}/${operation.id}`} aria-current={operation.id === shown}>
+              <a
+                href={`#/clusters/${operation.cluster}/${operation.id}`}
+                aria-current={shown.some(({ id }) => id === operation.id)}
+              >
                 {titleOf(operation)}
               </a>
             </td>

@@ -2,11 +2,11 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { countdownOf } from '../client/display/format.js';
-import type { Operation } from '../client/index.js';
+import type { Health, Operation } from '../client/index.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
 import { useNow } from './hooks.js';
 
-const ICONS: Record<Status | ClusterStatus, string> = {
+const ICONS: Record<Status | ClusterStatus | Health, string> = {
   provisioning: '○',
   processing: '○',
   deleting: '○',
@@ -17,10 +17,14 @@ const ICONS: Record<Status | ClusterStatus, string> = {
   succeeded: '✓',
   running: '✓',
   canceled: '–',
+  ok: '✓',
+  degraded: '▲',
+  missing: '✕',
+  unknown: '?',
 };
 
 /** Shows the status as text and an icon, so that colour is never the only indicator. */
-export function Badge({ status }: { status: Status | ClusterStatus }): JSX.Element {
+export function Badge({ status }: { status: keyof typeof ICONS }): JSX.Element {
   return (
     <span class="badge" data-status={status}>
       <span aria-hidden="true">{ICONS[status]}</span> {status}

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { Choice, DeadlinesPreview, Dialog, SizeField } from './dialog.js';
+import { Choice, DeadlinesPreview, Dialog } from './dialog.js';
+import { FIRST_GROUP, GroupFields } from './group-fields.js';
 import { useServer } from './hooks.js';
 
 const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'];
@@ -9,7 +10,7 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
   const { api, session } = useServer();
   const cores = session.cores.map(({ name }) => name);
   const [name, setName] = useState('');
-  const [workers, setWorkers] = useState('3');
+  const [rows, setRows] = useState([FIRST_GROUP]);
   const [core, setCore] = useState(cores[0] ?? '');
   const [fate, setFate] = useState('ok');
   const [version, setVersion] = useState('');
@@ -20,12 +21,19 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
     const details = simulated
       ? { parameters: { sandbox: { provision: fate } } }
       : { version: version.trim() || null, parameters: parseParameters(parameters) };
-    await api.create({ name, workers: Number(workers), core, ...details }, options);
+    const groups = rows.map((row) => ({ name: row.name, workers: Number(row.workers) }));
+    await api.create({ name, groups, core, ...details }, options);
     location.hash = `#/clusters/${name}`;
   }
 
   return (
-    <Dialog title="Create a cluster" confirm="Create" onConfirm={create} onClose={onClose}>
+    <Dialog
+      title="Create a cluster"
+      confirm="Create"
+      inputs={[name, rows, core, fate, version, parameters]}
+      onConfirm={create}
+      onClose={onClose}
+    >
       <label>
         Name
         <input
@@ -36,7 +44,7 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
           onInput={(event) => setName(event.currentTarget.value.trim())}
         />
       </label>
-      <SizeField value={workers} set={setWorkers} />
+      <GroupFields rows={rows} set={setRows} />
       {cores.length > 1 && <Choice label="Core" options={cores} value={core} set={setCore} />}
       {simulated ? (
         <Choice label="Simulated fate" options={FATES} value={fate} set={setFate} />

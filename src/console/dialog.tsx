@@ -1,6 +1,6 @@
 import { nanoid } from 'nanoid';
 import type { ComponentChildren, JSX } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { phaseRows } from '../client/display/format.js';
 import type { DeadlinesQuery } from '../client/index.js';
 import type { Kind } from '../rule/kinds.js';
@@ -12,27 +12,31 @@ interface Props {
   title: string;
   confirm: string;
   danger?: boolean;
-  /** The key stays the same until a field changes, so that a second try after an outage builds nothing twice. */
+  /** The dialog cannot be confirmed yet. */
+  waiting?: boolean;
+  /** What the user asks for. */
+  inputs?: unknown;
+  /** The key stays the same until `inputs` change, so that a second try after an outage builds nothing twice. */
   onConfirm: (options: { idempotencyKey: string }) => Promise<void>;
   onClose: () => void;
   children: ComponentChildren;
 }
 
 /** A modal form. It stays open to show why a request was refused. */
-export function Dialog({ title, confirm, danger, onConfirm, onClose, children }: Props): JSX.Element {
+export function Dialog({ title, confirm, danger, waiting, inputs, onConfirm, onClose, children }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  const key = useRef(nanoid());
+  const idempotencyKey = useMemo(() => nanoid(), [JSON.stringify(inputs)]);
   const { busy, error, run } = useAction();
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   function submit(event: Event): void {
     event.preventDefault();
-    run(() => onConfirm({ idempotencyKey: key.current }).then(() => dialog.current?.close()));
+    if (!waiting) run(() => onConfirm({ idempotencyKey }).then(() => dialog.current?.close()));
   }
 
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <form onSubmit={submit} onInput={() => (key.current = nanoid())}>
+      <form onSubmit={submit}>
         <h2>{title}</h2>
         {children}
         <ErrorNotice error={error} />
@@ -40,7 +44,7 @@ export function Dialog({ title, confirm, danger, onConfirm, onClose, children }:
           <button type="button" onClick={() => dialog.current?.close()}>
             Back
           </button>
-          <button class={danger ? 'danger' : 'primary'} aria-disabled={busy}>
+          <button class={danger ? 'danger' : 'primary'} aria-disabled={busy || waiting}>
             {confirm}
           </button>
         </div>

@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { nodesOf, titleOf, workersOf } from '../client/display/format.js';
+import { isUnhealthy, summaryOf } from '../client/display/counts.js';
+import { worstTitleOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/facts.js';
 import type { ClusterStatus } from '../rule/status.js';
-import { Badge, Countdown, ErrorNotice, Table, Title } from './components.js';
+import { Badge, Countdown, ErrorNotice, Table, Time, Title } from './components.js';
 import { CreateDialog } from './create-dialog.js';
 import { type PageStart, readFleet, WORST_FIRST } from './fleet-paging.js';
 import { usePolling, useServer } from './hooks.js';
@@ -106,18 +107,25 @@ function Clusters({ clusters, filter }: { clusters: Cluster[]; filter: Filter })
 }
 
 function Row({ cluster }: { cluster: Cluster }): JSX.Element {
-  const { name, status, operation } = cluster;
+  const { name, status, health, observedAt, operation } = cluster;
   return (
     <tr>
       <td>
         <a href={`#/clusters/${name}`}>{name}</a>
       </td>
       <td>
-        <Badge status={status} />
+        <Badge status={status} /> {isUnhealthy(cluster) && <Badge status={health} />}
       </td>
-      <td>{operation ? nodesOf(operation) : `${workersOf(cluster)} nodes`}</td>
       <td>
-        {operation && titleOf(operation)}
+        {summaryOf(cluster)}
+        {observedAt && (
+          <div class="quiet">
+            read at <Time at={observedAt} />
+          </div>
+        )}
+      </td>
+      <td>
+        {worstTitleOf(cluster)}
         {operation && <div class="quiet clamp">{operation.reason?.message ?? operation.progress.message}</div>}
       </td>
       <td>

@@ -1,17 +1,24 @@
-import type { JSX } from 'preact';
+import { Fragment, type JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { nodesOf, retryMessage, titleOf } from '../client/display/format.js';
+import { nodesOf, retryMessage, STOPPING_MESSAGE, titleOf } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
-import { CancelDialog } from './cluster-dialogs.js';
+import { isFinal } from '../rule/status.js';
 import { Badge, ErrorNotice, Table, Time } from './components.js';
+import { CancelDialog } from './confirm-dialogs.js';
 import { useAction, useOperation, useServer } from './hooks.js';
 import { Timeline } from './timeline.js';
 
-/** `onChange` is called when the operation's cluster may have changed and should be read again. */
-export function OperationCard({ seen, onChange }: { seen: Operation; onChange: () => void }): JSX.Element {
+interface Handlers {
+  /** Called when the operation's cluster may have changed and should be read again. */
+  onChange: () => void;
+  /** Opens the scale dialog. It is absent while the cluster takes no scale. */
+  onResize?: () => void;
+}
+
+export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: Operation }): JSX.Element {
   const { workflowsUrl } = useServer().session;
   const operation = useOperation(seen);
-  const { kind, status, progress, reason, workflowId } = operation;
+  const { kind, status, progress, reason, stopping, workflowId } = operation;
   useEffect(() => void (status !== seen.status && onChange()), [status]);
   // When the focused button disappears, as Retry does after it works, the keyboard focus would drop to the top of the
   // page. Move the focus to the heading instead.
@@ -20,15 +27,20 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
     if (document.activeElement === document.body) heading.current?.focus({ preventScroll: true });
   }, [operation.actions.length]);
   return (
-    <section class="card operation" aria-label="Operation">
+    <section class="card operation" aria-label={`Operation: ${titleOf(operation)}`}>
       <div class="heading">
         <h2 ref={heading} tabIndex={-1}>
           <span class="operation-title">{titleOf(operation)}</span> <Badge status={status} />
         </h2>
-        <Actions operation={operation} onChange={onChange} />
+        <Actions operation={operation} onChange={onChange} onResize={onResize} />
       </div>
       <div role="status">
         <RetryNotice operation={operation} />
+        {stopping && (
+          <p class="notice" data-status="slowing">
+            {STOPPING_MESSAGE}
+          </p>
+        )}
         {reason && (
           <p class="notice" data-status={status}>
             <b>{reason.code}</b> {reason.message}
@@ -40,7 +52,8 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
         {kind !== 'delete' && (
           <progress aria-label="Nodes ready" max={Math.max(progress.wanted, progress.total)} value={progress.ready} />
         )}
-        <b>{nodesOf(operation)}</b> <span class="message">{progress.message}</span>
+        <b>{nodesOf(operation)}</b> {isFinal(status) && <span class="quiet">when it ended</span>}{' '}
+        <span class="message">{progress.message}</span>
       </p>
       <Events operation={operation} />
       <p class="quiet">
@@ -55,11 +68,12 @@ export function OperationCard({ seen, onChange }: { seen: Operation; onChange: (
   );
 }
 
-function Actions({ operation, onChange }: { operation: Operation; onChange: () => void }): JSX.Element | null {
+function Actions({ operation, onChange, onResize }: Handlers & { operation: Operation }): JSX.Element {
   const { api, mayWrite } = useServer();
   const [canceling, setCanceling] = useState(false);
   const { busy, error, run } = useAction();
   const { actions, retrying } = operation;
+  const partlyBuilt = operation.kind === 'provision' && actions.includes('retry') && operation.progress.ready > 0;
   const blocked = busy || retrying || !mayWrite;
   return (
     <>
@@ -74,6 +88,7 @@ function Actions({ operation, onChange }: { operation: Operation; onChange: () =
             Retry
           </button>
         )}
+        {partlyBuilt && mayWrite && onResize && <button onClick={onResize}>Keep what is ready…</button>}
         {actions.includes('cancel') && (
           <button disabled={!mayWrite} onClick={() => setCanceling(true)}>
             Cancel…
@@ -106,19 +121,29 @@ function RetryNotice({
 function Events({ operation: { events } }: { operation: Operation }): JSX.Element {
   return (
     <Table name="Events" columns={['Time', 'Attempt', 'Status', 'Cause']}>
-      {events.toReversed().map(({ sequence, at, attempt, status, cause, by }) => (
-        <tr key={sequence}>
-          <td>
-            <Time at={at} />
-          </td>
-          <td>{attempt}</td>
-          <td>
-            <Badge status={status} />
-          </td>
-          <td>
-            {cause} {by && <span class="quiet">by {by}</span>}
-          </td>
-        </tr>
+      {events.toReversed().map(({ sequence, at, attempt, status, cause, by, reason }) => (
+        <Fragment key={sequence}>
+          <tr>
+            <td>
+              <Time at={at} />
+            </td>
+            <td>{attempt}</td>
+            <td>
+              <Badge status={status} />
+            </td>
+            <td>
+              {cause} {by && <span class="quiet">by {by}</span>}
+            </td>
+          </tr>
+          {reason && (
+            <tr class="event-reason">
+              <td />
+              <td colSpan={3} class="quiet message">
+                {reason.code}: {reason.message}
+              </td>
+            </tr>
+          )}
+        </Fragment>
       ))}
     </Table>
   );

@@ -55,7 +55,7 @@ test('a wrong token is refused, a viewer can change nothing, and signing out for
 test("a core's markup stays text, and Retry says when it was refused and when it restarted", async () => {
   const { cluster } = await failed('wiki');
   const page = await signedIn('operator-secret', '#/clusters/wiki');
-  await page.getByText(MARKUP).waitFor();
+  await page.getByRole('status').getByText(MARKUP).waitFor();
   expect(await page.locator('main img').count()).toBe(0);
 
   cluster.intercept = () => ({ status: 502 });
@@ -65,6 +65,7 @@ test("a core's markup stays text, and Retry says when it was refused and when it
   await page.getByRole('button', { name: 'Retry' }).click();
   await page.getByText('Restarted: the old attempt was stopped').waitFor();
   expect(await page.getByRole('list', { name: 'Attempts' }).getByRole('listitem').count()).toBe(2);
+  await page.getByRole('table', { name: 'Events' }).getByText(`quota: ${MARKUP}`).waitFor();
 
   await page.getByRole('button', { name: 'Cancel…' }).click();
   await page.getByRole('button', { name: 'Cancel operation' }).click();

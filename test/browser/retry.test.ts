@@ -30,7 +30,14 @@ test('a cluster is created, reaches error, is resynced by Retry, and is scaled a
   await page.getByRole('heading', { name: 'shop running' }).waitFor();
   expect(await button('Retry').count()).toBe(0);
   const causes = await operation.locator('tbody td:last-child').allInnerTexts();
-  expect(causes.map((cause) => cause.trim())).toEqual(['resynced', 'timer', 'timer', 'timer', 'submitted']);
+  expect(causes.map((cause) => cause.trim())).toEqual([
+    'resynced',
+    'timer',
+    expect.stringMatching(/^timeout: /),
+    'timer',
+    'timer',
+    'submitted',
+  ]);
   const link = await page.getByRole('link', { name: 'Open in Temporal' }).getAttribute('href');
   expect(link).toMatch(new RegExp(`^${dev.ui}/namespaces/default/workflows/default%3Aoperation%3A[0-9a-f-]{36}$`));
 

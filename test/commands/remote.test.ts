@@ -10,6 +10,7 @@ import { useScriptedStack } from '../support/scripted-stack.js';
 const { stack, api, core, hung, failed } = await useScriptedStack({
   cores: (url) => ({
     usual: { type: 'http', url, timeouts: { scale: { slowing: '10m', pending: '20m', error: '30m' } } },
+    concurrent: { type: 'http', url, features: ['concurrent-groups'] },
   }),
 });
 const client = new Dogwatch({ url: api.url });
@@ -87,6 +88,106 @@ describe('the command line', () => {
     await new Promise((resolve) => waiting.stdout.once('data', resolve));
     expect((await dogwatch('cancel', 'dropped')).exitCode).toBe(0);
     expect((await waiting).exitCode).toBe(4);
+  });
+
+  test('creates several groups, shows every unfinished operation, and retries or cancels one by its group', async () => {
+    const cluster = core.cluster('mixed', { reports: ['failures'] });
+    const groups = ['--group', 'web=2', '--group', 'gpu=1,min=1,max=8'];
+    expect((await dogwatch('create', 'mixed', ...groups, '--core', 'concurrent', '--wait')).exitCode).toBe(0);
+    cluster.hangs = true;
+    const web = accepted(await api.scale('mixed', { group: 'web', workers: 4 }));
+    const gpu = accepted(await api.scale('mixed', { group: 'gpu', workers: 6 }));
+    await eventually(() => expect(cluster.begun).toHaveLength(3));
+    const refusal = async (...args: string[]) => {
+      const { exitCode, stderr } = await dogwatch(...args);
+      expect(exitCode).toBe(1);
+      return stderr;
+    };
+    expect(await refusal('retry', 'mixed')).toMatch(/nothing to retry.*--group web.*--group gpu/);
+
+    cluster.fail('quota', 'No GPU is left.', cluster.tokenOn('gpu'));
+    await eventually(async () => expect((await api.cluster('mixed')).status).toBe('failed'));
+    expect((await dogwatch('status', 'mixed')).stdout).toMatch(
+      /^mixed is failed.*\ngpu +\d+ +1 +8 .*gpu to 6, attempt 1, failed.*retry mixed --group gpu.*web to 4, attempt 1, processing/s,
+    );
+    expect(await refusal('cancel', 'mixed')).toBe(
+      'error: Say which operation of mixed to cancel: scale of gpu to 6, failed (--group gpu); scale of web to 4, processing (--group web).',
+    );
+    expect(await refusal('cancel', 'mixed', '--group', 'db')).toContain('nothing to cancel in group db');
+
+    expect(JSON.parse((await dogwatch('retry', 'mixed', '--json')).stdout).id).toBe(gpu.id);
+    await api.until(gpu, { attempt: 2 });
+    expect((await dogwatch('status', 'mixed')).stdout).toMatch(/ failed +core +- +quota: No GPU is left\.\n/);
+
+    const waiting = dogwatch('status', 'mixed', '--wait');
+    await new Promise((resolve) => waiting.stdout.once('data', resolve));
+    expect((await dogwatch('cancel', 'mixed', '--group', 'gpu')).exitCode).toBe(0);
+    expect((await api.operation(web)).status).toBe('processing');
+    cluster.finish({ token: cluster.tokenOn('web') });
+    expect(await waiting).toMatchObject({
+      exitCode: 4,
+      stdout: expect.stringContaining('web to 4, attempt 1, succeeded'),
+    });
+  });
+
+  test.each([
+    [[], 'Pass --workers <n>, or --group'],
+    [['--workers', '1', '--group', 'web=1'], 'cannot be used with'],
+    [['--group', 'web'], 'It must look like web=3.'],
+    [['--group', 'web=1,mix=2'], 'Only min=N, max=N and autoscaled'],
+    [['--group', 'web=1', '--group', 'gpu=9,max=8'], '--group gpu: workers: 9 is outside'],
+    [['--workers', '9', '--max', '8'], '--workers: 9 is outside'],
+  ])('refuses a create with %j', async (flags, message) => {
+    expect(await dogwatch('create', 'odd', ...flags)).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining(message),
+    });
+  });
+
+  test('shows the real counts and health after a refresh, and a scale says what it really does', async () => {
+    await api.provision({ name: 'drifted', workers: 5 });
+    const cluster = core.cluster('drifted');
+    cluster.resize('default', 20, { ready: 18 });
+    expect((await dogwatch('refresh', 'drifted')).stdout).toMatch(
+      /\nIts health is degraded: 18 of 20 nodes ready, read at \S+Z .*\ndefault +20 +0 +5000 +18 /s,
+    );
+    await eventually(async () =>
+      expect((await dogwatch('list', '--prefix', 'drifted')).stdout).toMatch(
+        /\ndrifted +running +20 .* 18 +degraded +\S+Z$/,
+      ),
+    );
+    const scale = (expected: string) =>
+      dogwatch('scale', 'drifted', '--workers', '6', '--expected-workers', expected, '--wait');
+    expect(await scale('5')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('is 20, not 5') });
+    expect(await scale('20')).toMatchObject({
+      exitCode: 0,
+      stderr: 'The group has 20 nodes, 18 of them ready, so this removes 14.',
+    });
+
+    cluster.intercept = () => ({ status: 502 });
+    expect((await dogwatch('refresh', 'drifted')).stdout).toMatch(
+      /health is unknown: 6 of 6 .*The core could not be read/,
+    );
+    expect((await dogwatch('scale', 'drifted', '--workers', '7')).stderr).toMatch(
+      /^The core could not be read\..*adds 1\./,
+    );
+  });
+
+  test('says that a canceled attempt is still stopping, and can wait until it has stopped', async () => {
+    const { cluster } = await hung('stubborn');
+    cluster.intercept = ({ verb }) => (verb === 'stop' ? { status: 502 } : undefined);
+    expect((await dogwatch('cancel', 'stubborn', '--group', 'default')).stderr).toContain(
+      'provision, provisioning (no --group)',
+    );
+    const canceling = dogwatch('cancel', 'stubborn', '--wait');
+    await new Promise((resolve) => canceling.stdout.once('data', resolve));
+    await eventually(async () => expect((await dogwatch('status', 'stubborn')).stdout).toContain('still stopping'));
+    cluster.intercept = undefined;
+    const { exitCode, stdout } = await canceling;
+    expect(exitCode).toBe(0);
+    expect(stdout.split('\n').at(0)).toContain('still stopping');
+    expect(stdout.split('\n').at(-1)).not.toContain('still stopping');
+    expect(cluster.log.at(-1)).toMatch(/^stop /);
   });
 
   test("keeps a core's control characters from the terminal", async () => {

@@ -1,4 +1,5 @@
 // The flags and exit codes of the commands that are clients of the API.
+import type { CreateRequest } from '../../client/index.js';
 import type { ClusterStatus } from '../../rule/status.js';
 
 export interface Flags {
@@ -7,8 +8,10 @@ export interface Flags {
   wait?: boolean;
   idempotencyKey?: string;
 }
+export type NewGroup = NonNullable<CreateRequest['groups']>[number];
 export interface CreateFlags extends Flags {
-  workers: number;
+  group?: NewGroup[];
+  workers?: number;
   min?: number;
   max?: number;
   core?: string;
@@ -16,7 +19,8 @@ export interface CreateFlags extends Flags {
   parameters?: Record<string, unknown>;
   set?: [path: string, value: string][];
 }
-export type ScaleFlags = Flags & { workers: number; group?: string; supersede?: boolean };
+export type GroupFlags = Flags & { group?: string };
+export type ScaleFlags = GroupFlags & { workers: number; expectedWorkers?: number; supersede?: boolean };
 export type DeleteFlags = Flags & { yes?: boolean };
 export type ListFlags = Flags & { status?: ClusterStatus; prefix?: string };
 export type DeadlinesFlags = Flags & { add: number; core?: string };

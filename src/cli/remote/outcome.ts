@@ -1,5 +1,7 @@
-// How a command reports the operation that it started, changed or waited for.
+// How a command prints its result, and the operation that it started, changed or waited for.
+import columnify from 'columnify';
 import type { Dogwatch, Operation } from '../../client/index.js';
+import { groupOf } from '../../rule/operation.js';
 import { offersRetry } from '../../rule/status.js';
 import { EXIT_CODES, type Flags } from './flags.js';
 import { lineOf } from './panel.js';
@@ -7,6 +9,10 @@ import { ProgressView } from './progress-view.js';
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
+}
+
+export function printTable(rows: Record<string, unknown>[]): void {
+  console.log(columnify(rows, { columnSplitter: '   ' }).replace(/ +$/gm, ''));
 }
 
 export async function report(api: Dogwatch, operation: Operation, flags: Flags): Promise<void> {
@@ -32,6 +38,8 @@ export function reportOutcome(operation: Operation, { json }: Flags, outcome: st
   else if (offersRetry(operation.status)) console.error(retryHint(operation));
 }
 
-export function retryHint({ cluster }: Operation): string {
-  return `Retry observes the real cluster first: dogwatch retry ${cluster} --wait`;
+export function retryHint(operation: Operation): string {
+  const group = groupOf(operation) ?? 'default';
+  const which = group === 'default' ? operation.cluster : `${operation.cluster} --group ${group}`;
+  return `Retry observes the real cluster first: dogwatch retry ${which} --wait`;
 }

@@ -1,6 +1,6 @@
 // Formats an operation for a terminal.
 import chalk, { type ChalkInstance } from 'chalk';
-import { countdownOf, nodesOf, STALE_MESSAGE, titleOf } from '../../client/display/format.js';
+import { countdownOf, nodesOf, STALE_MESSAGE, STOPPING_MESSAGE, titleOf } from '../../client/display/format.js';
 import { currentAttempt, elapsedFraction } from '../../client/display/timeline.js';
 import type { Operation } from '../../client/index.js';
 import { truncate } from '../../rule/limits.js';
@@ -15,6 +15,10 @@ const COLOURS: Record<string, ChalkInstance> = {
   succeeded: chalk.green,
   running: chalk.green,
   canceled: chalk.dim,
+  ok: chalk.green,
+  degraded: chalk.yellow,
+  missing: chalk.red,
+  unknown: chalk.dim,
 };
 
 export function colourByStatus(status: string, text = status): string {
@@ -54,12 +58,13 @@ function headingOf(operation: Operation): string {
 }
 
 function detailsOf(operation: Operation): string[] {
-  const { progress, reason, stale } = operation;
+  const { progress, reason, stopping, stale } = operation;
   return [
     [nodesOf(operation), progress.message !== reason?.message && truncate(progress.message ?? '', 400)]
       .filter(Boolean)
       .join(': '),
     ...(reason ? [`${reason.code}: ${reason.message}`] : []),
+    ...(stopping ? [STOPPING_MESSAGE] : []),
     ...(stale ? [STALE_MESSAGE] : []),
   ].map(sanitize);
 }

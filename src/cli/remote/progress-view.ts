@@ -3,6 +3,7 @@ import logUpdate from 'log-update';
 import { countdownOf } from '../../client/display/format.js';
 import { isSettled } from '../../client/dogwatch.js';
 import type { Dogwatch, DogwatchError, Operation } from '../../client/index.js';
+import { isFinal } from '../../rule/status.js';
 import { lineOf, panelOf, sanitize } from './panel.js';
 
 interface Entry {
@@ -13,7 +14,7 @@ interface Entry {
 
 /** Shows the progress of operations. It redraws in place on a terminal, and otherwise prints a line for each change. */
 export class ProgressView {
-  /** Keyed by cluster name. */
+  /** Keyed by operation id. */
   private readonly entries = new Map<string, Entry>();
   private readonly ticker?: NodeJS.Timeout;
 
@@ -34,8 +35,9 @@ export class ProgressView {
   }
 
   show(operation: Operation): void {
-    const before = this.entries.get(operation.cluster);
-    this.entries.set(operation.cluster, { operation, note: before?.note });
+    const before = this.entries.get(operation.id);
+    if (!before) this.dropFinished(operation.cluster);
+    this.entries.set(operation.id, { operation, note: before?.note });
     if (before && !before.outage && lineOf(before.operation) === lineOf(operation)) return;
     this.print([lineOf(operation), countdownOf(operation, Date.now())].filter(Boolean).join('; '));
   }
@@ -43,12 +45,12 @@ export class ProgressView {
   /** Shows the operation with a note under it, which replaces the previous note. */
   note(operation: Operation, note: string): void {
     this.show(operation);
-    this.entries.set(operation.cluster, { operation, note });
+    this.entries.set(operation.id, { operation, note });
     this.print(`${operation.cluster}: ${note}`);
   }
 
-  outage({ cluster }: Operation, { message }: DogwatchError): void {
-    const entry = this.entries.get(cluster);
+  outage({ id }: Operation, { message }: DogwatchError): void {
+    const entry = this.entries.get(id);
     if (!entry || entry.outage) return;
     entry.outage = `${sanitize(message)} Still waiting.`;
     if (!this.ticker) console.error(entry.outage);
@@ -59,6 +61,13 @@ export class ProgressView {
     clearInterval(this.ticker);
     this.draw();
     logUpdate.done();
+  }
+
+  /** A cluster's next operation takes the place of its finished operations. */
+  private dropFinished(cluster: string): void {
+    for (const [id, { operation }] of this.entries) {
+      if (operation.cluster === cluster && isFinal(operation.status)) this.entries.delete(id);
+    }
   }
 
   private print(line: string): void {

@@ -1,14 +1,11 @@
-// The commands that only read.
-import columnify from 'columnify';
-import { countdownOf, nodesOf, phaseRows, STALE_MESSAGE, titleOf, workersOf } from '../../client/display/format.js';
-import { latestFirst } from '../../client/display/timeline.js';
-import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../../client/index.js';
-import { StartError } from '../../process/start-error.js';
+// The commands that list clusters, or print a kubeconfig or the deadlines.
+import { readyOf, workersOf } from '../../client/display/counts.js';
+import { countdownOf, nodesOf, phaseRows, worstTitleOf } from '../../client/display/format.js';
+import { type Cluster, type Dogwatch, DogwatchError } from '../../client/index.js';
 import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
-import { offersRetry } from '../../rule/status.js';
 import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
-import { printJson, report, retryHint } from './outcome.js';
-import { colourByStatus, panelOf, sanitize } from './panel.js';
+import { printJson, printTable } from './outcome.js';
+import { colourByStatus } from './panel.js';
 
 export async function list(api: Dogwatch, { status, prefix, json }: ListFlags): Promise<void> {
   // A cluster that changes between two pages may be on both.
@@ -19,44 +16,21 @@ export async function list(api: Dogwatch, { status, prefix, json }: ListFlags): 
   if (items.length === 0) return console.error((status ?? prefix) ? 'No cluster matches.' : 'There are no clusters.');
   printTable(
     items.map((cluster) => {
-      const { name, status, core, operation } = cluster;
+      const { name, status, core, operation, health, observedAt } = cluster;
       return {
         name,
         status: colourByStatus(status),
         workers: workersOf(cluster),
         core,
-        operation: operation ? titleOf(operation) : '-',
+        operation: worstTitleOf(cluster) ?? '-',
         progress: operation ? nodesOf(operation) : '-',
         next: operation ? (countdownOf(operation, Date.now()) ?? 'retry or cancel') : '-',
+        ready: observedAt ? readyOf(cluster) : '-',
+        health: colourByStatus(health),
+        read: observedAt ?? '-',
       };
     }),
   );
-}
-
-export async function status(api: Dogwatch, flags: Flags, name: string): Promise<void> {
-  const cluster = await api.cluster(name);
-  if (flags.json && !flags.wait) return printJson(cluster);
-  const operation = cluster.operation ?? (await latestOperation(api, name));
-  if (flags.wait) {
-    if (!operation) throw new StartError(`${name} is ${cluster.status}, with no operation to wait for.`);
-    return report(api, operation, flags);
-  }
-  console.log(
-    `${name} is ${colourByStatus(cluster.status)}, on the core ${cluster.core}.${cluster.stale ? ` ${STALE_MESSAGE}` : ''}\n`,
-  );
-  printTable(cluster.groups.map(({ name: group, workers, min, max }) => ({ group, workers, min, max })));
-  if (!operation) return;
-  console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}\n`);
-  printTable(
-    operation.events.map(({ at, attempt, status, cause, by }) => ({
-      at,
-      attempt,
-      status,
-      cause,
-      by: sanitize(by ?? '-'),
-    })),
-  );
-  if (offersRetry(operation.status)) console.log(`\n${retryHint(operation)}`);
 }
 
 export async function kubeconfig(api: Dogwatch, { json }: Flags, name: string): Promise<void> {
@@ -84,14 +58,4 @@ export async function deadlines(api: Dogwatch, { add, core, json, url }: Deadlin
     ...(real && { [`at speed ${answer.speed}`]: real }),
   }));
   printTable(rows);
-}
-
-/** A list may lag, so the operation itself is read too. */
-async function latestOperation(api: Dogwatch, cluster: string): Promise<Operation | undefined> {
-  const [latest] = latestFirst((await api.operations({ cluster, limit: 5 })).items);
-  return latest && api.operation(latest.id);
-}
-
-function printTable(rows: Record<string, unknown>[]): void {
-  console.log(columnify(rows, { columnSplitter: '   ' }).replace(/ +$/gm, ''));
 }

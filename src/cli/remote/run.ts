@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import { Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
-import { DEFAULT_URL, type Flags } from './flags.js';
+import { type CreateFlags, DEFAULT_URL, type Flags, type GroupFlags } from './flags.js';
 import { printJson } from './outcome.js';
 import { sanitize } from './panel.js';
 import * as reads from './reads.js';
+import * as status from './status.js';
 import * as writes from './writes.js';
 
-const ACTIONS = { ...reads, ...writes };
+const ACTIONS = { ...reads, ...status, ...writes };
 
 export type ActionName = keyof typeof ACTIONS;
 type Action = (api: Dogwatch, flags: Flags, name?: string) => Promise<void>;
@@ -22,7 +23,7 @@ export async function run(action: ActionName, command: Command): Promise<void> {
   } catch (error) {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
-    throw new StartError(sanitize(explain(error, token)));
+    throw new StartError(sanitize(explain(error, flags, token)));
   }
 }
 
@@ -35,9 +36,19 @@ function resendNotice(): (error: DogwatchError) => void {
   };
 }
 
-function explain({ message, status, cause }: DogwatchError, token?: string): string {
+function explain({ message, status, cause }: DogwatchError, flags: Flags, token?: string): string {
   if (status === 401)
     return token ? 'The API does not know DOGWATCH_TOKEN.' : 'Set DOGWATCH_TOKEN: this API needs a token.';
   if (cause) return `${message} Start it, or set DOGWATCH_URL.`;
-  return message.replace('send "supersede": true', 'pass --supersede').replaceAll('groups[0].', '--');
+  return inFlagTerms(message, flags);
+}
+
+/** The API's messages name the fields of a request. */
+function inFlagTerms(message: string, { group }: CreateFlags | GroupFlags): string {
+  return message
+    .replace('send "supersede": true', 'pass --supersede')
+    .replace('expectedWorkers', '--expected-workers')
+    .replace(/groups\[(\d+)\]\./g, (_, index: string) =>
+      Array.isArray(group) ? `--group ${group[Number(index)]?.name}: ` : '--',
+    );
 }

@@ -7,6 +7,7 @@ import { formatDuration } from '../../rule/time.js';
 import type { Cluster, Deadlines, Operation } from '../types.js';
 
 export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
+export const STOPPING_MESSAGE = 'The attempt is still stopping: the core has not confirmed the stop yet.';
 
 export function formatTimeSpan(milliseconds: number): string {
   return prettyMs(Math.max(1000, Math.ceil(milliseconds / 1000) * 1000), { unitCount: 2 });
@@ -19,13 +20,14 @@ export function titleOf({ kind, trigger, target }: Operation): string {
   return `${trigger === 'autoscale' ? trigger : kind} ${sizes.join(', ')}`;
 }
 
+/** Such as "scale of gpu to 6 (1 of 2 operations)". Null if no operation is unfinished. */
+export function worstTitleOf({ operation, operations: { length } }: Cluster): string | null {
+  return operation && `${titleOf(operation)}${length > 1 ? ` (1 of ${length} operations)` : ''}`;
+}
+
 export function nodesOf({ kind, progress: { ready, total, wanted } }: Operation): string {
   if (removesCluster(kind)) return `${total} nodes left`;
   return total > wanted ? `${total} nodes, going down to ${wanted}` : `${ready} of ${wanted} nodes ready`;
-}
-
-export function workersOf({ groups }: Cluster): number {
-  return sum(groups.map(({ workers }) => workers));
 }
 
 /** Null when the clock has stopped. */
@@ -39,7 +41,7 @@ export function countdownOf({ status, deadlines }: Operation, now: number): stri
 const RETRY_MESSAGES: Partial<Record<Cause, string>> = {
   resynced: 'Resynced: the cluster already matched, so nothing was run again.',
   restarted: 'Restarted: the old attempt was stopped, and a new one began with fresh timers.',
-  'retry-refused': 'Retry refused: nothing was started. It can be sent again.',
+  'retry-refused': 'Retry refused: nothing was started.',
 };
 
 /** The message for a retry's outcome. Undefined if the cause is not the outcome of a retry. */

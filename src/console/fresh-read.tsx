@@ -1,0 +1,62 @@
+// The read of the core that a dialog makes as it opens, so that the user confirms real counts.
+import type { JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { HEALTH_MEANINGS } from '../client/display/counts.js';
+import type { Cluster } from '../client/index.js';
+import { Time } from './components.js';
+import { useServer } from './hooks.js';
+
+export interface ClusterDialogProps {
+  /** The page's own copy, which changes as the page polls. */
+  cluster: Cluster;
+  onDone: () => void;
+  onClose: () => void;
+}
+
+export interface FreshRead {
+  /** It does not change until `again` is called, so the counts stay still while the user decides. */
+  cluster: Cluster;
+  pending: boolean;
+  again: () => void;
+}
+
+export function useFreshRead(polled: Cluster): FreshRead {
+  const { api } = useServer();
+  const [state, setState] = useState({ cluster: polled, pending: true });
+  useEffect(() => {
+    if (!state.pending) return undefined;
+    const controller = new AbortController();
+    const { signal } = controller;
+    void api
+      .refresh(polled.name, { signal })
+      .catch((): Cluster => ({ ...polled, health: 'unknown' }))
+      .then((cluster) => signal.aborted || setState({ cluster, pending: false }));
+    return () => controller.abort();
+  }, [state.pending]);
+  return { ...state, again: () => setState(({ cluster }) => ({ cluster, pending: true })) };
+}
+
+/** `consequence` says what a failed read means for this dialog. */
+export function FreshReadNotice({ read, consequence }: { read: FreshRead; consequence?: string }): JSX.Element {
+  const { cluster, pending, again } = read;
+  const { health, observedAt } = cluster;
+  return (
+    <div role="status">
+      {pending && <p class="quiet">Reading the core…</p>}
+      {!pending && health === 'missing' && (
+        <p class="notice" data-status="missing">
+          {HEALTH_MEANINGS.missing}
+        </p>
+      )}
+      {!pending && health === 'unknown' && (
+        <p class="notice" data-status="slowing">
+          {HEALTH_MEANINGS.unknown} These counts are from {observedAt ? <Time at={observedAt} /> : "Dogwatch's record"},
+          and may be wrong. {consequence}{' '}
+          <button type="button" onClick={again}>
+            Read again
+          </button>
+        </p>
+      )}
+    </div>
+  );
+}
