@@ -73,7 +73,7 @@ test("today's build opens the release's data folder: everything reads the same, 
   endpoint.up = true;
   const { dev, api, temporal } = await start();
   await eventually(async () => expect(await fleet.unmigrated(temporal)).toEqual([]));
-  expect(await fleet.readAtRest(api, temporal)).toMatchObject(kept(before, { synced: true }));
+  expect(await fleet.readAtRest(api, temporal)).toMatchObject(kept(before));
   const slowing = await api.until(unheard, { status: 'slowing', deadlines: unheard.deadlines });
   expect(slowing.events.at(-1)).toMatchObject({ cause: 'timer', at: unheard.deadlines.slowing });
   await eventually(() => expect(endpoint.taken).toContain('operation.provisioning'));

@@ -47,16 +47,11 @@ export function fleetConfig(url: string) {
 
 /**
  * What a read of the fleet must still show after the upgrade. A wait that had no message gets one, which is a new
- * revision, and so is a migration. Once it is migrated and synced, the cluster of a canceled delete is running again.
+ * revision, and so is a migration.
  */
-export function kept(read: object, { synced }: { synced: boolean }) {
+export function kept(read: object) {
   const mayChange = (key: string, value: unknown) => key === 'revision' || (key === 'message' && value === null);
-  const fleet = JSON.parse(JSON.stringify(read), (key, value) => (mayChange(key, value) ? undefined : value));
-  for (const type of synced ? CORE_TYPES : []) {
-    const { cluster, clusterQuery } = fleet[`${type}-delete-canceled`];
-    cluster.status = clusterQuery.stage = 'running';
-  }
-  return fleet;
+  return JSON.parse(JSON.stringify(read), (key, value) => (mayChange(key, value) ? undefined : value));
 }
 
 export class Fleet {
@@ -115,14 +110,14 @@ export class Fleet {
     );
   }
 
-  /** The names of the clusters whose records, or whose unfinished operations, are still 0.1's. */
+  /** The names of the clusters whose records, or whose unfinished operations, are still 0.1's, or have not been synced. */
   async unmigrated(temporal: Client) {
     const names = await mapLimited(4, this.operations.keys(), async (name) => {
       const record: any = await temporal.workflow.getHandle(`default:cluster:${name}`).query('status');
       if (record.stage === 'deleted') return [];
       const operation: any =
         record.operation && (await temporal.workflow.getHandle(record.operation.workflowId).query('status'));
-      return record.operations && (!operation || operation.clusterId) ? [] : [name];
+      return record.observed?.snapshot && (!operation || operation.clusterId) ? [] : [name];
     });
     return names.flat();
   }

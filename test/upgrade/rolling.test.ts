@@ -54,7 +54,7 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
     // Nothing is migrated until today's API has started, and then everything is, with no request from anyone.
     const synced = apis.includes(stack.http);
     await eventually(async () => expect(await fleet.unmigrated(temporal), step).toEqual(synced ? [] : original));
-    for (const api of apis) expect(await fleet.readAtRest(api, temporal), step).toMatchObject(kept(before, { synced }));
+    for (const api of apis) expect(await fleet.readAtRest(api, temporal), step).toMatchObject(kept(before));
   }
 
   const check = ['check', '--config', stack.configFile, '--data-dir', stack.dir];
