@@ -7,7 +7,10 @@ import { Api, eventually } from '../support/api.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 import { released } from './release.js';
 
-const { stack, api, core, hung, failed } = await useScriptedStack();
+const { stack, api, core, hung, failed } = await useScriptedStack({
+  // The release reads this config too, and knows no such key.
+  config: { syncInterval: undefined },
+});
 const oldClient = await import(pathToFileURL(released.client).href);
 
 function oldCli(...args: string[]) {

@@ -43,7 +43,8 @@ export function commandCore(
       signal.throwIfAborted();
       const clusterDir = dirOf(cluster);
       if (await new Attempt(clusterDir, token).has('claim')) return;
-      const job = { ...clusterFields(cluster), token, attempt, kind, version, parameters, groups, spec };
+      // `groups` stays last, because a shell script may find a group's size by the last mention of its name.
+      const job = { ...clusterFields(cluster), token, attempt, kind, version, parameters, spec, groups };
       // Nothing else stops an attempt that still runs after a resync, and it must not block a delete or a retry
       // forever.
       const urgent = kind === 'delete' || attempt > 1;

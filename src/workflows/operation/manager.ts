@@ -172,7 +172,10 @@ export class OperationManager {
     if (version || isFinal(this.status)) return;
     this.input = { ...this.input, version: VERSION, from, spec: { ...spec, bounds } };
     const { tenant, id: clusterId, core } = cluster;
-    this.publish(revised(this.operation, { tenant, clusterId, core, finishedAt: null, stopping: false }));
+    // The current reason belongs to the last event, which would otherwise lose it at the next retry.
+    const { reason, events: old } = this.operation;
+    const events = old.map((event) => (reason && event === old.at(-1) ? { ...event, reason } : event));
+    this.publish(revised(this.operation, { tenant, clusterId, core, finishedAt: null, stopping: false, events }));
     this.abandonRun = true;
   }
 
