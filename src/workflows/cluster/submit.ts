@@ -79,7 +79,8 @@ async function open(
     { id, by, at, tenant, workflowId: operationWorkflowId(tenant, id) },
     timeoutsFor(record.core, request),
   );
-  const spec = order.kind === 'provision' ? specOf(order) : state.spec;
+  const spec =
+    order.kind === 'provision' ? specOf(order) : { ...state.spec, version: record.version ?? state.spec.version };
   const from = startingSizes(record, plan.target);
   const { pacing, webhooks } = policy;
   try {
