@@ -17,6 +17,7 @@ const GROUPS = [
     workflows: { ...TIMEOUTS, maxConcurrency: 14, maxWorkers: 3 },
     e2e: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxWorkers: 3 },
   },
+  { fleet: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxConcurrency: 8, maxWorkers: 3 } },
   { outages: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxWorkers: 2 } },
   { commands: ONE_FILE_AT_A_TIME },
   { browser: ONE_FILE_AT_A_TIME },

@@ -66,6 +66,7 @@ export class Api {
   delete = (name, key?: string) => this.send('DELETE', `/v1/clusters/${name}`, { headers: keyed(key) });
   retry = ({ id }, json?) => this.send('POST', `/v1/operations/${id}/retry`, { json });
   cancel = ({ id }) => this.send('POST', `/v1/operations/${id}/cancel`);
+  refresh = (name) => this.send('POST', `/v1/clusters/${name}/refresh`);
   cluster = (name) => this.read(`/v1/clusters/${name}`);
   operation = ({ id }) => this.read(`/v1/operations/${id}`);
 
@@ -80,6 +81,15 @@ export class Api {
     return eventually(async () => {
       const now = await this.operation(operation);
       expect(now, JSON.stringify(now)).toMatchObject(typeof wanted === 'string' ? { status: wanted } : wanted);
+      return now;
+    });
+  }
+
+  /** Waits until the cluster has these fields. */
+  untilCluster(name: string, wanted: object) {
+    return eventually(async () => {
+      const now = await this.cluster(name);
+      expect(now, JSON.stringify(now)).toMatchObject(wanted);
       return now;
     });
   }
