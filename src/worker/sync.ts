@@ -4,6 +4,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { cancellationSignal } from '@temporalio/activity';
 import type { Client, WorkflowHandle } from '@temporalio/client';
+import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import { type CallCore, withHeartbeat } from '../activities/core-calls.js';
@@ -40,7 +41,12 @@ export function syncActivities({ logger, signal: stopping }: Lifecycle, dependen
             new Sync(dependencies, logger, AbortSignal.any([own, canceled])).run(),
           ),
         ),
-      ),
+      ).catch((error: unknown) => {
+        if (!stopping.aborted) throw error;
+        // The SDK logs any other failure as a warning, with its stack.
+        const category = ApplicationFailureCategory.BENIGN;
+        throw ApplicationFailure.create({ message: 'This Temporal worker is stopping.', category });
+      }),
   };
 }
 
