@@ -12,6 +12,8 @@ export const LIMITS = {
   wait: 60,
   /** Characters of a core's message. */
   message: 2000,
+  /** Characters of that message which an event keeps. */
+  eventMessage: 500,
 } as const;
 
 export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;

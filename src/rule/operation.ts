@@ -2,7 +2,7 @@ import { type Deadlines, deadlinesFrom, type Phases } from './deadlines.js';
 import type { Reason, Sizes } from './facts.js';
 import type { Goal, Progress } from './judge.js';
 import { type Kind, KIND_RULES } from './kinds.js';
-import { LIMITS } from './limits.js';
+import { LIMITS, truncate } from './limits.js';
 import type { ObservedState } from './observed.js';
 import { type Action, actionsIn, type Cause, clockRuns, isFinal, type Status, type Trigger } from './status.js';
 import { iso } from './time.js';
@@ -82,7 +82,8 @@ export function changed(operation: Operation, { status, cause, at, reason, by }:
   const sequence = (operation.events.at(-1)?.sequence ?? 0) + 1;
   const event = { sequence, at: iso(at), attempt: operation.attempt, status, cause, ...(by ? { by } : {}) };
   const migrated = isMigrated(operation);
-  const events = [...operation.events, migrated && reason ? { ...event, reason } : event];
+  const kept = migrated && reason && { reason: { ...reason, message: truncate(reason.message, LIMITS.eventMessage) } };
+  const events = [...operation.events, { ...event, ...kept }];
   if (events.length > LIMITS.events) events.splice(1, 1);
   const end = migrated && isFinal(status) && { finishedAt: event.at, stopping: status === 'canceled' };
   const actions = actionsIn(status);

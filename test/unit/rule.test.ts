@@ -114,6 +114,13 @@ describe('verdicts and retries', () => {
     ]);
   });
 
+  test('an event keeps only the beginning of a long reason, because an operation has up to 100 events', () => {
+    const reason = { code: 'quota', message: 'x'.repeat(2000) };
+    const failed = changed(provisioning().operation, { status: 'failed', cause: 'core', at: 1, reason });
+    expect(failed.reason).toEqual(reason);
+    expect(failed.events.at(-1).reason).toEqual({ code: 'quota', message: `${'x'.repeat(499)}…` });
+  });
+
   test('a restart is a new attempt with a new token, no reason, and fresh timers counted from the retry', () => {
     const reason = { code: 'quota', message: 'No more cores.' };
     const failed = changed(provisioning().operation, { status: 'failed', cause: 'core', at: 1, reason });
