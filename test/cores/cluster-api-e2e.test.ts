@@ -29,7 +29,7 @@ beforeAll(async () => {
   await stack.start();
 });
 
-afterEach(() => void (capi.stall = null));
+afterEach(() => void Object.assign(capi, { stall: null, stalledGroup: null }));
 
 afterAll(async () => {
   try {
@@ -101,6 +101,32 @@ test('a quota error shows while the clock runs to error, and a retry replaces th
     const now = await machines();
     expect([now.length, now.filter((name) => before.includes(name))]).toEqual([3, joined]);
   });
+});
+
+test("one group's scale stays in error while another's succeeds, and its retry resyncs at a size set elsewhere", async () => {
+  const groups = ['gpu', 'web'].map((name) => ({ name, workers: 1 }));
+  await http.provision({ name: 'lab', core: 'strict', groups });
+  Object.assign(capi, { stall: 'no GPUs', stalledGroup: 'gpu' });
+  const gpu = accepted(await http.scale('lab', { group: 'gpu', workers: 2 }));
+  await http.until(gpu, 'error');
+  await http.until(accepted(await http.scale('lab', { group: 'web', workers: 2 })), 'succeeded');
+  await eventually(async () =>
+    expect(await http.cluster('lab')).toMatchObject({ status: 'error', operations: [{ id: gpu.id }] }),
+  );
+
+  const [first, second] = (await objectOf('lab')).spec.topology.workers.machineDeployments;
+  const machineDeployments = [{ ...first, replicas: 4 }, second];
+  await capi.call('PATCH', `clusters/${nameOf('lab')}`, { spec: { topology: { workers: { machineDeployments } } } });
+  capi.stall = null;
+  await eventually(async () => {
+    const ready = (await capi.list('machinedeployments', selectorOf('lab'))).map(({ status }) => status.readyReplicas);
+    expect(ready.sort()).toEqual([2, 4]);
+    const { metadata, status } = await objectOf('lab');
+    expect(status.observedGeneration).toBe(metadata.generation);
+  });
+  accepted(await http.retry(gpu));
+  expect(story(await http.until(gpu, 'succeeded')).at(-1)).toBe('succeeded/resynced');
+  expect((await objectOf('lab')).spec.topology.workers.machineDeployments).toEqual(machineDeployments);
 });
 
 test("a missing ClusterClass fails the provision with the server's message", async () => {

@@ -120,6 +120,30 @@ describe('Dogwatch on the OpenTofu example', () => {
     expect(await context.nodeIds()).toEqual(expect.arrayContaining(before));
   });
 
+  test('db keeps its 4 nodes when its scale to 1 fails and is canceled, and web is scaled', async () => {
+    const groups = [
+      { name: 'web', workers: 2 },
+      { name: 'db', workers: 4 },
+    ];
+    await api.provision({ name: 'kept', groups });
+    const db = join(dir, 'clusters', (await api.cluster('kept')).id, 'work/cloud/db');
+    const nodes = await readdir(db);
+    const unprotect = await protect(db, nodes);
+    const shrink = accepted(await api.scale('kept', { group: 'db', workers: 1 }));
+    await api.until(shrink, 'failed');
+    accepted(await api.cancel(shrink));
+    await api.until(shrink, 'canceled');
+    await unprotect();
+
+    await api.until(accepted(await api.scale('kept', { group: 'web', workers: 3 })), 'succeeded');
+    expect([nodes.length, await readdir(db)]).toEqual([4, nodes]);
+    const counts = [
+      { name: 'web', total: 3 },
+      { name: 'db', total: 4 },
+    ];
+    await eventually(async () => expect(await api.cluster('kept')).toMatchObject({ groups: counts }));
+  });
+
   test('a canceled apply saves its state and frees its own lock', async () => {
     const context = await createHeldCluster('canceled');
     accepted(await api.cancel(context.operation));
