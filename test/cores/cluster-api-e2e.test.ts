@@ -22,6 +22,7 @@ beforeAll(async () => {
   const cores = {
     lenient: { ...environment.config, timeouts: { scale: { slowing: '2s' } } },
     strict: { ...environment.config, timeouts: { scale: { slowing: '1s', pending: '1s', error: '1s' } } },
+    brisk: { ...environment.config, timeouts: { scale: { slowing: '2s', pending: '2s', error: '6s' } } },
     classless: { ...environment.config, clusterClass: 'gone' },
   };
   stack = await createStack({ config: { pollInterval: '200ms', cores } });
@@ -105,7 +106,7 @@ test('a quota error shows while the clock runs to error, and a retry replaces th
 
 test("one group's scale stays in error while another's succeeds, and its retry resyncs at a size set elsewhere", async () => {
   const groups = ['gpu', 'web'].map((name) => ({ name, workers: 1 }));
-  await http.provision({ name: 'lab', core: 'strict', groups });
+  await http.provision({ name: 'lab', core: 'brisk', groups });
   Object.assign(capi, { stall: 'no GPUs', stalledGroup: 'gpu' });
   const gpu = accepted(await http.scale('lab', { group: 'gpu', workers: 2 }));
   await http.until(gpu, 'error');

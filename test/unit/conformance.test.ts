@@ -3,7 +3,14 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { contractChecks, type Scope } from '../../src/cores/conformance/checks.js';
 import { Trial } from '../../src/cores/conformance/trial.js';
-import { type Core, CoreBusy, type Job, StartRefused, UnprovenAbsence } from '../../src/cores/core.js';
+import {
+  type Core,
+  CoreBusy,
+  FailedWithoutFacts,
+  type Job,
+  StartRefused,
+  UnprovenAbsence,
+} from '../../src/cores/core.js';
 import { NEW_FACTS, ScriptedCluster } from '../support/scripted-cluster.js';
 
 /** Each flaw gets a sound core and the call's arguments, and stands in for the method of its name. */
@@ -275,6 +282,18 @@ test.for<[string, Flaws, Scope?, Partial<ScriptedCluster>?]>([
   ['fails a provision of two groups', onStart(hasTwoGroups, fail)],
   ['refuses what cannot succeed', onStart((job) => job.parameters.doomed, refuse), FAILING],
   ['reports a failure', onStart(isDoomed, fail), FAILING],
+  [
+    'knows of a failure, and cannot read the cluster that it left',
+    {
+      ...onStart(isDoomed, fail),
+      async observe(core, cluster, read) {
+        const answer = await core.observe(cluster, read);
+        if (answer?.failure) throw new FailedWithoutFacts('The state is broken.', answer.failure);
+        return answer;
+      },
+    },
+    FAILING,
+  ],
   ['rolls a failure back', onStart(isDoomed, (core, job) => (hang(core, job), core.rollBack())), FAILING],
   [
     'answers with a page for a cluster that it lacks',

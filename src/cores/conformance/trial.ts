@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
-import { type Answer, factsIn, failureOf, type Sizes } from '../../rule/facts.js';
+import { type Answer, factsIn, failureOf, type Reason, type Sizes } from '../../rule/facts.js';
 import type { Kind } from '../../rule/kinds.js';
 import { formatDuration } from '../../rule/time.js';
 import {
   type ClusterRef,
   type Core,
   CoreBusy,
+  FailedWithoutFacts,
   type Job,
   type ObserveCall,
   StartRefused,
@@ -35,7 +36,11 @@ export type Checks = Record<string, (trial: Trial) => Promise<string | void>>;
 export class ContractViolation extends Error {}
 
 /** The core reported a failure under the attempt's own token. */
-export class AttemptFailed extends ContractViolation {}
+export class AttemptFailed extends ContractViolation {
+  constructor({ kind }: Job, { code, message }: Reason) {
+    super(`The ${kind} failed with ${code}: ${message}`);
+  }
+}
 
 interface ReadOptions {
   resync?: boolean;
@@ -128,10 +133,13 @@ export class Trial {
   async waitFor(job: Job, inspect?: (answer: Answer) => void): Promise<void> {
     const deletes = job.kind === 'delete';
     await this.retryUntilTimeout(`the ${job.kind}`, async (signal) => {
-      const answer = await this.read({ resync: false, direct: deletes, signal });
+      const answer = await this.read({ resync: false, direct: deletes, signal }).catch((error: unknown) => {
+        const failed = error instanceof FailedWithoutFacts && error.failure.token === job.token;
+        throw failed ? new AttemptFailed(job, error.failure) : error;
+      });
       inspect?.(answer);
       const failure = failureOf(answer, job.token);
-      if (failure) throw new AttemptFailed(`The ${job.kind} failed with ${failure.code}: ${failure.message}`);
+      if (failure) throw new AttemptFailed(job, failure);
       if (!shows(answer, deletes ? null : job.groups)) throw new Error(describeAnswer(answer));
       if (deletes) await this.confirmAbsence(job, signal);
       if (factsIn(answer)?.running?.includes(job.token)) this.current.lingeringJobs.push(job);
@@ -176,9 +184,14 @@ export class Trial {
     // A core that cannot stop may still be able to delete.
     await Promise.allSettled([...this.current.sentJobs].map((job) => this.stop(job)));
     this.signal.throwIfAborted();
-    await this.complete(this.job('delete')).catch(async (error: unknown) => {
+    // No read comes before the start, because a core may be unable to read a cluster that failed half-built.
+    const job = this.job('delete');
+    try {
+      await this.start(job);
+      await this.waitFor(job);
+    } catch (error) {
       if (!(error instanceof StartRefused) || factsIn(await this.observe({ resync: true }))) throw error;
-    });
+    }
     this.markCleanedUp();
   }
 
