@@ -17,7 +17,10 @@ async function start({ token, kind, groups, parameters: { hold, ignoreSigint, id
   if (kind === 'delete') rmSync('facts.json', { force: true });
   else if (!idle) {
     const sizes = Object.entries(groups).map(([name, size]) => [name, { ready: size, total: size }]);
-    writeFileSync('draft', JSON.stringify({ ready: true, groups: Object.fromEntries(sizes) }));
+    writeFileSync(
+      'draft',
+      JSON.stringify({ ready: true, groups: { ...JSON.parse(facts())?.groups, ...Object.fromEntries(sizes) } }),
+    );
     renameSync('draft', 'facts.json');
   }
   // The loop also ends when the test's folder is removed.
