@@ -22,7 +22,7 @@ export function createActivities({ cores, client, endpoints = [], metrics = new 
   const callCore = coreCaller(cores, metrics);
   return {
     ...attemptActivities(callCore, client),
-    ...observeActivities(callCore),
+    ...observeActivities(callCore, client),
     claim: claimActivity(client),
     awaitOutcome: outcomeActivity(client),
     deliver: deliverActivity(endpoints, metrics),

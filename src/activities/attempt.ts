@@ -3,13 +3,13 @@ import type { Client } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import { CoreBusy, UnprovenAbsence } from '../cores/core.js';
 import { type Facts, factsIn, type Reason } from '../rule/facts.js';
-import { harmOfRestart } from '../rule/judge.js';
+import { harmOfBlindOrder, harmOfRestart } from '../rule/judge.js';
 import { KIND_RULES, removesCluster } from '../rule/kinds.js';
 import { mergeObserved } from '../rule/observed.js';
 import { iso } from '../rule/time.js';
 import type { Activities, AttemptInput, JobInput } from '../workflows/definitions/activities.js';
 import { NOT_STOPPED } from '../workflows/definitions/messages.js';
-import { recordOf } from './cluster-calls.js';
+import { recordOf, withLastPlace } from './cluster-calls.js';
 import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
 import { jobOf } from './job.js';
 import { failedObservation, observe, refusedObservation } from './observe.js';
@@ -20,7 +20,8 @@ const READ_BEFORE_DELETE_TIMEOUT_MS = 5000;
 
 const CLUSTER_MISSING: Reason = {
   code: 'cluster-missing',
-  message: 'The core no longer has this cluster, and a scale does not build it again. Delete it, and create it anew.',
+  message:
+    'The core no longer has this cluster, and a scale does not build it again. Find out why before you delete it.',
 };
 
 export function attemptActivities(callCore: CallCore, client: Client): Pick<Activities, 'start' | 'stop'> {
@@ -43,8 +44,9 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
   }
 
   return {
-    start: (attempt, input) =>
+    start: (given, input) =>
       withHeartbeat(async () => {
+        const attempt = input.attempt > 1 ? await withLastPlace(client, given) : given;
         const { cluster } = attempt;
         let read: Read | null;
         try {
@@ -85,14 +87,11 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
   };
 }
 
-/** The cluster can change between a retry's observation and the start, which may be offered for a long time. */
-function harmOfStart(attempt: AttemptInput, input: JobInput, facts: Facts | null): Reason | null {
-  const { goal } = attempt;
-  const restart = input.attempt > 1;
-  // Without facts the other groups' sizes are unknown. The first scale of a sole group is left to the core to refuse.
-  if (!facts && goal.kind === 'scale' && (restart || (input.bounds && leavesGroups(attempt, input))))
-    return CLUSTER_MISSING;
-  return restart ? harmOfRestart(facts, goal) : null;
+/** The cluster can change between the last observation and the start, which may be offered for a long time. */
+function harmOfStart({ goal, observed }: AttemptInput, { attempt }: JobInput, facts: Facts | null): Reason | null {
+  if (!facts && goal.kind === 'scale') return CLUSTER_MISSING;
+  if (attempt > 1) return harmOfRestart(facts, goal);
+  return observed?.failedAt ? harmOfBlindOrder(facts, goal) : null;
 }
 
 /** Whether the cluster may have groups that the job does not target. */

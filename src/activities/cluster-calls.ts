@@ -1,8 +1,9 @@
 // What an operation's activities ask of its cluster workflow.
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { ClusterRecord } from '../rule/cluster.js';
+import { mergeObserved } from '../rule/observed.js';
 import { nullIfNotFound, withDeadline } from '../temporal/calls.js';
-import type { Activities } from '../workflows/definitions/activities.js';
+import type { Activities, AttemptInput } from '../workflows/definitions/activities.js';
 import { claimUpdate } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId } from '../workflows/definitions/names.js';
 import type { ClusterAddress, Memo } from '../workflows/definitions/payloads.js';
@@ -17,6 +18,13 @@ export async function recordOf(client: Client, { tenant, name, id }: ClusterAddr
   const open = found?.status.name === 'RUNNING' || found?.status.name === 'CONTINUED_AS_NEW';
   const memo: Memo | undefined = found?.memo;
   return open && memo?.cluster?.id === id ? memo.cluster : null;
+}
+
+/** An operation that has never seen its cluster, such as one that 0.1 opened, takes the last reading from the record. */
+export async function withLastPlace(client: Client, attempt: AttemptInput): Promise<AttemptInput> {
+  if (attempt.observed?.snapshot?.place) return attempt;
+  const recorded = (await recordOf(client, attempt.cluster))?.observed;
+  return recorded ? { ...attempt, observed: mergeObserved(attempt.observed, recorded) } : attempt;
 }
 
 export function claimActivity(client: Client): Activities['claim'] {

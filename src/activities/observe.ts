@@ -1,12 +1,14 @@
 // The activities that only observe a cluster. One that outlives its workflow does no harm.
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { cancellationSignal, log } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { CoreBusy, FailedWithoutFacts, StartRefused } from '../cores/core.js';
 import type { Reason } from '../rule/facts.js';
 import { isDecisive, judge, type Observation, reasonOf, retryAfterOf, sameCounts } from '../rule/judge.js';
 import { removesCluster } from '../rule/kinds.js';
 import { mergeObserved, type ObservedState, sameObserved } from '../rule/observed.js';
+import { groupOf } from '../rule/operation.js';
 import { iso } from '../rule/time.js';
 import type {
   Activities,
@@ -14,11 +16,12 @@ import type {
   ObserveOptions,
   TimedObservation,
 } from '../workflows/definitions/activities.js';
+import { withLastPlace } from './cluster-calls.js';
 import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
 import { jobOf } from './job.js';
 import { CoreMoved, readCluster, readForRecord, type ReadOptions } from './read.js';
 
-export function observeActivities(callCore: CallCore): Pick<Activities, 'read' | 'look' | 'watch'> {
+export function observeActivities(callCore: CallCore, client: Client): Pick<Activities, 'read' | 'look' | 'watch'> {
   // Thousands of watches can be due at once. Only a few call the core in each iteration of the event loop, so that a
   // workflow's deadline does not wait behind them all, and the core does not get a connection from each.
   const stagger = pLimit(10);
@@ -30,7 +33,10 @@ export function observeActivities(callCore: CallCore): Pick<Activities, 'read' |
       return observed;
     },
 
-    look: (attempt, options) => withHeartbeat(() => observe(callCore, attempt, options)),
+    look: (attempt, options) =>
+      withHeartbeat(async () =>
+        observe(callCore, options.resync ? await withLastPlace(client, attempt) : attempt, options),
+      ),
 
     watch: (attempt, { pollInterval, window, pause: firstPause, quiet = 0 }) =>
       withHeartbeat(async () => {
@@ -81,8 +87,13 @@ export async function observe(
 
 /** Repeating an accepted start changes nothing. A resync may instead stop a token that the core never accepted. */
 function proofOf(attempt: AttemptInput, resync: boolean): ReadOptions['prove'] {
-  const { cluster, goal, proof } = attempt;
-  if (proof?.accepted) return (core, signal) => core.start(jobOf(attempt, proof.job, null), { signal });
+  const { cluster, goal, proof, observed } = attempt;
+  if (proof?.accepted) {
+    // A core that has forgotten the token would obey the job, so it never asks for a size that was not read.
+    const lastSeen = observed?.snapshot?.exists ? observed.snapshot : null;
+    if (!lastSeen && groupOf(goal)) return undefined;
+    return (core, signal) => core.start(jobOf(attempt, proof.job, lastSeen), { signal });
+  }
   return proof && resync ? (core, signal) => core.stop(cluster, goal.token, { signal }) : undefined;
 }
 

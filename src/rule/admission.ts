@@ -38,7 +38,10 @@ export function admit(record: ClusterRecord | null, order: Order, concurrent: bo
 export function checkAgainstCore(record: ClusterRecord, order: Order, fresh: boolean): Refusal | null {
   if (order.kind !== 'scale') return null;
   if (record.stage !== 'running' && !clusterWideOperation(record)) {
-    return { code: 'conflict', message: 'The cluster was canceled and is not ready, so it can only be deleted.' };
+    return {
+      code: 'conflict',
+      message: 'The cluster was canceled. It can be scaled again once its core reports it as ready.',
+    };
   }
   const group = groupFor(record, order);
   const { expectedWorkers } = order;
@@ -46,7 +49,10 @@ export function checkAgainstCore(record: ClusterRecord, order: Order, fresh: boo
   if (!fresh) return { code: 'unavailable', message: 'The core cannot be read, so expectedWorkers cannot be checked.' };
   const size = sizeOf(lastCounts(record, group));
   if (size === expectedWorkers) return null;
-  return { code: 'conflict', message: `The size of group "${group.name}" is ${size}, not ${expectedWorkers}.` };
+  return {
+    code: 'conflict',
+    message: `The size of group "${group.name}" is ${size}, not ${expectedWorkers}, so nothing was scaled.`,
+  };
 }
 
 /** The unfinished operations on whose latest state the order's admission depends. */
@@ -139,7 +145,8 @@ function mayNotReplace(running: Operation, { trigger, supersede }: ScaleOrder): 
     return refuse('conflict', 'A manual scale is running, and an autoscaler may not replace it.', running);
   }
   if (supersede) return null;
-  return refuse('conflict', 'Another scale is running. Wait for it, or send "supersede": true.', running);
+  const what = `It is for group "${groupOf(running)}", and superseding ends it.`;
+  return refuse('conflict', `Another scale is running. ${what} Wait for it, or send "supersede": true.`, running);
 }
 
 function refuse(code: Refusal['code'], message: string, blocker?: Operation): Admission {

@@ -44,6 +44,8 @@ export type Observation = Verdict & {
   observed?: ObservedState;
   /** The core says that the attempt has not ended. */
   running?: boolean;
+  /** The facts match only because a resync accepts a group that has gone past its target. */
+  pastTarget?: boolean;
   /** Why a restart would do harm. */
   harm?: Reason;
 };
@@ -58,26 +60,48 @@ export function judge(answer: Answer, goal: Goal, resync: boolean): Observation 
   const failure = resync && !awaited ? undefined : failureOf(answer, goal.token);
   const progress = progressOf(facts, goal, failure ? null : awaited);
   const harm = resync && awaited && harmOfRestart(facts, goal);
-  const notes = { ...(facts?.running?.includes(goal.token) && { running: true }), ...(harm && { harm }) };
+  const pastTarget = resync && !awaited && awaitedIn(facts, goal, false) !== null;
+  const notes = {
+    ...(facts?.running?.includes(goal.token) && { running: true }),
+    ...(harm && { harm }),
+    ...(pastTarget && { pastTarget }),
+  };
   if (failure) return { verdict: 'failed', progress, reason: reasonOf(failure), ...notes };
   return { verdict: awaited ? 'unfinished' : 'matches', progress, ...notes };
 }
 
 /** A restart may not remove more nodes than the order did, nor add nodes where the order removed them. */
-export function harmOfRestart(facts: Facts | null, { target, from = {} }: Goal): Reason | null {
+export function harmOfRestart(facts: Facts | null, { kind, target, from = {} }: Goal): Reason | null {
   if (!facts) return null;
   for (const [name, before] of Object.entries(from)) {
     const { total } = groupIn(facts, name);
     const size = target[name] ?? before;
     const removesMore = total > Math.max(before, size);
-    if (!removesMore && !(size < before && total < size)) continue;
+    const addsBack = KIND_RULES[kind].scope === 'group' && size < before && total < size;
+    if (!removesMore && !addsBack) continue;
     const effect = removesMore ? `remove ${total - size}` : `add ${size - total}`;
-    const message =
-      `Group "${name}" has gone from ${before} to ${nodes(total)} since this was ordered, so a restart would ${effect}. ` +
-      'Retry once the group has settled, or scale it to the size that you want.';
-    return { code: 'overtaken', message };
+    const resyncs = size < before ? total < size : total > size;
+    return overtaken(name, before, total, `a restart would ${effect}`, resyncs);
   }
   return null;
+}
+
+/** For an order that was taken without a fresh read: one that was to add nodes may not remove any. */
+export function harmOfBlindOrder(facts: Facts | null, { target, from = {} }: Goal): Reason | null {
+  for (const [name, before] of Object.entries(from)) {
+    const [{ total }, size = before] = [groupIn(facts, name), target[name]];
+    if (size >= before && total > size)
+      return overtaken(name, before, total, `this order would remove ${total - size}`);
+  }
+  return null;
+}
+
+function overtaken(group: string, before: number, total: number, effect: string, resyncs = false): Reason {
+  const retry = resyncs ? 'Retry once the group has settled, or scale it' : 'Scale it';
+  const message =
+    `Group "${group}" has ${nodes(total)}, and was known to have ${before} when this was ordered, so ${effect}. ` +
+    `${retry} to the size that you want, or cancel to leave it as it is.`;
+  return { code: 'overtaken', message };
 }
 
 /** Why the observation of a resync that did not match forbids a restart. */

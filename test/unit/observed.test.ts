@@ -101,6 +101,7 @@ describe('a retry', () => {
     ['provision', 0, 3, facts(6), 'resyncs'],
     ['provision', 0, 3, facts(5, 6), 'overtaken'],
     ['provision', 0, 3, facts(2), 'restarts'],
+    ['provision', 50, 49, facts(48), 'restarts'],
     ['provision', 0, 3, null, 'restarts'],
   ])('of a %s from %i to %i that finds %j: %s', (kind, from, to, answer, expected) => {
     expect(outcome(kind, from, to, answer)).toBe(expected);

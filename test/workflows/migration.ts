@@ -42,4 +42,17 @@ export function migrationScenarios(scenario: Scenario) {
     await op.shows({ status: 'succeeded', attempt: 1 });
     await cluster.shows({ operations: [{ target: { web: 3 } }], groups: [{}, { workers: 12 }] });
   });
+
+  scenario('its stalled delete is not resynced after the core has moved', async (s) => {
+    const cluster = await s.cluster(3, { v1: true });
+    const op = await cluster.send({ version: undefined, order: { kind: 'delete' } });
+    await op.failed();
+    const { runId } = await op.handle.describe();
+    await migrate(cluster);
+    await eventually(async () => expect((await op.handle.describe()).runId).not.toBe(runId));
+    await cluster.handle.executeUpdate('refresh');
+    Object.assign(s.core, { facts: null, place: () => 'elsewhere' });
+    await op.retry();
+    await op.shows({ status: 'failed', reason: { code: 'core-moved' } });
+  });
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
+import { UnprovenAbsence } from '../../src/cores/core.js';
 import { DEFAULT_TENANT, operationWorkflowId, TASK_QUEUE } from '../../src/workflows/definitions/names.js';
 import { scaleOrder } from '../support/orders.js';
 import { eventually, refused, type Scenario } from './context.js';
@@ -34,6 +35,19 @@ export function observedScenarios(scenario: Scenario) {
     await op.started();
   });
 
+  scenario('an order to add 2, taken while the core cannot be read, never removes 7', async (s) => {
+    const cluster = await s.cluster(3);
+    s.core.show(12);
+    s.core.broken.add('observe');
+    const op = await cluster.submit(scaleOrder(5));
+    await op.shows({ addedWorkers: 2, progress: { message: expect.stringContaining('cannot be reached') } });
+    s.core.broken.clear();
+    await s.nextPoll();
+    await op.shows({ status: 'failed', reason: { code: 'overtaken' } });
+    expect(s.core.starts).toEqual([]);
+    await (await cluster.submit(scaleOrder(5), op)).started();
+  });
+
   scenario('retry resyncs a scale to 6 whose group has grown to 12, and is refused while it grows', async (s) => {
     const op = await s.scale(5, 6);
     await op.failed();
@@ -44,7 +58,7 @@ export function observedScenarios(scenario: Scenario) {
     await op.retry();
     const { events } = await op.shows({ status: 'succeeded', attempt: 1, progress: { ready: 12 } });
     expect(events.map(({ reason }) => reason?.code)).toEqual([undefined, 'no-capacity', 'overtaken', undefined]);
-    expect(s.core.starts).toHaveLength(1);
+    expect(s.core.log).toEqual([`start ${op.token(1)}`, `stop ${op.token(1)}`]);
   });
 
   scenario('a restart whose start is held up is not sent once the group has overtaken it', async (s) => {
@@ -109,6 +123,25 @@ export function observedScenarios(scenario: Scenario) {
     await s.at(15);
     await op.shows({ status: 'succeeded' });
     expect(await op.story()).not.toContain('error (timer)');
+  });
+
+  scenario('a stableFor of many poll intervals still ends', async (s) => {
+    const op = await s.scale(2, 3, { stableFor: 8, poll: 0.07 });
+    await op.started();
+    s.core.show(3);
+    await s.at(9.5);
+    await op.shows({ status: 'succeeded' });
+  });
+
+  scenario("a repeated start that proves a 404 page asks for the other groups' last sizes", async (s) => {
+    const cluster = await s.cluster({ web: 2, db: 4 });
+    const op = await cluster.submit(scaleOrder(3, { group: 'web' }));
+    await op.failed();
+    s.core.observe = () => Promise.reject(new UnprovenAbsence('a 404 page'));
+    await op.retry();
+    await eventually(() => expect(s.core.starts.length).toBeGreaterThan(2));
+    await op.shows({ retrying: false });
+    expect(new Set(s.core.starts.map(({ spec }) => spec.groups.db.workers))).toEqual(new Set([4]));
   });
 
   scenario('a message that changes at every read backs off, while a new count shows at once', async (s) => {

@@ -25,8 +25,9 @@ export function worstTitleOf({ operation, operations: { length } }: Cluster): st
   return operation && `${titleOf(operation)}${length > 1 ? ` (1 of ${length} operations)` : ''}`;
 }
 
-export function nodesOf({ kind, progress: { ready, total, wanted } }: Operation): string {
+export function nodesOf({ kind, status, progress: { ready, total, wanted } }: Operation): string {
   if (removesCluster(kind)) return `${total} nodes left`;
+  if (status === 'succeeded' && total !== wanted) return `${total} nodes ready, past the target of ${wanted}`;
   return total > wanted ? `${total} nodes, going down to ${wanted}` : `${ready} of ${wanted} nodes ready`;
 }
 

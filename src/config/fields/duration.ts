@@ -17,7 +17,12 @@ export const durationOrZero = z
 export const duration = durationOrZero.pipe(z.number().positive('must be longer than 0'));
 
 /** A duration, or "off", which is read as null. */
-export const durationOrOff = z.preprocess((text) => (text === 'off' ? null : (text ?? '')), duration.nullable());
+export const durationOrOff = z.unknown().transform((text, context) => {
+  if (text === 'off') return null;
+  const { data, error } = duration.safeParse(text);
+  if (data === undefined) context.addIssue({ code: 'custom', message: `${error?.issues[0]?.message}, or "off"` });
+  return data ?? z.NEVER;
+});
 
 /** Node's timers take whole milliseconds, and fire at once when given more than about 24 days. */
 export function timerDelay(milliseconds: number): number {

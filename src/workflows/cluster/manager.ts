@@ -137,7 +137,10 @@ export class ClusterManager {
     const { current } = this;
     const { id, status, submittedAt } = operation;
     const record = current.record?.id === openedOn.id ? current.record : openedOn;
-    current.recent = [...current.recent, { id, status, submittedAt }].slice(-LIMITS.remembered);
+    // A stalled operation is remembered however many others have come since, because its successor may keep its clock.
+    current.recent = [...current.recent, { id, status, submittedAt }].filter(
+      (entry, index, all) => index >= all.length - LIMITS.remembered || !isFinal(entry.status),
+    );
     this.publish(withOperations(record, [...operationsOf(record), operation]));
   }
 

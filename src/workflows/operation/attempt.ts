@@ -12,14 +12,16 @@ import { activities, backoff, heartbeatTimeout } from './proxies.js';
 
 const OBSERVE_BEFORE_ERROR_TIMEOUT_MS = 5000;
 const RESYNC_TIMEOUT_MS = 30_000;
+/** The wait for a stable match starts over when the workflow continues as new, so it has to fit into one history. */
+const MAX_STABILITY_READS = 30;
 
 /** Returns only when an observation decides the attempt. */
 export async function runAttempt(op: OperationManager): Promise<Observation> {
   await stopInherited(op);
   let observation = op.fencing.state.started ? await watch(op, 0) : await start(op);
   for (;;) {
-    const { pollInterval, watchWindow, stableFor } = op.settings.pacing;
-    if (stableFor) observation = await untilStable(op, observation, CORE_CALL_TIMEOUT_MS);
+    const { pollInterval, watchWindow } = op.settings.pacing;
+    if (op.stableFor) observation = await untilStable(op, observation, CORE_CALL_TIMEOUT_MS);
     if (isDecisive(observation)) return observation;
     const pause = pauseAfter(op, observation, pollInterval);
     // A timer costs a workflow task, so the activity makes the pause itself if the pause fits into its window.
@@ -35,7 +37,7 @@ export async function observeBeforeError(op: OperationManager): Promise<Observat
   const core = activities(op.settings.pacing, 'one last time before error');
   const limit = OBSERVE_BEFORE_ERROR_TIMEOUT_MS;
   const observation = op.recordObservation(await core.look(inputOf(op), { resync: false, limit }));
-  return op.settings.pacing.stableFor ? untilStable(op, observation, limit) : observation;
+  return op.stableFor ? untilStable(op, observation, limit) : observation;
 }
 
 export async function observeForResync(op: OperationManager): Promise<Observation> {
@@ -65,12 +67,13 @@ export async function autoResync(op: OperationManager): Promise<void> {
 /** Returns a match once it has held for `stableFor`, and any other observation at once. */
 async function untilStable(op: OperationManager, first: TimedObservation, limit: number): Promise<Observation> {
   const { pacing } = op.settings;
-  const { stableFor = 0, pollInterval } = pacing;
+  const { stableFor } = op;
+  const interval = Math.max(pacing.pollInterval, Math.ceil(stableFor / MAX_STABILITY_READS));
   const message = `Waiting for the cluster to stay as ordered for ${formatDuration(stableFor)}.`;
   let observation = first;
   for (let held = 0; observation.verdict === 'matches' && held < stableFor;) {
     op.recordObservation({ ...observation, progress: { ...observation.progress, message } });
-    const pause = Math.min(pollInterval, stableFor - held);
+    const pause = Math.min(interval, stableFor - held);
     await sleep(pause, { summary: 'does the match hold?' });
     const next = await activities(pacing, 'does the match hold?').look(inputOf(op), { resync: false, limit });
     held += Math.max(pause, (next.at ?? 0) - (observation.at ?? Infinity));

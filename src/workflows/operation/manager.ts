@@ -99,6 +99,11 @@ export class OperationManager {
     return this.input.version !== undefined && groupOf(this.operation) !== undefined;
   }
 
+  /** 0.1's rule has no such wait, and a 0.1 worker may still have to replay an operation that is not migrated. */
+  get stableFor(): number {
+    return this.input.version ? (this.input.pacing.stableFor ?? 0) : 0;
+  }
+
   /** For how much longer a change of the core's message alone is held back, in milliseconds. */
   get quietFor(): number {
     return Math.max(0, (this.messageBackoff?.until ?? 0) - Math.max(Date.now(), this.lastObservedAt));

@@ -71,7 +71,9 @@ async function resyncOrRestart(op: OperationManager, retry: Retry): Promise<void
     const error = await op.fencing.stopForRetry(tokens);
     if (error) return op.refuseRetry(retry, { code: 'stop-failed', message: error });
     const observation = await observeForResync(op);
-    if (observation.verdict === 'matches') return op.succeed('resynced', retry.by);
+    // An attempt that is found past its target has not done its work. It is stopped too, or it could still do it.
+    const mustStop = op.settings.version && observation.pastTarget && !tokens.includes(op.token);
+    if (observation.verdict === 'matches' && !mustStop) return op.succeed('resynced', retry.by);
     const refusal = refusalOfRestart(observation);
     if (refusal) return op.refuseRetry(retry, refusal);
   }
