@@ -138,15 +138,19 @@ export class Children {
     const operation = outcome?.operation ?? (await this.onTerminated(child));
     const unstopped = outcome?.unstopped ?? unstoppedAfterTermination(child, child.inherited);
     if (operation) this.onOperationUpdate(operation);
+    this.recordUnstopped(child, unstopped);
+    this.open.delete(child.id);
+    if (!outcome || operation?.events.at(-1)?.cause === 'canceled')
+      await this.manager.readCore(READ_TIMEOUTS_MS.cancel);
+  }
+
+  private recordUnstopped(child: Child, unstopped: string[]): void {
     for (const token of child.inherited) if (!unstopped.includes(token)) this.unstopped.delete(token);
     for (const token of unstopped) {
       // An inherited token that is not listed yet was an open sibling's, and its group is no longer known.
       if (!this.unstopped.has(token))
         this.unstopped.set(token, child.inherited.includes(token) ? undefined : child.group);
     }
-    this.open.delete(child.id);
-    if (!outcome || operation?.events.at(-1)?.cause === 'canceled')
-      await this.manager.readCore(READ_TIMEOUTS_MS.cancel);
   }
 
   /** A terminated workflow has no result and cannot broadcast its last event, so the cluster workflow does both. */
