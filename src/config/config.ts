@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { type CoreConfig, coreSchema, featuresOf } from '../cores/registry.js';
 import { DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
 import { DNS_LABEL } from '../rule/limits.js';
-import type { Policy } from '../rule/policy.js';
+import type { Pacing, Policy } from '../rule/policy.js';
 import { MINUTE } from '../rule/time.js';
 import { ConfigError } from './fields/config-error.js';
 import { duration, durationOrOff, durationOrZero, timerDelay } from './fields/duration.js';
@@ -84,16 +84,7 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
   const timeouts = Object.fromEntries(
     Object.entries(cores).map(([name, core]) => [name, atSpeed(withOverrides(shared, core.timeouts), speed)]),
   );
-  // `speed` shortens intervals only down to a minimum, because neither the network nor Temporal gets any faster.
-  const scaleInterval = (interval: number): number => timerDelay(Math.max(50, interval / speed));
-  const pacing = {
-    pollInterval: scaleInterval(file.pollInterval),
-    watchWindow: timerDelay(file.watchWindow),
-    stopTimeout: timerDelay(Math.max(5000, file.stopTimeout / speed)),
-    maxMessageDelay: scaleInterval(5 * MINUTE),
-    ...(file.stableFor > 0 && { stableFor: scaleInterval(file.stableFor) }),
-    ...(file.autoResync && { autoResync: { min: scaleInterval(MINUTE), max: scaleInterval(30 * MINUTE) } }),
-  };
+  const pacing = pacingOf(file, speed);
   const webhooks = file.webhooks ?? [];
   const features = Object.fromEntries(Object.entries(cores).map(([name, core]) => [name, featuresOf(core)]));
   const policy = { timeouts, features, pacing, ...(webhooks.length > 0 && { webhooks: true }) };
@@ -109,6 +100,19 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     webhooks,
     cores,
     temporalUi: file.temporalUi,
+  };
+}
+
+function pacingOf(file: z.output<typeof fileSchema>, speed: number): Pacing {
+  // `speed` shortens intervals only down to a minimum, because neither the network nor Temporal gets any faster.
+  const scaleInterval = (interval: number): number => timerDelay(Math.max(50, interval / speed));
+  return {
+    pollInterval: scaleInterval(file.pollInterval),
+    watchWindow: timerDelay(file.watchWindow),
+    stopTimeout: timerDelay(Math.max(5000, file.stopTimeout / speed)),
+    maxMessageDelay: scaleInterval(5 * MINUTE),
+    ...(file.stableFor > 0 && { stableFor: scaleInterval(file.stableFor) }),
+    ...(file.autoResync && { autoResync: { min: scaleInterval(MINUTE), max: scaleInterval(30 * MINUTE) } }),
   };
 }
 

@@ -59,15 +59,18 @@ export function judge(answer: Answer, goal: Goal, resync: boolean): Observation 
   const awaited = awaitedIn(facts, goal, resync);
   const failure = resync && !awaited ? undefined : failureOf(answer, goal.token);
   const progress = progressOf(facts, goal, failure ? null : awaited);
-  const harm = resync && awaited && harmOfRestart(facts, goal);
-  const pastTarget = resync && !awaited && awaitedIn(facts, goal, false) !== null;
   const notes = {
     ...(facts?.running?.includes(goal.token) && { running: true }),
-    ...(harm && { harm }),
-    ...(pastTarget && { pastTarget }),
+    ...(resync && notesForRetry(facts, goal, !awaited)),
   };
   if (failure) return { verdict: 'failed', progress, reason: reasonOf(failure), ...notes };
   return { verdict: awaited ? 'unfinished' : 'matches', progress, ...notes };
+}
+
+function notesForRetry(facts: Facts | null, goal: Goal, matches: boolean): Pick<Observation, 'harm' | 'pastTarget'> {
+  if (matches) return awaitedIn(facts, goal, false) ? { pastTarget: true } : {};
+  const harm = harmOfRestart(facts, goal);
+  return harm ? { harm } : {};
 }
 
 /** A restart may not remove more nodes than the order did, nor add nodes where the order removed them. */

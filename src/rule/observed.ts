@@ -37,10 +37,13 @@ export function mergeObserved(known: ObservedState = {}, read: ObservedState = {
   const timeOf = (state: ObservedState): string => state.snapshot?.at ?? '';
   const newer = timeOf(read) >= timeOf(known) ? read : known;
   const failedAt = [known.failedAt ?? '', read.failedAt ?? ''].sort().at(-1) ?? '';
-  // A reader that never saw the cluster does not know its place.
-  const place = known.snapshot?.place ?? read.snapshot?.place;
-  const snapshot = newer.snapshot && !newer.snapshot.place && place ? { ...newer.snapshot, place } : newer.snapshot;
+  const snapshot = newer.snapshot && withPlace(newer.snapshot, known.snapshot?.place ?? read.snapshot?.place);
   return { ...(snapshot && { snapshot }), ...(failedAt > timeOf(newer) && { failedAt }) };
+}
+
+/** A reader that never saw the cluster does not know its place. */
+function withPlace(snapshot: Snapshot, place?: string): Snapshot {
+  return !snapshot.place && place ? { ...snapshot, place } : snapshot;
 }
 
 export function healthOf({ snapshot, failedAt }: ObservedState = {}): Health {

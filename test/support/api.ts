@@ -41,10 +41,11 @@ export function expectProblem(reply: Reply, status: number, detail: string | Reg
 export class Api {
   private contract?: { document: any; ajv: Ajv2020 };
 
-  /** `headers` go with every request. */
+  /** `headers` go with every request. An API of an earlier release passes on fields that its document lacks. */
   constructor(
     readonly url: string,
     private readonly headers: Record<string, string> = {},
+    private readonly options: { earlierRelease?: boolean } = {},
   ) {}
 
   async send(method: string, path: string, { json, body, headers }: Sending = {}): Promise<Reply> {
@@ -117,7 +118,9 @@ export class Api {
   private async loadContract() {
     const text = await (await fetch(`${this.url}/openapi.json`, { headers: this.headers })).text();
     const document = JSON.parse(text, (_key, value) =>
-      value?.type === 'object' && value.properties ? { additionalProperties: false, ...value } : value,
+      value?.type === 'object' && value.properties && !this.options.earlierRelease
+        ? { additionalProperties: false, ...value }
+        : value,
     );
     const ajv = new Ajv2020({ strict: false });
     addFormats(ajv);

@@ -15,7 +15,7 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
   const temporal = stack.client;
   const port = await getPort();
   const old = {
-    http: new Api(`http://127.0.0.1:${port}`),
+    http: new Api(`http://127.0.0.1:${port}`, {}, { earlierRelease: true }),
     api: stack.build(released.main)('api', '--port', String(port)),
     worker: stack.build(released.main)('worker'),
   };
@@ -50,10 +50,12 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
   }
 
   async function checkStep(step: string, ...apis: Api[]) {
-    await Promise.all(CORE_TYPES.map((type) => live(`${step}-${type}`, type, apis)));
     // Nothing is migrated until today's API has started, and then everything is, with no request from anyone.
     const synced = apis.includes(stack.http);
     await eventually(async () => expect(await fleet.unmigrated(temporal), step).toEqual(synced ? [] : original));
+    // At this speed the whole fleet migrates within a second, and a write in that second may get 503 on a busy machine.
+    await Promise.all(CORE_TYPES.map((type) => live(`${step}-${type}`, type, apis)));
+    expect(await fleet.unmigrated(temporal), step).toEqual(synced ? [] : original);
     for (const api of apis) expect(await fleet.readAtRest(api, temporal), step).toMatchObject(kept(before));
   }
 

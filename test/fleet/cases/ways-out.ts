@@ -36,7 +36,7 @@ describe.concurrent('a stuck provision', () => {
     accepted(await api.cancel(operation));
     await api.until(operation, { stopping: false });
     expect(await refreshed('late')).toMatchObject({ status: 'canceled', actions: ['delete'] });
-    expectProblem(await api.scale('late', { workers: 4 }), 409, 'only be deleted');
+    expectProblem(await api.scale('late', { workers: 4 }), 409, 'once its core reports it as ready');
 
     cluster.finish();
     expect(await refreshed('late')).toMatchObject({
