@@ -25,6 +25,7 @@ async function build(outDir) {
   const workflowsPath = join(outDir, 'workflows/index.js');
   const { code } = await bundleWorkflowCode({
     workflowsPath,
+    workflowInterceptorModules: [join(outDir, 'workflows/interceptors.js')],
     // With preloading, all workflows share one copy of the modules, so no module may have mutable state.
     preloadModules: [workflowsPath],
     logger: new DefaultLogger('ERROR'),

@@ -15,6 +15,7 @@ import type { Operation } from '../rule/operation.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { ping } from '../temporal/probe.js';
 import { clusterQuery, statusQuery } from '../workflows/definitions/messages.js';
+import { QUERY_TOO_EARLY } from '../workflows/definitions/names.js';
 import type { MaybeStale } from './cluster-service.js';
 import { type Execution, executionOf, operationIn, recordIn } from './memo.js';
 
@@ -85,19 +86,21 @@ export class WorkflowReader {
       this.client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query(view.query));
     const end = Date.now() + timeoutMs;
     for (;;) {
-      let runClosed: boolean;
+      let worthRepeating: boolean;
       try {
         const remaining = { timeoutMs: Math.max(1, end - Date.now()) };
         return (await withTimeout(remaining, () => this.queries.run(workflowId, send))) as T | null;
       } catch (error) {
         if (error instanceof WorkflowNotFoundError) return null;
-        runClosed = error instanceof QueryRejectedError;
+        const overtookTask =
+          error instanceof Error && `${error.message} ${String(error.cause)}`.includes(QUERY_TOO_EARLY);
+        worthRepeating = overtookTask || error instanceof QueryRejectedError;
       }
       const execution = await this.describe(workflowId);
       const value = execution && view.fromMemo(execution);
       if (!execution?.open) return value;
       // If the query met a closed run, the workflow has continued as new, and the next query goes to the new run.
-      if (!runClosed || Date.now() >= end) return value && { ...value, stale: true };
+      if (!worthRepeating || Date.now() >= end) return value && { ...value, stale: true };
     }
   }
 

@@ -82,6 +82,7 @@ test(`${operations} operations keep every promise through kills and unruly cores
   console.log({ seed, seconds: seconds(Date.now() - began), ...counts, outages });
 
   expect(breaches(journal)).toEqual([]);
+  expect(stack.worker.output).not.toContain('Nondeterminism');
   expect(VICTIMS.filter((part) => stack[part].crashed)).toEqual([]);
   expect(neverHappened(counts), 'what never happened').toEqual([]);
   expect(counts.operations).toBe(CUSTOMERS * ORDERS_EACH);

@@ -20,6 +20,9 @@ export function migrationScenarios(scenario: Scenario) {
     await expect(cluster.submit(scaleOrder(5))).rejects.toMatchObject({ cause: { type: 'MigrateFirst' } });
     await migrate(cluster);
     await cluster.shows({ operations: [], groups: [{ workers: 4 }] });
+    // A first workflow task without a command would be merged into the next at a replay.
+    const { events } = await cluster.handle.fetchHistory();
+    expect(events![4]).toHaveProperty('workflowPropertiesModifiedEventAttributes.upsertedMemo');
     expect((await cluster.send({ order: scaleOrder(4), idempotency })).id).toBe(old.id);
     const op = await cluster.send({ version: undefined, order: scaleOrder(5) });
     await op.shows({ status: 'succeeded', clusterId: cluster.id });

@@ -91,6 +91,7 @@ export class Children {
     );
     // A signal fails if its workflow has just closed. The outcome is then on the way.
     await Promise.allSettled(signals);
+    this.manager.markTask();
     const stillWrites = (operation: Operation): boolean => displaces.includes(operation.id) && isWriting(operation);
     await condition(
       () => !superseded.some(({ id }) => this.open.has(id)) && !this.manager.unfinished.some(stillWrites),
@@ -135,6 +136,7 @@ export class Children {
 
   private async awaitChild(child: Child, result: Promise<Outcome | null>): Promise<void> {
     const outcome = await result.catch(() => null);
+    if (!this.manager.unfinished.some(({ id }) => id === child.id)) this.manager.markTask();
     const operation = outcome?.operation ?? (await this.onTerminated(child));
     const unstopped = outcome?.unstopped ?? unstoppedAfterTermination(child, child.inherited);
     if (operation) this.onOperationUpdate(operation);

@@ -22,6 +22,7 @@ import type { Operation } from '../../rule/operation.js';
 import type { ProvisionOrder } from '../../rule/orders.js';
 import { boundsOf } from '../../rule/shape.js';
 import { isFinal } from '../../rule/status.js';
+import { iso } from '../../rule/time.js';
 import type { Activities } from '../definitions/activities.js';
 import { ABSENT, attributes, ATTRIBUTES, HEALTH_ATTRIBUTE } from '../definitions/names.js';
 import type {
@@ -51,6 +52,7 @@ export class ClusterManager {
   constructor(state: RecordState) {
     this.current = state;
     setCurrentDetails(clusterDetailsOf(state.record));
+    if (workflowInfo().continuedFromExecutionRunId) this.markTask();
   }
 
   get state(): Readonly<RecordState> {
@@ -71,6 +73,14 @@ export class ClusterManager {
 
   addressOf({ id, core }: ClusterRecord): ClusterAddress {
     return { id, core, tenant: this.current.tenant, name: this.current.name };
+  }
+
+  /**
+   * Gives the current workflow task a command. A replay takes a task that made none for a heartbeat if an update follows
+   * at once, merges the two, and so handles their signals, updates and results in another order.
+   */
+  markTask(): void {
+    upsertMemo({ cluster: this.current.record } satisfies Memo);
   }
 
   /** Runs one piece of work at a time, in order of arrival. */
@@ -94,8 +104,14 @@ export class ClusterManager {
       read(this.addressOf(record), { known: record.observed, limit }),
     ).catch(() => undefined);
     this.readsInFlight -= 1;
-    this.recordObserved(record.id, observed);
+    if (observed && this.current.record?.id === record.id) this.recordObserved(record.id, observed);
+    else this.markTask();
     return observed;
+  }
+
+  /** A read that no Temporal worker made in time has failed too, so the order does not take old counts for fresh ones. */
+  recordMissedRead(at: number): void {
+    if (this.exists) this.recordObserved(this.current.record?.id, { failedAt: iso(at) });
   }
 
   /** Anyone can send a signal from the web UI, so the report may be anything. */

@@ -40,7 +40,9 @@ export function submit(manager: ClusterManager, children: Children, request: Sub
   const opens = !earlierAnswer(state, request) && 'plan' in decide(state, request);
   const reading = opens ? manager.readCore(readTimeoutFor(request)) : undefined;
   return manager.runExclusive(async () => {
-    const fresh = (await reading)?.snapshot !== undefined;
+    const observed = await reading;
+    if (opens && !observed) manager.recordMissedRead(request.at);
+    const fresh = observed?.snapshot !== undefined;
     const existing = earlierAnswer(state, request);
     if (existing) return { existing };
     for (const operation of seenBy(request)) children.onOperationUpdate(operation);

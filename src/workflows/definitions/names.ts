@@ -59,3 +59,6 @@ export function stateFolderWorkflowId(core: string): string {
 export const SYNC_WORKFLOW_ID = 'dogwatch-sync';
 
 export const PROBE_WORKFLOW_ID = 'dogwatch-probe';
+
+/** The error of a query that overtook a workflow task. */
+export const QUERY_TOO_EARLY = 'The workflow has new events to handle first. Send the query again.';

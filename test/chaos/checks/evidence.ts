@@ -76,7 +76,7 @@ export const sum = (numbers: number[]) => numbers.reduce((total, number) => tota
 
 /** Whether a group has reached its target or gone past it, seen from its size when it was ordered. */
 export function hasArrived(size: number, target: number, from: number) {
-  return size === target || Math.sign(size - target) === Math.sign(target - from);
+  return target < from ? size <= target : size >= target;
 }
 
 export function groupBy<T>(items: T[], keyOf: (item: T) => string) {

@@ -116,12 +116,22 @@ function* falseFailures(evidence: Evidence) {
   for (const { order, end } of evidence.outcomes) {
     for (const { status, cause, attempt, at, reason } of end.events) {
       if (status !== 'failed' || cause !== 'core') continue;
+      const shown = evidence.shown(order.cluster, Date.parse(end.submittedAt), Date.parse(at));
+      const isPast = (facts, [group, target]: [string, any]) => {
+        const { total } = countsIn(facts, group);
+        const wentDown = evidence.basisOf(order).some((basis) => target < countsIn(basis, group).total);
+        return total > target || (wentDown && total < target);
+      };
+      // Dogwatch gives these two reasons itself, when it holds back a job.
+      const heldBack = {
+        'cluster-missing': shown.includes(null),
+        overtaken: shown.some((facts) => facts && Object.entries(end.target).some((group) => isPast(facts, group))),
+      };
       const said =
-        reason?.code === 'cluster-missing'
-          ? evidence.shown(order.cluster, Date.parse(end.submittedAt), Date.parse(at)).includes(null)
-          : evidence
-              .logged(order.cluster, 'failed')
-              .some(({ token, code }) => token === `${end.id}-${attempt}` && code === reason?.code);
+        heldBack[reason?.code] ??
+        evidence
+          .logged(order.cluster, 'failed')
+          .some(({ token, code }) => token === `${end.id}-${attempt}` && code === reason?.code);
       if (!said) yield `${end.id} failed with ${reason?.code}, and the core had not said so`;
     }
   }
