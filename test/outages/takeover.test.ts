@@ -1,5 +1,5 @@
-// A query that has waited for a Temporal worker is handed events that no workflow task has taken yet. The workflow must
-// not run on them, because a replay would give it another clock and another order.
+// A query that has waited for a Temporal worker is handed events that no workflow task has taken yet. The SDK runs the
+// workflow on them with the clock of the task before, and a replay runs it with the true one.
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';

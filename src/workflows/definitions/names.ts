@@ -60,5 +60,5 @@ export const SYNC_WORKFLOW_ID = 'dogwatch-sync';
 
 export const PROBE_WORKFLOW_ID = 'dogwatch-probe';
 
-/** The error of a query that overtook a workflow task. */
-export const QUERY_TOO_EARLY = 'The workflow has new events to handle first. Send the query again.';
+/** The error of a workflow task, or of a query, that `interceptors.ts` holds back. */
+export const TASK_WAS_SPLIT = 'A query ran ahead of this workflow task. Nothing is lost, and it is safe to try again.';
