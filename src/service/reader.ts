@@ -15,7 +15,7 @@ import type { Operation } from '../rule/operation.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { ping } from '../temporal/probe.js';
 import { clusterQuery, statusQuery } from '../workflows/definitions/messages.js';
-import { TASK_WAS_SPLIT } from '../workflows/definitions/names.js';
+import { QUERY_RAN_AHEAD } from '../workflows/definitions/names.js';
 import type { MaybeStale } from './cluster-service.js';
 import { type Execution, executionOf, operationIn, recordIn } from './memo.js';
 
@@ -93,7 +93,7 @@ export class WorkflowReader {
       } catch (error) {
         if (error instanceof WorkflowNotFoundError) return null;
         const overtookTask =
-          error instanceof Error && `${error.message} ${String(error.cause)}`.includes(TASK_WAS_SPLIT);
+          error instanceof Error && `${error.message} ${String(error.cause)}`.includes(QUERY_RAN_AHEAD);
         worthRepeating = overtookTask || error instanceof QueryRejectedError;
       }
       const execution = await this.describe(workflowId);

@@ -192,6 +192,16 @@ describe("the chaos run's checker", () => {
     ['a good run', () => {}],
     ['a cancel that was sent', (run) => (endGpu(run, 'canceled'), run.cancels.push('g'))],
     ['a resync past the target', (run) => resyncGpu(run, 12)],
+    [
+      'a supersede, on a core without concurrent groups, of a failure that showed a retry under way',
+      (run) => {
+        supersedeGpu(run);
+        onCore(run, 'serial');
+        drop(run, run.gpuStopped);
+        run.core.splice(run.core.indexOf(run.webBegan), 0, { ...run.gpuStopped, at: 2050 });
+        run.gpu[2].retrying = true;
+      },
+    ],
     ['a delete after two 404s', (run) => deleteInPlaceOfWeb(run, 2)],
     ['an attempt that runs on after its success', (run) => drop(run, run.restartEnded)],
     [

@@ -10,7 +10,7 @@ import { accepted, Api, eventually } from '../support/api.js';
 import { scratchFolder, startDev } from '../support/dev-process.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { temporalClient } from '../support/temporal-client.js';
-import { Fleet, fleetConfig, kept } from './fleet.js';
+import { failedTasks, Fleet, fleetConfig, kept } from './fleet.js';
 import { released } from './release.js';
 
 /** A webhook endpoint that refuses the events of the cluster "unheard" until `up` is set. */
@@ -81,5 +81,5 @@ test("today's build opens the release's data folder: everything reads the same, 
   expect((await api.until(simulated, 'succeeded')).events.at(-1)).toMatchObject({ cause: 'resynced', attempt: 1 });
   await fleet.finish(api);
   dev.signal('SIGINT');
-  expect((await dev.exit).stderr).not.toContain('Failing workflow task');
+  expect(failedTasks((await dev.exit).stderr)).toEqual([]);
 });

@@ -222,3 +222,7 @@ function mapLimited<Item, Result>(concurrency: number, items: Iterable<Item>, ma
   const limit = pLimit(concurrency);
   return Promise.all([...items].map((item) => limit(map, item)));
 }
+
+/** The lines of a worker's log that report a failed workflow task, but for those that it fails on purpose. */
+export const failedTasks = (log: string) =>
+  log.split('\n').filter((line) => line.includes('Failing workflow task') && !line.includes('A query ran ahead'));

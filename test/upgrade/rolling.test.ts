@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { accepted, Api, eventually, story } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack, MAIN } from '../support/stack.js';
-import { CORE_TYPES, Fleet, fleetConfig, kept } from './fleet.js';
+import { CORE_TYPES, failedTasks, Fleet, fleetConfig, kept } from './fleet.js';
 import { released } from './release.js';
 
 test('at each step of a rolling upgrade, every API shows the same fleet and takes new work', async () => {
@@ -74,5 +74,5 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
 
   expect((await old.api.stop())!.exitCode).toBe(0);
   await fleet.finish(stack.http);
-  expect(old.worker.output + stack.worker.output).not.toContain('Failing workflow task');
+  expect(failedTasks(old.worker.output + stack.worker.output)).toEqual([]);
 });

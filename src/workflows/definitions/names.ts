@@ -60,5 +60,5 @@ export const SYNC_WORKFLOW_ID = 'dogwatch-sync';
 
 export const PROBE_WORKFLOW_ID = 'dogwatch-probe';
 
-/** The error of a workflow task, or of a query, that `interceptors.ts` holds back. */
-export const TASK_WAS_SPLIT = 'A query ran ahead of this workflow task. Nothing is lost, and it is safe to try again.';
+/** The error of a workflow task, or of a query, that `interceptors.ts` fails. */
+export const QUERY_RAN_AHEAD = 'A query ran ahead of this workflow task. Nothing is lost, and it is safe to try again.';

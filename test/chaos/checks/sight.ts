@@ -41,9 +41,13 @@ function wasShown({ journal }: Evidence, { id, events }, time: number) {
   );
 }
 
-/** Whether a retry was still under way when the operation ended. */
+/** Whether a retry was still under way when the operation ended. One that was sent again can apply a second time. */
 function wasRetried({ journal }: Evidence, { id, events }) {
-  return journal.signals.some(({ operation, after }) => operation === id && after === events.at(-2).sequence);
+  const { sequence } = events.at(-2);
+  return (
+    journal.signals.some(({ operation, after }) => operation === id && after === sequence) ||
+    journal.reads.some(({ operation: it }) => it.id === id && it.retrying && it.events.at(-1).sequence === sequence)
+  );
 }
 
 /** A cluster lists each unfinished operation, and its status is no milder than any stall that was shown before. */
