@@ -42,7 +42,7 @@ type Verdict =
 export type Observation = Verdict & {
   progress: Progress;
   observed?: ObservedState;
-  /** The core says that the attempt has not ended. */
+  /** The attempt may not have ended, whatever the counts say. */
   running?: boolean;
   /** The facts match only because a resync accepts a group that has gone past its target. */
   pastTarget?: boolean;

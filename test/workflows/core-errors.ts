@@ -1,5 +1,7 @@
+import { activityInfo } from '@temporalio/activity';
 import { expect } from 'vitest';
 import { StartRefused } from '../../src/cores/core.js';
+import { NEW_FACTS } from '../support/scripted-cluster.js';
 import type { Scenario } from './context.js';
 
 export function coreErrorScenarios(scenario: Scenario) {
@@ -61,6 +63,32 @@ export function coreErrorScenarios(scenario: Scenario) {
     const op = await s.scale(3, 3, { submitted: -55 });
     await s.at(6);
     await op.shows({ status: 'succeeded' });
+    expect((await op.handle.result()).unstopped).toEqual([op.token(1)]);
+  });
+
+  scenario('a match that was read before the start does not show that the attempt has ended', async (s) => {
+    const { core } = s;
+    const [start, observe] = [core.start.bind(core), core.observe.bind(core)];
+    let lookHasRead, releaseLook;
+    const read = new Promise((resolve) => (lookHasRead = resolve));
+    const released = new Promise((resolve) => (releaseLook = resolve));
+    core.reports = NEW_FACTS;
+    // The observation before error reads the core just before the start, and returns after the start has returned.
+    core.observe = async (cluster, options) => {
+      const answer = await observe(cluster, options);
+      if (activityInfo().activityType === 'look') await Promise.all([lookHasRead(), released]);
+      return answer;
+    };
+    core.start = async (job) => {
+      await read;
+      await start(job);
+      core.broken.add('observe');
+    };
+    const op = await s.scale(3, 3, { submitted: -65 });
+    await op.shows({ progress: { message: expect.stringContaining('502') } });
+    releaseLook();
+    await op.shows({ status: 'succeeded' });
+    expect(core.facts.running).toEqual([op.token(1)]);
     expect((await op.handle.result()).unstopped).toEqual([op.token(1)]);
   });
 

@@ -4,7 +4,12 @@ import { isDecisive, type Observation, retryAfterOf } from '../../rule/judge.js'
 import { removesCluster } from '../../rule/kinds.js';
 import { goalOf } from '../../rule/operation.js';
 import { formatDuration } from '../../rule/time.js';
-import { type AttemptInput, CORE_CALL_TIMEOUT_MS, type TimedObservation } from '../definitions/activities.js';
+import {
+  type AttemptInput,
+  CORE_CALL_TIMEOUT_MS,
+  type ObserveOptions,
+  type TimedObservation,
+} from '../definitions/activities.js';
 import { WATCH_QUEUE } from '../definitions/names.js';
 import type { Claim } from '../definitions/payloads.js';
 import type { OperationManager } from './manager.js';
@@ -34,15 +39,13 @@ export async function runAttempt(op: OperationManager): Promise<Observation> {
 /** Returns null while an earlier operation's attempt may run, because that attempt could undo a match. */
 export async function observeBeforeError(op: OperationManager): Promise<Observation | null> {
   if (op.fencing.blocked) return null;
-  const core = activities(op.settings.pacing, 'one last time before error');
   const limit = OBSERVE_BEFORE_ERROR_TIMEOUT_MS;
-  const observation = op.recordObservation(await core.look(inputOf(op), { resync: false, limit }));
+  const observation = op.recordObservation(await look(op, 'one last time before error', { resync: false, limit }));
   return op.stableFor ? untilStable(op, observation, limit) : observation;
 }
 
 export async function observeForResync(op: OperationManager): Promise<Observation> {
-  const core = activities(op.settings.pacing, 'at the real cluster');
-  return op.recordObservation(await core.look(inputOf(op, true), { resync: true, limit: RESYNC_TIMEOUT_MS }));
+  return op.recordObservation(await look(op, 'at the real cluster', { resync: true, limit: RESYNC_TIMEOUT_MS }));
 }
 
 /** Only the cluster workflow knows whether another group's attempt is in the way of a retry. */
@@ -75,11 +78,18 @@ async function untilStable(op: OperationManager, first: TimedObservation, limit:
     op.recordObservation({ ...observation, progress: { ...observation.progress, message } });
     const pause = Math.min(interval, stableFor - held);
     await sleep(pause, { summary: 'does the match hold?' });
-    const next = await activities(pacing, 'does the match hold?').look(inputOf(op), { resync: false, limit });
+    const next = await look(op, 'does the match hold?', { resync: false, limit });
     held += Math.max(pause, (next.at ?? 0) - (observation.at ?? Infinity));
     observation = next;
   }
   return op.recordObservation(observation);
+}
+
+/** The core may accept the start meanwhile. A read from before that cannot show that the attempt has ended. */
+async function look(op: OperationManager, summary: string, options: ObserveOptions): Promise<TimedObservation> {
+  const { started } = op.fencing.state;
+  const observation = await activities(op.settings.pacing, summary).look(inputOf(op, options.resync), options);
+  return started ? observation : { ...observation, running: true };
 }
 
 function stopInherited(op: OperationManager): Promise<void> {

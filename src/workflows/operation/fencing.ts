@@ -1,6 +1,7 @@
 // Never two attempts at once. This file alone decides which tokens may still run, and it stops them.
 import { TimeoutFailure } from '@temporalio/common';
 import { ActivityFailure, isCancellation } from '@temporalio/workflow';
+import type { Observation } from '../../rule/judge.js';
 import { removesCluster } from '../../rule/kinds.js';
 import { type Operation, tokenOf } from '../../rule/operation.js';
 import type { Pacing } from '../../rule/policy.js';
@@ -37,9 +38,9 @@ export class Fencing {
     this.current.started = accepted;
   }
 
-  /** Whether the core, at the last observation, said that the current attempt has not ended. */
-  recordRunning(running: boolean): void {
-    this.running = running;
+  /** Only a match shows that the attempt has ended. A read that failed can arrive together with the match that wins. */
+  recordObservation({ verdict, running = false }: Observation): void {
+    this.running = running || verdict !== 'matches';
   }
 
   /** A restart has a new token, which the core has not accepted yet. */

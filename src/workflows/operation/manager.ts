@@ -116,9 +116,9 @@ export class OperationManager {
   recordObservation(observation: TimedObservation): Observation {
     // After a Temporal worker dies, the workflow's clock can still show the workflow task before the observation.
     this.lastObservedAt = Math.max(Date.now(), observation.at ?? 0);
-    const { progress, observed, running = false } = observation;
+    const { progress, observed } = observation;
     if (this.input.version) {
-      this.fencing.recordRunning(running);
+      this.fencing.recordObservation(observation);
       if (observed) this.lastRead = mergeObserved(this.lastRead, observed);
       const shown = this.operation.progress;
       if (sameCounts(progress, shown) && progress.message !== shown.message) this.backOffMessages();
