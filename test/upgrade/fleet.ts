@@ -181,7 +181,12 @@ export class Fleet {
       },
       // Its attempt still runs, and the cluster's next operation has to stop it.
       terminated: async (_name, operation) => {
-        await temporal.workflow.getHandle(operation.workflowId).terminate();
+        const handle = temporal.workflow.getHandle(operation.workflowId);
+        // If the history ended in an observation that no task has taken, only 0.1's query would show that observation.
+        await eventually(async () => {
+          expect((await handle.describe()).memo).toMatchObject({ operation: { progress: { total: 5 } } });
+        });
+        await handle.terminate();
         await api.until(operation, 'canceled');
       },
       continued: async (name, operation) => {
