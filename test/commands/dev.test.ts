@@ -100,6 +100,19 @@ describe('dogwatch dev', () => {
     expect((await fetch(`${other.api}/readyz`)).status).toBe(200);
   });
 
+  test('a Temporal that exits at its start, as it does when a port was taken, gets three tries', async () => {
+    const dataDir = await scratchFolder();
+    const program = join(dataDir, 'temporal');
+    await writeFile(program, '#!/bin/sh\necho "$@" >> "$0.starts"\nexit 1\n', { mode: 0o755 });
+
+    const dev = dogwatch(['dev', '--port', '0', '--data-dir', dataDir], { DOGWATCH_TEMPORAL: program });
+    const { exitCode, stderr } = await dev.exit;
+    expect(stderr).toBe(`error: Temporal did not start. Its output is in ${join(dataDir, 'temporal.log')}.`);
+    expect(exitCode).toBe(1);
+    const ports = (await readFile(`${program}.starts`, 'utf8')).match(/ --port=\d+/g);
+    expect(new Set(ports).size).toBe(3);
+  });
+
   test('an unrelated process in the pid file is not killed, and Ctrl-C during the start leaves nothing behind', async () => {
     const dataDir = await scratchFolder();
     const unrelated = execa('sleep', ['120'], { reject: false });

@@ -25,11 +25,13 @@ interface Setup {
 export async function startDevServer(lifecycle: Lifecycle, setup: Setup): Promise<DevServer> {
   const { pidFile, logFile } = filesIn(setup.dataDir);
   await killOrphan(pidFile, databaseArgs(setup.dataDir).join(' '));
-  // Another program may bind a default port after `freePort` has found it free. The second try avoids the default
-  // ports.
-  const server = (await launch(lifecycle, setup, { grpc: 7233, ui: 8233 })) ?? (await launch(lifecycle, setup, {}));
-  if (!server) throw new StartError(`Temporal did not start. Its output is in ${logFile}.`);
-  return server;
+  // A port can be taken after `freePort` has found it free: a default port by another Temporal that is starting, and
+  // any other port by a program that lets the kernel choose. So there are two more tries, without the default ports.
+  for (const defaultPorts of [{ grpc: 7233, ui: 8233 }, {}, {}]) {
+    const server = await launch(lifecycle, setup, defaultPorts);
+    if (server) return server;
+  }
+  throw new StartError(`Temporal did not start. Its output is in ${logFile}.`);
 }
 
 /**
