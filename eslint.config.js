@@ -52,6 +52,15 @@ export default defineConfig(
   { files: ['**/*.{ts,tsx}'], extends: [ts.configs.recommended] },
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   {
+    files: ['test/**', 'bench/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { name: 'get-port', message: 'Its port can be taken before it is bound. Use test/support/ports.ts.' },
+      ],
+    },
+  },
+  {
     files: ['src/**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },

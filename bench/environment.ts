@@ -2,11 +2,11 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { request } from 'undici';
 import { serverArgs } from '../src/cli/dev/dev-server.js';
 import { Dogwatch } from '../src/client/index.js';
 import { ManagedProcess } from '../test/support/managed-process.js';
+import { reservePort } from '../test/support/ports.js';
 import { temporalClient } from '../test/support/temporal-client.js';
 import { createTemporalServer, untilServing } from '../test/support/temporal-server.js';
 import { type BenchCore, startBenchCore } from './core.js';
@@ -31,7 +31,7 @@ export async function withEnvironment<T>(measure: (environment: BenchEnvironment
 
 async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProcess[]) {
   const { address, server: temporal } = await createTemporalServer(serverArgs(dir));
-  const apiPort = await getPort();
+  const apiPort = await reservePort();
   const url = `http://127.0.0.1:${apiPort}`;
   const env = {
     TEMPORAL_ADDRESS: address,

@@ -6,12 +6,12 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import express from 'express';
-import getPort from 'get-port';
 import { pino } from 'pino';
 import { afterAll, describe, expect, test } from 'vitest';
 import { contractChecks } from '../../src/cores/conformance/checks.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { createStack } from '../support/stack.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -127,7 +127,7 @@ describe('--conformance, with no Temporal', () => {
 
 describe('dogwatch check, as each part of a deployment comes up', () => {
   test('each part that is down gets a line with its fix, and the other parts are still checked', async () => {
-    const down = { type: 'http', url: `http://127.0.0.1:${await getPort()}` };
+    const down = { type: 'http', url: `http://127.0.0.1:${await reservePort()}` };
     const cores = { down, locked: { ...main, tokenEnv: 'CORE_TOKEN' }, main, demo: { type: 'sandbox' } };
     expect(await check({ cores })).toMatchObject({
       exitCode: 1,
@@ -162,7 +162,7 @@ describe('dogwatch check, as each part of a deployment comes up', () => {
 
   test('a command core and a Cluster API core each have a line, with the fix for what is missing', async () => {
     const kubeconfig = {
-      clusters: [{ name: 'it', cluster: { server: `https://127.0.0.1:${await getPort()}` } }],
+      clusters: [{ name: 'it', cluster: { server: `https://127.0.0.1:${await reservePort()}` } }],
       users: [{ name: 'it', user: { token: 's3cret' } }],
       contexts: [{ name: 'it', context: { cluster: 'it', user: 'it' } }],
       'current-context': 'it',

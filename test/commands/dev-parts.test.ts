@@ -3,12 +3,12 @@
 import { readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import getPort from 'get-port';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from '../support/api.js';
 import { dogwatch, scratchFolder } from '../support/dev-process.js';
+import { reservePort } from '../support/ports.js';
 import { createStack } from '../support/stack.js';
 
 test('api and worker wait for Temporal, prepare an empty namespace, and share a sandbox', async () => {
@@ -43,8 +43,8 @@ test("the commands and health checks of compose's own services work outside Dock
     'temporal:7233': stack.address,
     'sandbox:': '127.0.0.1:',
     '0.0.0.0': '127.0.0.1',
-    '8080': String(await getPort()),
-    '9000': String(await getPort()),
+    '8080': String(await reservePort()),
+    '9000': String(await reservePort()),
     '/data': folder,
     '/etc/dogwatch.yaml': join(folder, 'dogwatch.yaml'),
     '${DOGWATCH_SPEED:-1}': '600',

@@ -1,10 +1,10 @@
 // The commands that are clients of the API, and a second API process, on the real product.
 import { resolve } from 'node:path';
 import { execa } from 'execa';
-import getPort from 'get-port';
 import { describe, expect, test } from 'vitest';
 import { Dogwatch } from '../../src/client/index.js';
 import { accepted, Api, eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
 const { stack, api, core, hung, failed } = await useScriptedStack({
@@ -24,7 +24,7 @@ describe('two API processes', () => {
   const after = ({ id, revision }, wait = 60) => `/v1/operations/${id}?after=${revision}&wait=${wait}`;
 
   test('a client sees its own write through another API process, which answers its waiters when it stops', async () => {
-    const port = await getPort();
+    const port = await reservePort();
     const second = stack.dogwatch('api', '--port', String(port));
     second.start();
     await stack.await(() => fetch(`http://127.0.0.1:${port}/healthz`));
@@ -205,7 +205,7 @@ describe('the command line', () => {
   test("prints the server's deadlines in the rule's minutes, and names an API that is not there", async () => {
     const { stdout } = await dogwatch('deadlines', '--add', '10', '--core', 'usual');
     expect(stdout).toMatch(/25 min +slowing +25 min.*35 min +pending +60 min.*45 min +error +105 min/s);
-    const url = `http://127.0.0.1:${await getPort()}`;
+    const url = `http://127.0.0.1:${await reservePort()}`;
     expect(await dogwatch('deadlines', '--url', url)).toMatchObject({
       exitCode: 1,
       stderr: expect.stringContaining(`Cannot reach Dogwatch at ${url}`),

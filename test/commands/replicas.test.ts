@@ -1,11 +1,11 @@
 // Two API processes and two Temporal workers on one Temporal.
-import getPort from 'get-port';
 import { beforeAll, expect, test } from 'vitest';
 import { accepted, Api, story } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
 const { stack, api, core, hung } = await useScriptedStack();
-const port = await getPort();
+const port = await reservePort();
 const other = new Api(`http://127.0.0.1:${port}`);
 let held;
 

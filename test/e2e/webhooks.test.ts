@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import getPort from 'get-port';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, expect, test } from 'vitest';
 import { accepted, eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack } from '../support/stack.js';
 
@@ -26,7 +26,7 @@ await once(receiver.listen(0, '127.0.0.1'), 'listening');
 const origin = `http://127.0.0.1:${(receiver.address() as any).port}`;
 
 const core = await startScriptedCore();
-const metricsPort = await getPort();
+const metricsPort = await reservePort();
 const stack = await createStack({
   env: { SECRET },
   workerFlags: ['--metrics-port', String(metricsPort)],

@@ -1,14 +1,14 @@
 // The sync, on one fleet. The tests run in order, and each leaves the fleet as the next one expects it.
-import getPort from 'get-port';
 import { expect, test } from 'vitest';
 import { eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
 /** The config's 10 minutes, at the stack's speed. */
 const INTERVAL_MS = 1000;
 const NAMES = ['steady', 'resized', 'broken', 'deleted', 'unreadable'];
 
-const [firstPort, secondPort] = [await getPort(), await getPort()];
+const [firstPort, secondPort] = [await reservePort(), await reservePort()];
 const { stack, api, core } = await useScriptedStack({
   config: { syncInterval: '10m' },
   workerFlags: ['--metrics-port', String(firstPort)],

@@ -1,9 +1,9 @@
-import getPort from 'get-port';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { accepted, eventually, expectProblem, story } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
-const metricsPort = await getPort();
+const metricsPort = await reservePort();
 const atWorker = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
 
 // At this speed, 100 minutes are 10 seconds: time enough to kill a process first.

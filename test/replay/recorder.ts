@@ -4,13 +4,13 @@ import { writeFile } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import express from 'express';
-import getPort from 'get-port';
 import { expect, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { loadConfig } from '../../src/config/config.js';
 import { KINDS } from '../../src/rule/kinds.js';
 import { PHASES } from '../../src/rule/status.js';
 import { Api, eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { RESTING, SPEED } from '../support/scripted-stack.js';
 import { createStack } from '../support/stack.js';
@@ -53,7 +53,7 @@ export async function startRecorder() {
   const webhooks = [{ url: `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`, secretEnv: 'HOOK_SECRET' }];
   const withOptions = ['--config', join(stack.dir, 'options.yaml')];
   await writeFile(withOptions[1], stringify({ ...config, autoResync: true, stableFor: '10m', webhooks }));
-  const port = await getPort();
+  const port = await reservePort();
   const optionsApi = new Api(`http://127.0.0.1:${port}`);
   await stack.startTemporal();
   for (const part of [

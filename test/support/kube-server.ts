@@ -4,11 +4,11 @@ import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import getPort from 'get-port';
 import { Agent, request } from 'undici';
 import { stringify } from 'yaml';
 import { eventually } from './api.js';
 import { ManagedProcess } from './managed-process.js';
+import { reservePort } from './ports.js';
 import { findProgram } from './programs.js';
 
 export async function startKubeServer() {
@@ -18,7 +18,7 @@ export async function startKubeServer() {
     await findProgram('kubectl'),
   ];
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-kube-'));
-  const [client, peer, port] = await Promise.all([getPort(), getPort(), getPort()]);
+  const [client, peer, port] = await Promise.all([reservePort(), reservePort(), reservePort()]);
   const [url, etcdUrl, peerUrl] = [
     `https://127.0.0.1:${port}`,
     `http://127.0.0.1:${client}`,

@@ -4,13 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import getPort from 'get-port';
 import { expect, inject } from 'vitest';
 import { stringify } from 'yaml';
 import { serverArgs } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { Api, eventually } from './api.js';
 import { inherited, ManagedProcess } from './managed-process.js';
+import { reservePort } from './ports.js';
 import { temporalClient } from './temporal-client.js';
 import { createNamespace, createTemporalServer, untilServing } from './temporal-server.js';
 
@@ -34,7 +34,7 @@ export async function createStack(options: StackOptions = {}) {
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-stack-'));
   const configFile = join(dir, 'config.yaml');
   await writeFile(configFile, stringify(config));
-  const [program, apiPort] = await Promise.all([findTemporal(), getPort()]);
+  const [program, apiPort] = await Promise.all([findTemporal(), reservePort()]);
   const shared = ownTemporal ? undefined : inject('sharedTemporal');
   const { address, server } = shared
     ? { address: shared }

@@ -1,17 +1,17 @@
 // Temporal's dev server for tests. As a Vitest global set-up, it starts one server that a project's test files share.
 import { randomUUID } from 'node:crypto';
 import { msToTs } from '@temporalio/common';
-import getPort from 'get-port';
 import pRetry from 'p-retry';
 import type { TestProject } from 'vitest/node';
 import { POLL_RATE_ARGS } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { ManagedProcess } from './managed-process.js';
+import { reservePort } from './ports.js';
 import { temporalClient } from './temporal-client.js';
 
 /** Starts nothing yet. */
 export async function createTemporalServer(flags: string[]) {
-  const [program, port] = await Promise.all([findTemporal(), getPort()]);
+  const [program, port] = await Promise.all([findTemporal(), reservePort()]);
   const command = [program, 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)];
   return { address: `127.0.0.1:${port}`, server: new ManagedProcess([...command, ...flags], {}) };
 }

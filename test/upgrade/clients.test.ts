@@ -1,9 +1,9 @@
 // Programs that were written against the release, on today's API.
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
-import getPort from 'get-port';
 import { expect, test } from 'vitest';
 import { Api, eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 import { released } from './release.js';
 
@@ -27,7 +27,7 @@ function containing(value: any) {
 }
 
 test("the OpenAPI document has every route and schema of the release's", async () => {
-  const port = await getPort();
+  const port = await reservePort();
   stack.build(released.main)('api', '--port', String(port)).start();
   const old = new Api(`http://127.0.0.1:${port}`);
   await stack.await(() => old.read('/healthz'));

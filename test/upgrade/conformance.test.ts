@@ -7,11 +7,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import express from 'express';
-import getPort from 'get-port';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { contractChecks } from '../../src/cores/conformance/checks.js';
 import { eventually } from '../support/api.js';
 import { ManagedProcess } from '../support/managed-process.js';
+import { reservePort } from '../support/ports.js';
 import { released } from './release.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -19,7 +19,7 @@ const FLASK_404 = '<!doctype html>\n<html lang=en>\n<title>404 Not Found</title>
 const failingParameters = { sandbox: { provision: 'fail' } };
 
 const dir = await mkdtemp(join(tmpdir(), 'dogwatch-old-core-'));
-const port = await getPort();
+const port = await reservePort();
 const oldUrl = `http://127.0.0.1:${port}`;
 const flags = ['--port', String(port), '--speed', '600', '--data-dir', dir];
 const oldSandbox = new ManagedProcess([process.execPath, released.main, 'sandbox', ...flags], {});

@@ -1,15 +1,15 @@
 // With the sync off, a cluster that the release's API creates stays 0.1's until today's API first writes to it.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { accepted, Api, eventually } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 import { released } from './release.js';
 
 const { stack, api, core } = await useScriptedStack();
-const [port, config] = [await getPort(), join(stack.dir, 'release.yaml')];
+const [port, config] = [await reservePort(), join(stack.dir, 'release.yaml')];
 await writeFile(config, stringify({ speed: 60, cores: { main: { type: 'http', url: core.url } } }));
 stack.build(released.main)('api', '--port', String(port), '--config', config).start();
 const old = new Api(`http://127.0.0.1:${port}`, {}, { earlierRelease: true });

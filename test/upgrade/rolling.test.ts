@@ -1,8 +1,8 @@
 // The rolling upgrade of docs/operating/upgrading.md, with both versions on one Temporal.
 import { execa } from 'execa';
-import getPort from 'get-port';
 import { expect, onTestFinished, test } from 'vitest';
 import { accepted, Api, eventually, story } from '../support/api.js';
+import { reservePort } from '../support/ports.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { createStack, MAIN } from '../support/stack.js';
 import { CORE_TYPES, failedTasks, Fleet, fleetConfig, kept } from './fleet.js';
@@ -13,7 +13,7 @@ test('at each step of a rolling upgrade, every API shows the same fleet and take
   const stack = await createStack({ config: fleetConfig(core.url) });
   onTestFinished(() => stack.close().finally(core.close));
   const temporal = stack.client;
-  const port = await getPort();
+  const port = await reservePort();
   const old = {
     http: new Api(`http://127.0.0.1:${port}`, {}, { earlierRelease: true }),
     api: stack.build(released.main)('api', '--port', String(port)),
