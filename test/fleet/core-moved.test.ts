@@ -2,7 +2,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { afterAll, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { accepted, story } from '../support/api.js';
+import { accepted, eventually, story } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
@@ -16,6 +16,11 @@ async function restartWith(url: string) {
   config.cores.main.url = url;
   await writeFile(stack.configFile, stringify(config));
   await stack.start();
+  // A task that went to the worker as it stopped is repeated after 10 s, and a write that waits for it gets 503.
+  for await (const { workflowId } of stack.client.workflow.list({ query: "ExecutionStatus = 'Running'" })) {
+    const handle = stack.client.workflow.getHandle(workflowId);
+    await eventually(async () => expect((await handle.describe()).raw.pendingWorkflowTask).toBeFalsy());
+  }
 }
 
 test('absence at another URL is `core-moved`, and a retry works once the core is pointed back', async () => {
