@@ -56,7 +56,7 @@ export async function readCluster(callCore: CallCore, cluster: ClusterAddress, o
   const facts = factsIn(answer);
   const lastPlace = options.known?.snapshot?.place;
   if (!facts && lastPlace !== undefined && lastPlace !== place) throw new CoreMoved(cluster.core);
-  return { answer, observed: { snapshot: snapshotOf(facts, at, facts ? place : lastPlace) } };
+  return { answer, observed: { snapshot: snapshotOf(facts, at, place, lastPlace) } };
 }
 
 /** Reads a cluster for its record, outside any attempt. `error` says why the read failed, if it did. */

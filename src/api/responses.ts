@@ -33,6 +33,7 @@ const observed = z.object({
       version: z.string().optional(),
       createdAt: time.optional(),
       place: z.string().optional().describe('A hash of where the config pointed when the cluster was last seen.'),
+      absentFrom: z.string().optional().describe('The same hash for this read, if it found the cluster absent.'),
     })
     .optional()
     .describe("The core's last answer."),

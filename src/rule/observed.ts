@@ -13,6 +13,8 @@ export interface Snapshot extends Pick<Facts, 'ready' | 'deleting' | 'version' |
   groups: Record<string, GroupCounts>;
   /** A hash of where the core's config pointed at the last read with facts. */
   place?: string;
+  /** The same hash for this read, if it found the cluster absent. */
+  absentFrom?: string;
 }
 
 export interface ObservedState {
@@ -21,8 +23,9 @@ export interface ObservedState {
   failedAt?: string;
 }
 
-export function snapshotOf(facts: Facts | null, at: number, place?: string): Snapshot {
-  if (!facts) return { at: iso(at), exists: false, ready: false, groups: {}, place };
+/** `place` is where this read looked, and `lastPlace` is where the reader knows the cluster to have been. */
+export function snapshotOf(facts: Facts | null, at: number, place?: string, lastPlace?: string): Snapshot {
+  if (!facts) return { at: iso(at), exists: false, ready: false, groups: {}, place: lastPlace, absentFrom: place };
   const { ready, deleting, version, createdAt } = facts;
   const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, countsOf(group)]));
   return { at: iso(at), exists: true, ready, groups, deleting, version, createdAt, place };
@@ -33,7 +36,8 @@ export function countsOf({ ready, total, desired }: GroupCounts): GroupCounts {
 }
 
 /** Reads arrive from several sides and out of order, so the one that began last wins. */
-export function mergeObserved(known: ObservedState = {}, read: ObservedState = {}): ObservedState {
+export function mergeObserved(held: ObservedState = {}, arrived: ObservedState = {}): ObservedState {
+  const [known, read] = [unlessMoved(held, arrived), unlessMoved(arrived, held)];
   const timeOf = (state: ObservedState): string => state.snapshot?.at ?? '';
   const newer = timeOf(read) >= timeOf(known) ? read : known;
   const failedAt = [known.failedAt ?? '', read.failedAt ?? ''].sort().at(-1) ?? '';
@@ -41,7 +45,14 @@ export function mergeObserved(known: ObservedState = {}, read: ObservedState = {
   return { ...(snapshot && { snapshot }), ...(failedAt > timeOf(newer) && { failedAt }) };
 }
 
-/** A reader that never saw the cluster does not know its place. */
+/** A reader that never saw the cluster cannot tell that it looked in the wrong place. Such a read has failed. */
+function unlessMoved(state: ObservedState, { snapshot: other }: ObservedState): ObservedState {
+  const { snapshot, failedAt } = state;
+  const moved = snapshot?.absentFrom && !snapshot.place && other?.place && other.place !== snapshot.absentFrom;
+  return moved ? { failedAt: failedAt ?? snapshot.at } : state;
+}
+
+/** A reader that never saw the cluster takes its place from one that did. */
 function withPlace(snapshot: Snapshot, place?: string): Snapshot {
   return !snapshot.place && place ? { ...snapshot, place } : snapshot;
 }

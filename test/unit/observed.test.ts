@@ -38,7 +38,7 @@ describe('what was read', () => {
 
   test('an absent cluster is counted as missing only if it was built', () => {
     const absent = (stage, place?) =>
-      countedHealth({ ...running(3), stage, observed: { snapshot: snapshotOf(null, 1, place) } });
+      countedHealth({ ...running(3), stage, observed: { snapshot: snapshotOf(null, 1, 'here', place) } });
     expect([absent('running'), absent('canceled', 'here')]).toEqual(['missing', 'missing']);
     expect([absent('unprovisioned', 'here'), absent('canceled')]).toEqual(['unknown', 'unknown']);
   });
@@ -53,6 +53,20 @@ describe('what was read', () => {
       expect(order.reduce(mergeObserved)).toEqual(late);
     }
     expect(mergeObserved(failed, early)).toEqual({ ...early, ...failed });
+  });
+
+  test('an absence elsewhere is a failed read in any order, also if its reader had not heard of the cluster', () => {
+    const seen = read(facts(3), 1);
+    const merged = (absent) => {
+      const both = [seen, { snapshot: absent }];
+      expect(both.toReversed().reduce(mergeObserved)).toEqual(both.reduce(mergeObserved));
+      return both.reduce(mergeObserved);
+    };
+    expect(merged(snapshotOf(null, 2, 'elsewhere'))).toEqual({ ...seen, failedAt: iso(2) });
+    expect(merged(snapshotOf(null, 0, 'elsewhere'))).toEqual(seen);
+    expect(healthOf(merged(snapshotOf(null, 2, 'here')))).toBe('missing');
+    // This reader saw the cluster at its new place, so the older sighting does not count against it.
+    expect(healthOf(merged(snapshotOf(null, 2, 'elsewhere', 'elsewhere')))).toBe('missing');
   });
 
   test("a group's workers follow it only to where it stands settled", () => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { readCluster } from '../../src/activities/read.js';
 import { UnprovenAbsence } from '../../src/cores/core.js';
+import { healthOf, mergeObserved } from '../../src/rule/observed.js';
 
 const FACTS = { ready: true, groups: {} };
 const PAGE = new UnprovenAbsence('a 404 page');
@@ -45,4 +46,12 @@ test('absence proves nothing in another place than the last facts, and new facts
   await expect(read([null, null], { core: there, known: absent })).rejects.toMatchObject({ code: 'core-moved' });
   const { observed: found } = await read([FACTS], { core: there, known });
   expect(await read([null, null], { core: there, known: found })).toMatchObject({ exists: false });
+});
+
+test('a reader that has not heard of the cluster yet cannot make it missing from another place', async () => {
+  const [here, there] = ['here', 'there'].map((place) => ({ place: () => place }));
+  const { observed } = await read([FACTS], { core: here });
+  const seen = { snapshot: { ...observed.snapshot!, at: new Date(0).toISOString() } };
+  const healthAfter = async (core) => healthOf(mergeObserved(seen, (await read([null, null], { core })).observed));
+  expect([await healthAfter(there), await healthAfter(here)]).toEqual(['unknown', 'missing']);
 });
