@@ -4,6 +4,7 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 
 const DEFINITIONS = 'workflows/definitions';
+const CORE_CONTRACT = ['cores/core', 'cores/inspect'];
 
 /** Which folders of src/ each folder may import. Only cli/ may import them all. */
 const MAY_IMPORT = {
@@ -16,13 +17,14 @@ const MAY_IMPORT = {
   config: ['rule', 'cores/registry'],
   sandbox: ['rule'],
   metrics: ['rule', DEFINITIONS],
-  activities: ['rule', DEFINITIONS, 'concurrency', 'config', 'cores/core', 'metrics', 'temporal'],
+  activities: ['rule', DEFINITIONS, 'concurrency', 'config', ...CORE_CONTRACT, 'metrics', 'temporal'],
   service: ['rule', DEFINITIONS, 'concurrency', 'process', 'temporal'],
+  discovery: ['rule', DEFINITIONS, 'config', ...CORE_CONTRACT, 'service'],
   worker: [
-    ...['rule', DEFINITIONS, 'concurrency', 'process', 'config', 'cores/core'],
-    ...['activities', 'metrics', 'service', 'temporal'],
+    ...['rule', DEFINITIONS, 'concurrency', 'process', 'config', ...CORE_CONTRACT],
+    ...['activities', 'discovery', 'metrics', 'service', 'temporal'],
   ],
-  api: ['rule', 'concurrency', 'process', 'config', 'cores/core', 'service'],
+  api: ['rule', 'concurrency', 'process', 'config', ...CORE_CONTRACT, 'service'],
   client: ['rule', 'concurrency', 'api'],
   console: ['rule', 'client'],
 };

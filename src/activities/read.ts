@@ -1,7 +1,7 @@
 // How every activity reads a cluster, and what it takes to believe that the cluster is absent.
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Core, UnprovenAbsence } from '../cores/core.js';
+import { placeOf } from '../cores/inspect.js';
 import { type Answer, factsIn, type Reason } from '../rule/facts.js';
 import { type ObservedState, snapshotOf } from '../rule/observed.js';
 import { iso } from '../rule/time.js';
@@ -47,10 +47,7 @@ export async function readCluster(callCore: CallCore, cluster: ClusterAddress, o
     { name: 'observe', timeoutMs: options.timeoutMs },
     async (core, signal) => ({
       answer: await confirmedAnswer(core, cluster, options, signal),
-      place: createHash('sha256')
-        .update((await core.place?.()) ?? '')
-        .digest('base64url')
-        .slice(0, 12),
+      place: await placeOf(core),
     }),
   );
   const facts = factsIn(answer);
@@ -91,10 +88,8 @@ async function confirmedAnswer(
     }
   }
 
-  let answer = await readOnce(direct);
+  const answer = await readOnce(direct);
   if (factsIn(answer) || mayBeAbsent) return answer;
-  if (core.batchesReads && !direct) answer = await readOnce(true);
-  if (factsIn(answer)) return answer;
   await sleep(PAUSE_BETWEEN_ABSENCES_MS, undefined, { signal });
   return readOnce(true);
 }

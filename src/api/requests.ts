@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LABEL_PREFIX, LIMITS, nestsWithin } from '../rule/limits.js';
-import { CLUSTER_STATUSES, STATUSES, TRIGGERS } from '../rule/status.js';
+import { CLUSTER_STATUSES, REQUEST_TRIGGERS, STATUSES } from '../rule/status.js';
 
 const name = z
   .string()
@@ -76,7 +76,7 @@ export const scaleRequest = z
   .strictObject({
     group: name.optional().describe('May be left out when the cluster has one group.'),
     workers: size.describe("The absolute size, within the group's min and max."),
-    trigger: z.enum(TRIGGERS).default('manual'),
+    trigger: z.enum(REQUEST_TRIGGERS).default('manual'),
     supersede: z
       .boolean()
       .default(false)

@@ -21,6 +21,7 @@ const groupCounts = z.object({
   total: count,
   desired: count.optional().describe('The size that the core is working towards, if it says.'),
 });
+const groupBounds = z.object({ min: count, max: count, autoscaled: z.boolean().optional() });
 
 const observed = z.object({
   snapshot: z
@@ -28,10 +29,12 @@ const observed = z.object({
       at: time,
       exists: z.boolean(),
       ready: z.boolean(),
-      groups: z.record(z.string(), groupCounts),
+      provisioned: z.boolean().optional(),
+      groups: z.record(z.string(), groupCounts.extend(groupBounds.partial().shape)),
       deleting: z.boolean().optional(),
       version: z.string().optional(),
       createdAt: time.optional(),
+      deletedAt: time.optional(),
       place: z.string().optional().describe('A hash of where the config pointed when the cluster was last seen.'),
       absentFrom: z.string().optional().describe('The same hash for this read, if it found the cluster absent.'),
     })
@@ -75,6 +78,8 @@ export const operation = z.object({
   core: z.string().optional(),
   finishedAt: time.nullable().optional(),
   stopping: z.boolean().optional().describe('The operation is canceled, and its attempt has not stopped yet.'),
+  readOnly: z.boolean().optional().describe('The operation follows a change made at the core, and sends it no job.'),
+  clockStartedAt: time.optional().describe('When the clock began, if it was taken over from an earlier operation.'),
   observed: observed.optional().describe('What the operation last read from the core.'),
   stale,
 }) satisfies z.ZodType<MaybeStale<Operation>>;
@@ -98,9 +103,7 @@ export const cluster = z.object({
       name: z.string(),
       workers: count.describe('The size at which the group last stood settled.'),
       ...groupCounts.partial().shape,
-      min: count,
-      max: count,
-      autoscaled: z.boolean().optional(),
+      ...groupBounds.shape,
     }),
   ),
   operation: operation.nullable().describe('The worst of `operations`.'),

@@ -192,8 +192,11 @@ function provisionOrder(
   const { name, version, parameters, workers = 0 } = request;
   const [core, driver] = chooseCore([...cores], request.core);
   const groups = request.groups ?? [{ name: 'default', workers, min: 0, max: LIMITS.workers }];
-  if (groups.some((group) => group.autoscaled) && !driver.desiredSizes) {
-    throw new ApiError('invalid', `groups: core "${core}" has no autoscaler to hand a group to`);
+  if (groups.some((group) => group.autoscaled) && !driver.list) {
+    throw new ApiError(
+      'invalid',
+      `groups: core "${core}" lacks the feature "list", so it cannot have an autoscaled group`,
+    );
   }
   return { kind: 'provision', name, core, version, parameters, groups };
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { DNS_LABEL } from '../rule/limits.js';
 import { ConfigError, mapAll } from './fields/config-error.js';
+import { tenantName } from './fields/fleet.js';
 import { secretIn, variableName } from './fields/secrets.js';
 
 /** Each role may do everything that the roles before it may do. */
@@ -8,8 +8,6 @@ export const ROLES = ['viewer', 'autoscaler', 'operator'] as const;
 export type Role = (typeof ROLES)[number];
 
 const RATE_MESSAGE = 'must be a whole number, 1 or more';
-
-export const tenantName = z.string().regex(DNS_LABEL, 'must be a DNS label: at most 63 of a-z, 0-9 and inner hyphens');
 
 const token = z.strictObject({
   name: z.string().regex(/^[\w.@-]{1,100}$/, 'must be 1 to 100 letters, digits and . _ @ -'),

@@ -1,10 +1,13 @@
 // The contract between Dogwatch and a provisioner. A core starts and stops work and reports facts. It never decides a
 // status.
-import type { Answer, Failure, GroupSpec, Sizes } from '../rule/facts.js';
+import type { Answer, Facts, Failure, GroupSpec, Sizes } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
-  /** URL-safe. A cluster that is deleted and created again under the same name gets a new id. */
+  /**
+   * The id by which the core knows the cluster. Dogwatch gives a UUID to each cluster that it creates. An adopted
+   * cluster has its `externalId` here, which may be any text.
+   */
   id: string;
   tenant: string;
   name: string;
@@ -25,15 +28,24 @@ export interface Job {
   spec: { groups: Record<string, GroupSpec> };
   /** The groups whose size belongs to an autoscaler at the core. A core never writes their size. */
   autoscaled?: Record<string, { min: number; max: number }>;
+  /** The cluster was adopted from a core that reported no `parameters`, so the job's empty ones mean nothing. */
+  adopted?: true;
 }
 
-/** The size that an autoscaler at the core wants for a group. */
-export interface DesiredSize {
-  cluster: ClusterRef;
-  group: string;
-  workers: number;
-  /** Grows with each change of this group's size. */
-  sequence: number;
+/** One cluster in a core's list. Its name and tenant are the core's own words, and may be any text. */
+export interface ListItem {
+  /** A cluster that Dogwatch created is listed under the id that Dogwatch gave it. */
+  id: string;
+  name: string;
+  tenant?: string;
+  /** What an ordinary observation would show. */
+  facts: Facts;
+}
+
+export interface Listing {
+  items: ListItem[];
+  /** Says what was left out, and why. One malformed item does not hide the others. */
+  problems: string[];
 }
 
 export interface Call {
@@ -44,7 +56,7 @@ export interface Call {
 export interface ObserveCall extends Call {
   /** True if the observation decides a retry. It must then show the real cluster, and not a cached status. */
   resync: boolean;
-  /** True if the answer must not come from a list that many clusters share. A resync is always direct. */
+  /** True if the answer must not come from the shared list. A resync is always direct, and so is a core's own method. */
   direct?: boolean;
 }
 
@@ -55,9 +67,6 @@ export interface Core {
    * cluster was last seen in another place. Only a hash of it is stored.
    */
   place?(): string | Promise<string>;
-
-  /** True if an observation that is not `direct` comes from a shared list, where absence proves nothing. */
-  readonly batchesReads?: boolean;
 
   /**
    * Begins the work and returns without waiting for it. A token that was seen before, even by `stop`, starts nothing.
@@ -79,8 +88,14 @@ export interface Core {
   /** Returns null if the core has no kubeconfig for this cluster. */
   kubeconfig?(cluster: ClusterRef, call: Call): Promise<string | null>;
 
-  /** Every autoscaled group of every cluster. Only a core that has this method accepts autoscaled groups. */
-  desiredSizes?(call: Call): Promise<DesiredSize[]>;
+  /** The feature `list`: every cluster that exists. It throws unless it has read every page. */
+  list?(call: Call): Promise<Listing>;
+
+  /**
+   * For a core on which one cluster has several ids: the id under which `list` gives it, or null if it is absent.
+   * Adoption stores that id, so that a cluster has one record.
+   */
+  identify?(externalId: string, call: Call): Promise<string | null>;
 
   /**
    * For a core that keeps its state in a folder: a random id that is created once and stored there. Two Temporal
@@ -99,7 +114,6 @@ export interface CoreContext {
   /** The config file's folder, from which relative paths start. */
   baseDir: string;
   dataDir: string;
-  pollInterval: number;
   /** Where this process serves the sandbox, if it does. */
   sandboxUrl?: string;
 }

@@ -1,6 +1,6 @@
 // Keeps credentials out of what a core says, which is shown to users and stored in Temporal.
-import type { Answer, Failure } from '../rule/facts.js';
-import { type Core, FailedWithoutFacts, StartRefused } from './core.js';
+import type { Answer, Facts, Failure, GroupFacts } from '../rule/facts.js';
+import { type Call, type Core, FailedWithoutFacts, type Listing, StartRefused } from './core.js';
 import { blankCredentials } from './credential-shapes.js';
 
 export type Redact = (text: string) => string;
@@ -8,7 +8,8 @@ export type Redact = (text: string) => string;
 /** Blanks well-known credentials in the core's messages, failures and errors. A kubeconfig passes unchanged. */
 export function withRedaction(core: Core): Core {
   const kubeconfig = core.kubeconfig?.bind(core);
-  const desiredSizes = core.desiredSizes?.bind(core);
+  const list = core.list?.bind(core);
+  const identify = core.identify?.bind(core);
   const place = core.place?.bind(core);
   const stateFolderId = core.stateFolderId?.bind(core);
   return {
@@ -18,7 +19,8 @@ export function withRedaction(core: Core): Core {
     stop: guarded((cluster, token, call) => core.stop(cluster, token, call)),
     check: guarded(async (call) => blankCredentials(await core.check(call))),
     ...(kubeconfig && { kubeconfig: guarded(kubeconfig) }),
-    ...(desiredSizes && { desiredSizes: guarded(desiredSizes) }),
+    ...(list && { list: guarded(async (call: Call) => redactListing(await list(call), blankCredentials)) }),
+    ...(identify && { identify: guarded(identify) }),
     ...(place && { place: guarded(place) }),
     ...(stateFolderId && { stateFolderId: guarded(stateFolderId) }),
   };
@@ -28,9 +30,25 @@ export function withRedaction(core: Core): Core {
 export function redactAnswer(answer: Answer, redact: Redact): Answer {
   if (!answer) return null;
   if ('absent' in answer) return { ...answer, failure: redactFailure(answer.failure, redact) };
-  const { message, failure, failures } = answer;
+  return redactFacts(answer, redact);
+}
+
+export function redactListing({ items, problems }: Listing, redact: Redact): Listing {
   return {
-    ...answer,
+    items: items.map((item) => ({ ...item, facts: redactFacts(item.facts, redact) })),
+    problems: problems.map((problem) => redact(problem)),
+  };
+}
+
+function redactFacts(facts: Facts, redact: Redact): Facts {
+  const { message, failure, failures } = facts;
+  const groups = Object.entries(facts.groups).map(([name, group]): [string, GroupFacts] => [
+    name,
+    group.message ? { ...group, message: redact(group.message) } : group,
+  ]);
+  return {
+    ...facts,
+    groups: Object.fromEntries(groups),
     ...(message && { message: redact(message) }),
     ...(failure && { failure: redactFailure(failure, redact) }),
     ...(failures && { failures: failures.map((each) => redactFailure(each, redact)) }),

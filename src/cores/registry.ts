@@ -10,31 +10,42 @@ import { commandCore } from './command/core.js';
 import type { Core, CoreContext, Cores } from './core.js';
 import { httpSchema } from './http/config.js';
 import { openHttpCore } from './http/core.js';
+import { withoutWrites } from './read-only.js';
 import { withRedaction } from './redaction.js';
 import { sandboxSchema } from './sandbox/config.js';
 import { sandboxCore } from './sandbox/core.js';
+import { withSharedList } from './shared-list.js';
 
-export const coreSchema = z.discriminatedUnion('type', [httpSchema, sandboxSchema, clusterApiSchema, commandSchema]);
+const anyCoreSchema = z.discriminatedUnion('type', [httpSchema, sandboxSchema, clusterApiSchema, commandSchema]);
+
+export const coreSchema = anyCoreSchema.refine((config) => !config.discover || featuresOf(config).includes('list'), {
+  path: ['discover'],
+  message: 'needs a core that can list its clusters. Add "list" to its features',
+});
 
 /** `timeouts` holds only what the config file says. The effective timeouts are in the policy. */
-export type CoreConfig = z.output<typeof coreSchema>;
+export type CoreConfig = z.output<typeof anyCoreSchema>;
 
 interface CoreType<Config> {
   /** Does not call the core. Throws a `ConfigError` when the environment lacks something that the config names. */
   open(config: Config, context: CoreContext): Core;
   features(config: Config): Feature[];
+  /** The restart of an autoscale sends a job, because this core can replace the machines that never joined. */
+  restartsAutoscales?: boolean;
   /** What `dogwatch check` advises when the core cannot be reached. */
   unreachableHint?: string;
 }
 
+const BUILT_IN_FEATURES: Feature[] = ['list', 'concurrent-groups'];
 const declaredFeatures = ({ features }: { features?: Feature[] | null }): Feature[] => [...new Set(features)];
 
 export const CORE_TYPES: { [Config in CoreConfig as Config['type']]: CoreType<Config> } = {
   http: { open: openHttpCore, features: declaredFeatures, unreachableHint: 'Start it, or check the url.' },
-  sandbox: { open: (_config, context) => sandboxCore(context), features: () => ['concurrent-groups'] },
+  sandbox: { open: (_config, context) => sandboxCore(context), features: () => BUILT_IN_FEATURES },
   'cluster-api': {
     open: clusterApiCore,
-    features: () => ['concurrent-groups'],
+    features: () => BUILT_IN_FEATURES,
+    restartsAutoscales: true,
     unreachableHint: 'Check that it runs, and the server and certificate in the kubeconfig.',
   },
   command: { open: commandCore, features: declaredFeatures },
@@ -59,7 +70,8 @@ export function openCore({ baseDir, policy }: CoresConfig, [name, config]: Named
   const { dataDir, sandboxUrl } = options;
   const type: CoreType<CoreConfig> = CORE_TYPES[config.type];
   const { pollInterval } = policy.pacing;
-  return withRedaction(type.open(config, { name, baseDir, dataDir, sandboxUrl, pollInterval }));
+  const core = withRedaction(type.open(config, { name, baseDir, dataDir, sandboxUrl }));
+  return withSharedList(config.readOnly ? withoutWrites(core, name) : core, pollInterval);
 }
 
 export function featuresOf(config: CoreConfig): Feature[] {

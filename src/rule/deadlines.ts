@@ -1,6 +1,6 @@
 // Where every deadline is computed.
 import { byKind, type Kind, KIND_RULES, type KindTimeouts } from './kinds.js';
-import type { Phase } from './status.js';
+import { type Phase, PHASES } from './status.js';
 import { iso } from './time.js';
 
 /** How long each phase lasts, in milliseconds. */
@@ -24,4 +24,9 @@ export function phasesFor(kind: Kind, addedWorkers: number, timeouts: Timeouts):
 export function deadlinesFrom(start: number, { slowing, pending, error }: Phases): Deadlines {
   const after = (duration: number): string => iso(start + Math.round(duration));
   return { slowing: after(slowing), pending: after(slowing + pending), error: after(slowing + pending + error) };
+}
+
+/** The last phase that has ended by this time, if any. */
+export function statusAt(deadlines: Deadlines, time: number): Phase | undefined {
+  return PHASES.findLast((phase) => Date.parse(deadlines[phase]) <= time);
 }

@@ -1,7 +1,7 @@
 // What a core reports about a cluster, and what it can do.
 
 /** What a core may declare beyond starting, observing and stopping. */
-export const FEATURES = ['concurrent-groups'] as const;
+export const FEATURES = ['list', 'concurrent-groups'] as const;
 export type Feature = (typeof FEATURES)[number];
 
 /** Worker nodes by group name. */
@@ -14,10 +14,24 @@ export interface GroupCounts {
   desired?: number;
 }
 
-export interface GroupFacts extends GroupCounts {
+/** What a record keeps of a group's facts. */
+export interface GroupState extends GroupCounts {
   min?: number;
   max?: number;
+  /** An autoscaler at the core sets `desired`. */
+  autoscaled?: boolean;
+}
+
+export interface GroupFacts extends GroupState {
+  /** The nodes at the wanted version. */
+  upToDate?: number;
   parameters?: Record<string, unknown>;
+  /** What holds this group up. Only an operation on this group shows it. */
+  message?: string;
+  /** The core has yet to act on the group's size, so counts that match prove nothing. */
+  reconciling?: boolean;
+  /** Says that the core does not work on this group for now. A restart is then refused. */
+  paused?: string;
 }
 
 /** A group as a job wants it. */
@@ -39,8 +53,14 @@ export type Failure = Reason & { token: string };
 /** What a core reports about a cluster that exists. */
 export interface Facts {
   ready: boolean;
+  /** The cluster has been up once, whatever `ready` says now. */
+  provisioned?: boolean;
+  /** Nothing about the cluster as a whole holds up a scale, which then neither waits for `ready` nor shows `message`. */
+  scalable?: boolean;
   groups: Record<string, GroupFacts>;
   message?: string | null;
+  /** Says that the core does not work on this cluster for now. A restart is then refused. */
+  paused?: string;
   failure?: Failure | null;
   /** Counts beside `failure`, for a core that runs several attempts at once. */
   failures?: Failure[];
@@ -51,6 +71,10 @@ export interface Facts {
   version?: string;
   desiredVersion?: string;
   createdAt?: string;
+  /** When the deletion was requested. */
+  deletedAt?: string;
+  /** What the cluster was made with. Adoption stores them for later jobs. */
+  parameters?: Record<string, unknown>;
 }
 
 /** The cluster is absent, because an attempt failed and was rolled back. */
@@ -82,6 +106,10 @@ export function groupIn<T extends GroupCounts>(
 /** The size that the core is working towards, as far as it says. */
 export function sizeOf({ total, desired }: GroupCounts): number {
   return desired ?? total;
+}
+
+export function sizesOf({ groups }: { groups: Record<string, GroupCounts> }): Sizes {
+  return Object.fromEntries(Object.entries(groups).map(([name, group]) => [name, sizeOf(group)]));
 }
 
 export function isSettled(group: GroupCounts): boolean {

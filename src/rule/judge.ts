@@ -10,6 +10,7 @@ import {
   type Reason,
   type Sizes,
   sizeOf,
+  sizesOf,
   sum,
 } from './facts.js';
 import { type Kind, KIND_RULES, removesCluster } from './kinds.js';
@@ -30,6 +31,8 @@ export interface Goal {
   token: string;
   /** The `total` at submission of each group whose size the attempt writes. It gives the operation its direction. */
   from?: Sizes;
+  /** The operation follows a change that was made elsewhere, and this attempt sends no job. */
+  readOnly?: boolean;
 }
 
 type Verdict =
@@ -54,8 +57,10 @@ export type Observation = Verdict & {
  * A watched attempt that reports a failure has failed, whatever the counts say. A resync asks only whether there is
  * anything left to do, so for a resync a match wins, and a group that has gone past its target matches too.
  */
-export function judge(answer: Answer, goal: Goal, resync: boolean): Observation {
+export function judge(answer: Answer, given: Goal, resync: boolean): Observation {
   const facts = factsIn(answer);
+  // A provision that was ordered elsewhere can be changed there, so it aims at whatever the core wants now.
+  const goal = facts && given.readOnly && given.kind === 'provision' ? { ...given, target: sizesOf(facts) } : given;
   const awaited = awaitedIn(facts, goal, resync);
   const failure = resync && !awaited ? undefined : failureOf(answer, goal.token);
   const progress = progressOf(facts, goal, failure ? null : awaited);
@@ -73,9 +78,14 @@ function notesForRetry(facts: Facts | null, goal: Goal, matches: boolean): Pick<
   return harm ? { harm } : {};
 }
 
+export function harmOfRestart(facts: Facts | null, goal: Goal): Reason | null {
+  if (!facts || goal.readOnly) return null;
+  const paused = facts.paused ?? Object.keys(goal.target).flatMap((name) => groupIn(facts, name).paused ?? [])[0];
+  return paused ? reasonOf({ code: 'paused', message: `${paused} Resume it, and retry.` }) : harmToSizes(facts, goal);
+}
+
 /** A restart may not remove more nodes than the order did, nor add nodes where the order removed them. */
-export function harmOfRestart(facts: Facts | null, { kind, target, from = {} }: Goal): Reason | null {
-  if (!facts) return null;
+function harmToSizes(facts: Facts, { kind, target, from = {} }: Goal): Reason | null {
   for (const [name, before] of Object.entries(from)) {
     const { total } = groupIn(facts, name);
     const size = target[name] ?? before;
@@ -143,8 +153,13 @@ function awaitedIn(facts: Facts | null, goal: Goal, resync: boolean): string | n
     const wanted = KIND_RULES[goal.kind].followsAutoscaler ? Math.max(size, group.desired ?? 0) : size;
     const arrived = group.total === wanted || (resync && isPast(group.total, name, goal));
     if (!arrived || !isSettled(group)) return awaitedInGroup(name, group, wanted);
+    if (group.reconciling) return `the core to act on the size of group "${name}"`;
   }
-  return facts.ready ? null : 'the core to report the cluster as ready';
+  return facts.ready || isScalable(facts, goal) ? null : 'the core to report the cluster as ready';
+}
+
+function isScalable(facts: Facts, { kind }: Pick<Goal, 'kind'>): boolean {
+  return KIND_RULES[kind].scope === 'group' && facts.scalable === true;
 }
 
 function isPast(total: number, name: string, { kind, target, from = {} }: Goal): boolean {
@@ -171,6 +186,16 @@ function progressOf(facts: Facts | null, { kind, target }: Goal, awaited: string
     ready: sum(groups.map((group) => group.ready)),
     total: sum(groups.map((group) => group.total)),
     wanted: sum(Object.values(target)),
-    message: facts?.message ? truncate(facts.message) : awaited && `Waiting for ${awaited}.`,
+    message: (facts && coreMessageOn(facts, { kind, target })) || (awaited && `Waiting for ${awaited}.`),
   };
+}
+
+/** What the core says about this operation, and about no other group. Empty if it says nothing. */
+export function coreMessageOn(facts: Facts, goal: Pick<Goal, 'kind' | 'target'>): string {
+  const ofGroups = Object.keys(goal.target).flatMap((name) => {
+    const { paused, message } = groupIn(facts, name);
+    return [paused, message];
+  });
+  const lines = [facts.paused, isScalable(facts, goal) ? null : facts.message, ...ofGroups];
+  return truncate([...new Set(lines.filter(Boolean))].join('\n'));
 }

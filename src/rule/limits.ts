@@ -2,6 +2,8 @@ export const LIMITS = {
   bodyBytes: 64 * 1024,
   groups: 100,
   workers: 5000,
+  /** Characters of the id by which a core knows an adopted cluster. */
+  externalId: 400,
   /** Levels of nesting in a cluster's parameters. */
   parameterDepth: 32,
   /** Events that an operation keeps: the first, and the latest. */
@@ -17,6 +19,8 @@ export const LIMITS = {
 } as const;
 
 export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
+/** The tenant of a staff token, and of a list that covers every tenant. */
+export const ALL_TENANTS = '*';
 export const LABEL_PREFIX = /^[a-z0-9-]{0,63}$/;
 
 export function truncate(text: string, length: number = LIMITS.message): string {

@@ -46,6 +46,10 @@ export interface Operation {
   finishedAt?: string | null;
   /** The operation is canceled, and its attempt has neither stopped nor been handed to the next operation to stop. */
   stopping?: boolean;
+  /** The operation follows a change that was made at the core, and its current attempt sends no job. */
+  readOnly?: boolean;
+  /** When the clock began, if the operation took it over from an earlier one. A restart begins a clock of its own. */
+  clockStartedAt?: string;
   /** What the operation last read from the core. A change of this alone is not a new revision. */
   observed?: ObservedState;
 }

@@ -1,4 +1,6 @@
-export const TRIGGERS = ['manual', 'autoscale'] as const;
+/** The triggers that a request may name. */
+export const REQUEST_TRIGGERS = ['manual', 'autoscale'] as const;
+export const TRIGGERS = [...REQUEST_TRIGGERS, 'external'] as const;
 export type Trigger = (typeof TRIGGERS)[number];
 
 /** The three phases in order. Each is named for the status that an operation enters when the phase ends. */

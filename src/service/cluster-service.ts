@@ -5,6 +5,7 @@ import type { ClusterStatus, Status } from '../rule/status.js';
 import type { Cluster } from '../rule/view.js';
 
 export interface Caller {
+  /** A list or a count may be for `ALL_TENANTS`. */
   tenant: string;
   /** The name of the API token. */
   by?: string;

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { applyOperation, type ClusterRecord, operationsOf, statusOf } from '../rule/cluster.js';
 import { KINDS } from '../rule/kinds.js';
-import { LABEL_PREFIX } from '../rule/limits.js';
+import { ALL_TENANTS, LABEL_PREFIX } from '../rule/limits.js';
 import type { Health } from '../rule/observed.js';
 import type { Operation } from '../rule/operation.js';
 import { Refused } from '../rule/refusal.js';
@@ -38,25 +38,26 @@ export class Lists {
 
   async clusters(tenant: string, filter: Paging & ClusterFilter): Promise<Page<Cluster>> {
     const page = await this.page(clustersOf(tenant, filter), filter);
-    const records = page.items.flatMap((execution) => recordIn(execution) ?? []);
+    const listed = page.items.flatMap(listedCluster);
+    const ids = listed.flatMap(({ record }) => operationsOf(record)).map(({ workflowId }) => workflowId);
     // A cluster's memo has its operations' statuses, but not each step of their progress.
-    const latest = await this.openOperations(records.flatMap(operationsOf).map(({ workflowId }) => workflowId));
-    const items = records.flatMap((record) => {
+    const latest = await this.openOperations(ids);
+    const items = listed.flatMap(({ tenant: owner, record }) => {
       const newer = operationsOf(record).map((known) =>
         latest.find(({ id, status }) => id === known.id && status === known.status),
       );
-      return viewOf(newer.reduce(applyOperation, record), tenant) ?? [];
+      return viewOf(newer.reduce(applyOperation, record), owner) ?? [];
     });
     return { ...page, items };
   }
 
   async operations(tenant: string, filter: Paging & { cluster?: string; status?: Status }): Promise<Page<Operation>> {
-    const terms = [`${TENANT} = ${label(tenant)}`, OPERATIONS];
+    const terms = [...ofTenant(tenant), OPERATIONS];
     if (filter.cluster) terms.push(`${CLUSTER} = ${label(filter.cluster)}`);
     terms.push("ExecutionStatus != 'ContinuedAsNew'");
     if (filter.status) terms.push(operationsIn(filter.status));
     const page = await this.page(terms, filter);
-    return { ...page, items: page.items.flatMap((execution) => operationIn(execution) ?? []) };
+    return { ...page, items: page.items.flatMap(listedOperation) };
   }
 
   /**
@@ -91,10 +92,7 @@ export class Lists {
     let cursor: string | null | undefined;
     do {
       const page: Page<Execution> = await this.page(CLUSTERS, { limit: SYNC_PAGE_SIZE, cursor: cursor ?? undefined });
-      for (const execution of page.items) {
-        const [record, { tenant, health }] = [recordIn(execution), execution.attributes];
-        if (record && tenant) yield { tenant, record, healthIndexed: health !== undefined };
-      }
+      yield* page.items.flatMap(listedCluster);
       cursor = page.nextCursor;
     } while (cursor);
   }
@@ -127,9 +125,24 @@ export class Lists {
   }
 }
 
+export function listedCluster(execution: Execution): ListedCluster[] {
+  const [record, { tenant, health }] = [recordIn(execution), execution.attributes];
+  return record && tenant ? [{ tenant, record, healthIndexed: health !== undefined }] : [];
+}
+
+/** An operation that finished under 0.1 does not name its tenant, which a list of all tenants has to show. */
+function listedOperation(execution: Execution): Operation[] {
+  const operation = operationIn(execution);
+  return operation ? [{ ...operation, tenant: execution.attributes.tenant }] : [];
+}
+
+function ofTenant(tenant: string): string[] {
+  return tenant === ALL_TENANTS ? [] : [`${TENANT} = ${label(tenant)}`];
+}
+
 function clustersOf(tenant: string, { status, prefix }: ClusterFilter): string[] {
   return [
-    `${TENANT} = ${label(tenant)}`,
+    ...ofTenant(tenant),
     `${KIND} = 'cluster'`,
     OPEN,
     status ? `${STATUS} = ${label(status)}` : `${STATUS} != '${ABSENT}'`,

@@ -12,7 +12,6 @@ import type { Lifecycle } from '../process/lifecycle.js';
 import { type TemporalSettings, waitForTemporal } from '../temporal/connect.js';
 import { TASK_QUEUE, WATCH_QUEUE } from '../workflows/definitions/names.js';
 import type { MetricsSinks } from '../workflows/definitions/sinks.js';
-import { startAutoscalePollers } from './autoscale-poller.js';
 import { requireSharedStateFolders } from './state-folders.js';
 import { syncActivities } from './sync.js';
 
@@ -72,7 +71,6 @@ export async function startWorkers(
       return running;
     });
   }
-  startAutoscalePollers(lifecycle, { client, cores, policy: config.policy });
   return metrics;
 }
 

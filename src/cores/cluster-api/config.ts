@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
+import { fleetFields } from '../../config/fields/fleet.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { DNS_LABEL } from '../../rule/limits.js';
 
@@ -23,6 +24,7 @@ export const clusterApiSchema = z.strictObject({
     .optional(),
   controlPlaneReplicas: z.int(REPLICAS_MESSAGE).min(1, REPLICAS_MESSAGE).optional(),
   timeout: duration.default(10_000),
+  ...fleetFields,
   timeouts: timeoutsSchema,
 });
 

@@ -3,10 +3,9 @@ import type { ClusterRef, Core, CoreContext } from '../core.js';
 import { KubeClient } from '../kubernetes/client.js';
 import { connect } from '../kubernetes/connection.js';
 import { start, stop } from './attempts.js';
-import { batchedList } from './batched-list.js';
 import { check } from './check.js';
 import type { ClusterApiConfig } from './config.js';
-import { desiredSizesOf, factsOf } from './facts.js';
+import { factsOf } from './facts.js';
 import {
   API_VERSIONS,
   CLUSTER_ID,
@@ -15,35 +14,36 @@ import {
   GROUP_NAME,
   isOurs,
   type Kube,
+  NAME,
   objectName,
+  TENANT,
 } from './objects.js';
 
 /** A core that runs ClusterClass topologies, as docs/cores/cluster-api.md describes. Opening it makes no API call. */
-export function clusterApiCore(
-  config: ClusterApiConfig,
-  { baseDir, pollInterval }: Pick<CoreContext, 'baseDir' | 'pollInterval'>,
-): Core {
+export function clusterApiCore(config: ClusterApiConfig, { baseDir }: Pick<CoreContext, 'baseDir'>): Core {
   const kubeconfig = config.kubeconfig && resolve(baseDir, config.kubeconfig);
   const { send, server } = connect({ kubeconfig, context: config.context }, config.timeout);
   const kube = (signal: AbortSignal): Kube => new KubeClient(send, API_VERSIONS, config.namespace, signal);
-  const list = batchedList((signal) => listAll(kube(signal)), pollInterval);
 
   return {
-    batchesReads: true,
     place: async () => `${(await server()).replace(/\/+$/, '')} ${config.namespace}`,
 
     start: (job, { signal }) => start(kube(signal), job, config),
     stop: (cluster, token, { signal }) => stop(kube(signal), cluster, token),
     check: ({ signal }) => check(kube(signal), config),
 
-    async observe(cluster, { resync, direct, signal }) {
-      const objects =
-        resync || direct ? await getOne(kube(signal), cluster) : (await list(signal)).get(objectName(cluster));
+    async observe(cluster, { signal }) {
+      const objects = await getOne(kube(signal), cluster);
       return objects && isOurs(objects.cluster, cluster) ? factsOf(objects) : null;
     },
 
-    async desiredSizes({ signal }) {
-      return [...(await list(signal)).values()].flatMap(desiredSizesOf);
+    async list({ signal }) {
+      const items = [...(await listAll(kube(signal))).values()].map((objects) => {
+        const { name, labels, annotations } = objects.cluster.metadata;
+        const names = { name: annotations?.[NAME] ?? name, tenant: annotations?.[TENANT] };
+        return { id: labels?.[CLUSTER_ID] ?? name, ...names, facts: factsOf(objects) };
+      });
+      return { items, problems: [] };
     },
 
     async kubeconfig(cluster, { signal }) {

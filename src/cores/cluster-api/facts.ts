@@ -1,19 +1,14 @@
 // Turns Cluster API's status into facts. It ignores `status.phase` and trusts no single condition, because either can
 // say "done" before any node exists.
 import { type Facts, type GroupFacts, isSettled } from '../../rule/facts.js';
-import type { DesiredSize } from '../core.js';
 import {
   type Cluster,
-  CLUSTER_ID,
   type ClusterObjects,
   conditionOf,
   deploymentOf,
   groupsOf,
-  isAutoscaled,
   type MachineDeployment,
   MIN_SIZE,
-  NAME,
-  TENANT,
   type TopologyGroup,
 } from './objects.js';
 import { restartingTokens } from './restart.js';
@@ -57,20 +52,6 @@ export function factsOf(objects: ClusterObjects): Facts {
     desiredVersion: cluster.spec.topology?.version,
     createdAt: cluster.metadata.creationTimestamp,
   };
-}
-
-export function desiredSizesOf(objects: ClusterObjects): DesiredSize[] {
-  const { labels, annotations, deletionTimestamp } = objects.cluster.metadata;
-  const [id, tenant, name] = [labels?.[CLUSTER_ID], annotations?.[TENANT], annotations?.[NAME]];
-  if (!id || !tenant || !name || deletionTimestamp) return [];
-  return groupsIn(objects).flatMap((group) => {
-    const workers = isAutoscaled(group) ? group.deployment?.spec.replicas : undefined;
-    if (workers === undefined || !group.deployment || group.deployment.metadata.deletionTimestamp) return [];
-    // A recreated MachineDeployment counts its generations from 1 again.
-    const { creationTimestamp, generation } = group.deployment.metadata;
-    const sequence = (Date.parse(creationTimestamp) / 1000) * 1e6 + generation;
-    return { cluster: { id, tenant, name }, group: group.name, workers, sequence };
-  });
 }
 
 function groupsIn({ cluster, deployments }: ClusterObjects): Group[] {

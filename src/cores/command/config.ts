@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
 import { featuresSchema } from '../../config/fields/features.js';
+import { fleetFields } from '../../config/fields/fleet.js';
 import { variableName } from '../../config/fields/secrets.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { MINUTE } from '../../rule/time.js';
@@ -30,6 +31,7 @@ export const commandSchema = z.strictObject({
   maxObserves: z.int(WHOLE_NUMBER_MESSAGE).min(1, WHOLE_NUMBER_MESSAGE).default(4),
   stateDir: z.string('must be a path').min(1, 'must be a path').optional(),
   features: features.nullish(),
+  ...fleetFields,
   timeouts: timeoutsSchema,
 });
 

@@ -32,7 +32,7 @@ const CONCURRENT_GROUPS_CHECKS: Checks = {
 };
 
 /** A new feature does not compile until it has checks. */
-const FEATURE_CHECKS: Record<Feature, Checks> = { 'concurrent-groups': CONCURRENT_GROUPS_CHECKS };
+const FEATURE_CHECKS: Record<Feature, Checks> = { list: {}, 'concurrent-groups': CONCURRENT_GROUPS_CHECKS };
 
 export function groupChecks(features: readonly Feature[]): Checks {
   let declined = false;

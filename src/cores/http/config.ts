@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
 import { featuresSchema } from '../../config/fields/features.js';
+import { fleetFields } from '../../config/fields/fleet.js';
 import { variableName } from '../../config/fields/secrets.js';
 import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { baseUrl } from '../../config/fields/url.js';
@@ -14,6 +15,7 @@ export const httpSchema = z.strictObject({
   tokenEnv: variableName.optional(),
   timeout: duration.default(DEFAULT_CALL_TIMEOUT_MS),
   features: featuresSchema.nullish(),
+  ...fleetFields,
   timeouts: timeoutsSchema,
 });
 
