@@ -1,36 +1,36 @@
-// Authentication, roles and rate limits.
+// Authentication, roles, tenants and rate limits.
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Request, RequestHandler, Response } from 'express';
 import { rateLimit } from 'express-rate-limit';
 import { type Role, ROLES, type Token } from '../config/tokens.js';
-import type { Caller } from '../service/cluster-service.js';
+import { ALL_TENANTS } from '../rule/limits.js';
+import { headersOf } from './input.js';
 import { ownOriginOnly } from './origin.js';
 import { ApiError } from './problem.js';
+import { TENANT_HEADER, tenantHeader } from './requests.js';
+import type { Grant, Identity, Route } from './route.js';
 
 export interface Access {
-  /** With no tokens, every caller is an operator of the tenant "default". */
+  /** With no tokens, every caller is a staff operator, whose own tenant is "default". */
   tokens: Token[];
   /** With no tokens, the names besides localhost under which the API may be reached. */
   hosts: string[];
 }
 
-/** Returns a function that builds a route's access checks from its minimum role. They run before the body is read. */
-export function createGuards({ tokens, hosts }: Access): (minimum: Role) => RequestHandler[] {
-  if (tokens.length === 0) return () => [ownOriginOnly(hosts)];
-  const tokenChecks = [authenticate(tokens), limitRate()];
-  return (minimum) => [
-    ...tokenChecks,
-    (_request, response, next) => {
-      requireRole(identityOf(response).role, minimum, 'This request');
-      next();
-    },
-  ];
+/** Returns a function that builds a route's access checks. They run before the body is read. */
+export function createGuards({ tokens, hosts }: Access): (route: Route) => RequestHandler[] {
+  const identify = tokens.length === 0 ? [ownOriginOnly(hosts), anonymous] : [authenticate(tokens), limitRate()];
+  return (route) => (route.role ? [...identify, authorize(route, route.role)] : []);
 }
 
-export function identityOf(response: Response): { caller: Caller; role: Role } {
-  const token = response.locals.token as Omit<Token, 'secret'> | undefined;
-  if (!token) return { caller: { tenant: 'default' }, role: 'operator' };
-  return { caller: { tenant: token.tenant, by: token.name }, role: token.role };
+/** Undefined until the request has passed its route's checks, and on a route that is open to everyone. */
+export function grantOf(response: Response): Grant | undefined {
+  return response.locals.grant as Grant | undefined;
+}
+
+/** Undefined until the caller is known. */
+export function identityOf(response: Response): Identity | undefined {
+  return response.locals.identity as Identity | undefined;
 }
 
 export function requireRole(role: Role, minimum: Role, action: string): void {
@@ -38,6 +38,37 @@ export function requireRole(role: Role, minimum: Role, action: string): void {
   if (allowed.includes(role)) return;
   throw new ApiError('forbidden', `${action} needs the role ${allowed.join(' or ')}, but the token's role is ${role}.`);
 }
+
+function authorize({ staffOnly, allTenants }: Route, minimum: Role): RequestHandler {
+  return (request, response, next) => {
+    const identity = response.locals.identity as Identity;
+    requireRole(identity.role, minimum, 'This request');
+    if (staffOnly && !identity.staff) {
+      throw new ApiError('forbidden', `This request needs a staff token, whose tenant is "${ALL_TENANTS}".`);
+    }
+    const tenant = tenantFor(identity, headersOf(tenantHeader, request)[TENANT_HEADER], allTenants);
+    response.locals.grant = { identity, caller: { tenant, ...(identity.name && { by: identity.name }) } };
+    next();
+  };
+}
+
+function tenantFor({ tenant: own, staff }: Identity, named: string | undefined, allTenants = false): string {
+  if (named !== undefined) {
+    if (staff || named === own) return named;
+    throw new ApiError(
+      'forbidden',
+      `${TENANT_HEADER}: this token belongs to the tenant ${own}, and may name no other.`,
+    );
+  }
+  if (staff && allTenants) return ALL_TENANTS;
+  if (own !== ALL_TENANTS) return own;
+  throw new ApiError('invalid', `${TENANT_HEADER}: is required, because a staff token has no tenant of its own.`);
+}
+
+const anonymous: RequestHandler = (_request, response, next) => {
+  response.locals.identity = { tenant: 'default', role: 'operator', staff: true } satisfies Identity;
+  next();
+};
 
 function authenticate(tokens: Token[]): RequestHandler {
   const known = tokens.map(({ secret, ...token }) => ({ digest: digestOf(secret), token }));
@@ -48,7 +79,9 @@ function authenticate(tokens: Token[]): RequestHandler {
     const digest = digestOf(sent);
     const [match] = known.filter((each) => timingSafeEqual(each.digest, digest));
     if (!match) throw new ApiError('unauthorized', 'The token is not known.');
+    const { name, tenant, role } = match.token;
     response.locals.token = match.token;
+    response.locals.identity = { name, tenant, role, staff: tenant === ALL_TENANTS } satisfies Identity;
     next();
   };
 }

@@ -2,12 +2,12 @@ import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
 import helmet from 'helmet';
 import type { Logger } from 'pino';
-import { type Access, createGuards, identityOf } from './access.js';
+import { type Access, createGuards, grantOf } from './access.js';
 import { checkEscapes, inputOf, readBytes } from './input.js';
 import { openApiDocument } from './openapi.js';
 import { ApiError, PROBLEM_TYPE, problemOf } from './problem.js';
 import { requestLog } from './request-log.js';
-import type { Context, Route, Services } from './route.js';
+import type { Context, Grant, Route, Services } from './route.js';
 import { ROUTES } from './routes.js';
 
 const RETRY_AFTER_SECONDS = 2;
@@ -35,18 +35,19 @@ export function createApp({ access, logger, ...services }: Services & { access: 
     const routes = ROUTES.filter((route) => route.path === path);
     const mount = app.route(path.replaceAll(/\{(\w+)\}/g, ':$1'));
     for (const route of routes) {
-      mount[route.method](route.role ? guards(route.role) : [], route.body ? [readBytes] : [], serve(route, context));
+      mount[route.method](guards(route), route.body ? [readBytes] : [], serve(route, context));
     }
     mount.all(methodNotAllowed(routes));
   }
   return app.use(express.static(CONSOLE_DIR, { redirect: false, acceptRanges: false }), notFound, sendProblem);
 }
 
-function serve(route: Route, context: Omit<Context, 'caller' | 'role'>): RequestHandler {
+function serve(route: Route, context: Omit<Context, keyof Grant>): RequestHandler {
   const { success } = route;
   return async (request, response) => {
-    const result = await route.handle(inputOf(route, request), { ...context, ...identityOf(response) });
+    const result = await route.handle(inputOf(route, request), { ...context, ...grantOf(response) } as Context);
     if (success.location) response.location(success.location(result));
+    if (!success.schema) return void response.status(success.status).end();
     send(response, success.status, success.type ?? 'application/json', success.type ? result : jsonLine(result));
   };
 }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { LIMITS } from '../rule/limits.js';
 import { ApiError } from './problem.js';
 import { emptyObject } from './requests.js';
-import type { Input, Route } from './route.js';
+import type { Fields, Input, Route } from './route.js';
 
 /** Accepts every content type, because only a non-empty body has to be JSON. */
 export const readBytes: RequestHandler = express.raw({ type: () => true, limit: LIMITS.bodyBytes });
@@ -21,13 +21,16 @@ export const checkEscapes: RequestHandler = (request, _response, next) => {
 
 /** Validates a request against its route's schemas. */
 export function inputOf(route: Route, request: Request): Input {
-  const headers = Object.keys(route.headers?.shape ?? {}).map((name) => [name, request.get(name)]);
   return {
     params: route.params && parse(route.params, request.params, 'not-found'),
     query: parse(route.query ?? emptyObject, request.query),
-    headers: route.headers && parse(route.headers, Object.fromEntries(headers)),
+    headers: route.headers && headersOf(route.headers, request),
     body: route.body && parse(route.body, jsonOf(request)),
   };
+}
+
+export function headersOf<T>(schema: Fields<T>, request: Request): T {
+  return parse(schema, Object.fromEntries(Object.keys(schema.shape).map((name) => [name, request.get(name)])));
 }
 
 function jsonOf(request: Request): unknown {
@@ -41,7 +44,7 @@ function jsonOf(request: Request): unknown {
   }
 }
 
-function parse(schema: z.ZodType, value: unknown, code: 'invalid' | 'not-found' = 'invalid'): unknown {
+function parse<T>(schema: z.ZodType<T>, value: unknown, code: 'invalid' | 'not-found' = 'invalid'): T {
   const result = schema.safeParse(value, { error: plainMessage });
   if (result.success) return result.data;
   throw new ApiError(code, result.error.issues.flatMap(formatIssue).join('; '));

@@ -9,7 +9,7 @@ export async function kubeconfigOf(name: string, { service, cores, caller }: Con
   const cluster = await service.cluster(caller, name);
   const core = cores.get(cluster.core);
   if (!core) throw new ApiError('unavailable', `The cluster's core "${cluster.core}" is not in this API's config.`);
-  const ref = { id: cluster.id, tenant: caller.tenant, name };
+  const ref = { id: cluster.externalId ?? cluster.id, tenant: caller.tenant, name };
   const fetch = async (signal: AbortSignal): Promise<string | null | undefined> => core.kubeconfig?.(ref, { signal });
   const kubeconfig = await withTimeout({ timeoutMs: KUBECONFIG_TIMEOUT_MS }, fetch).catch((error: Error) => {
     throw new ApiError('unavailable', `The core "${cluster.core}" failed to return a kubeconfig: ${error.message}`);

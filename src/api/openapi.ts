@@ -10,6 +10,7 @@ type Json = Record<string, unknown>;
 const COMPONENTS: Record<string, z.ZodType> = {
   CreateRequest: requests.createRequest,
   ScaleRequest: requests.scaleRequest,
+  AdoptRequest: requests.adoptRequest,
   RetryRequest: requests.retryRequest,
   Cluster: responses.cluster,
   ClusterPage: responses.clusterPage,
@@ -43,9 +44,9 @@ function operationOf(route: Route): Json {
   const { id, summary, role, params, query, headers, body, success } = route;
   const successResponse = {
     description: success.description,
-    headers: success.location && header('Location', 'Where to read the operation.', 'string'),
+    headers: success.location && header('Location', 'Where to read the result.', 'string'),
     // A schema describes the parsed text. Dogwatch passes the text on without checking it, so its schema is empty.
-    content: success.type ? { [success.type]: { schema: {} } } : content(success.schema),
+    content: success.type ? { [success.type]: { schema: {} } } : success.schema && content(success.schema),
   };
   const problems = [...problemCodesOf(route)].map(
     (code) => [responses.PROBLEMS[code].status, problemResponse(code)] as const,
@@ -53,12 +54,23 @@ function operationOf(route: Route): Json {
   return {
     operationId: id,
     summary,
-    description: role ? `When tokens are configured, this route needs at least the role ${role}.` : undefined,
+    description: role ? accessNote(route) : undefined,
     security: role ? [{ token: [] }] : [],
-    parameters: [...parameters('path', params), ...parameters('query', query), ...parameters('header', headers)],
+    parameters: [
+      ...parameters('path', params),
+      ...parameters('query', query),
+      ...parameters('header', headers),
+      ...(role ? parameters('header', requests.tenantHeader) : []),
+    ],
     requestBody: body && { required: !body.safeParse({}).success, content: content(body) },
     responses: { [success.status]: successResponse, ...Object.fromEntries(problems) },
   };
+}
+
+function accessNote({ role, staffOnly, allTenants }: Route): string {
+  const needs = `${staffOnly ? 'a staff token with ' : ''}at least the role ${role}`;
+  const header = `A staff token ${allTenants ? 'need not' : 'must'} send ${requests.TENANT_HEADER}.`;
+  return `When tokens are configured, this route needs ${needs}. ${header}`;
 }
 
 function problemResponse(code: responses.ProblemCode): Json {

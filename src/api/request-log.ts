@@ -1,6 +1,6 @@
 import type { RequestHandler } from 'express';
 import type { Level, Logger } from 'pino';
-import { identityOf } from './access.js';
+import { grantOf, identityOf } from './access.js';
 
 /** Logs one line for each request. Headers, queries and bodies may hold secrets, so they are left out. */
 export function requestLog(logger: Logger): RequestHandler {
@@ -9,10 +9,12 @@ export function requestLog(logger: Logger): RequestHandler {
     response.on('close', () => {
       const status = response.headersSent ? response.statusCode : undefined;
       const ms = Math.round(performance.now() - began);
-      const { caller } = identityOf(response);
+      const identity = identityOf(response);
+      const tenant = grantOf(response)?.caller.tenant ?? identity?.tenant;
+      const caller = identity?.name && { tenant, by: identity.name, ...(identity.staff && { staff: true }) };
       const err: unknown = response.locals.error;
       logger[levelOf(method, status)](
-        { method, path, status, ms, ...(caller.by && caller), err },
+        { method, path, status, ms, ...caller, err },
         status ? 'request' : 'request abandoned',
       );
     });

@@ -9,6 +9,20 @@ const name = z
   .regex(DNS_LABEL, 'must be a DNS label: 1 to 63 of a-z, 0-9 and "-", with no "-" at either end')
   .meta({ maxLength: 63 });
 
+/** A name that a core chose, which need not be a DNS label. */
+function coreText(maxLength: number): z.ZodString {
+  return (
+    z
+      .string()
+      .min(1)
+      .max(maxLength)
+      // The document cannot use \p{Cc}, which the regular expressions of many languages lack.
+      // eslint-disable-next-line no-control-regex
+      .regex(/^[^\x00-\x1f\x7f-\x9f]*$/, 'must have no control characters')
+      .refine((text) => !/\p{Surrogate}/u.test(text), 'must be valid Unicode')
+  );
+}
+
 const size = z.int().min(0).max(LIMITS.workers);
 
 const core = z.string().min(1).optional().describe('A configured core. The default is the first.');
@@ -74,7 +88,7 @@ export const createRequest = z
 
 export const scaleRequest = z
   .strictObject({
-    group: name.optional().describe('May be left out when the cluster has one group.'),
+    group: coreText(LIMITS.externalId).optional().describe('May be left out when the cluster has one group.'),
     workers: size.describe("The absolute size, within the group's min and max."),
     trigger: z.enum(REQUEST_TRIGGERS).default('manual'),
     supersede: z
@@ -89,6 +103,18 @@ export const scaleRequest = z
   })
   .meta({ examples: [{ workers: 13 }] });
 
+/** A URL would resolve these, and an HTTP core would be asked for another path. */
+const DOT_SEGMENTS = ['.', '..'];
+
+export const adoptRequest = z
+  .strictObject({
+    externalId: coreText(LIMITS.externalId)
+      .refine((id) => !DOT_SEGMENTS.includes(id), 'must not be "." or ".."')
+      .meta({ not: { enum: DOT_SEGMENTS }, description: 'The id by which the core knows the cluster.' }),
+    core,
+  })
+  .meta({ examples: [{ externalId: 'c-1042' }] });
+
 export const retryRequest = z.strictObject({
   attempt: z.int().min(1).optional().describe('Refuse the retry unless this attempt is the current one.'),
 });
@@ -97,6 +123,14 @@ export const emptyObject = z.strictObject({});
 
 export const clusterPath = z.object({ name: name.describe("The cluster's name.") });
 export const operationPath = z.object({ id: z.uuid().describe("The operation's id.") });
+
+export const TENANT_HEADER = 'Dogwatch-Tenant';
+
+export const tenantHeader = z.object({
+  [TENANT_HEADER]: name
+    .optional()
+    .describe('The tenant that the request is for. Staff may name any tenant, and any other token only its own.'),
+});
 
 export const keyHeader = z.object({
   'Idempotency-Key': z
@@ -150,6 +184,7 @@ export const deadlinesQuery = z.strictObject({
 
 export type CreateRequest = z.input<typeof createRequest>;
 export type ScaleRequest = z.input<typeof scaleRequest>;
+export type AdoptRequest = z.input<typeof adoptRequest>;
 export type RetryRequest = z.input<typeof retryRequest>;
 export type ClustersQuery = Partial<z.output<typeof clustersQuery>>;
 export type DeadlinesQuery = Partial<z.output<typeof deadlinesQuery>>;

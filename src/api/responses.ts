@@ -95,7 +95,10 @@ export const cluster = z.object({
     .nullable()
     .describe('The Kubernetes version that the core last reported, or else the ordered one.'),
   createdAt: time.nullable().describe('Null for a cluster from 0.1 whose core does not say.'),
-  externalId: z.string().nullable().describe('Null for a cluster that Dogwatch created.'),
+  externalId: z
+    .string()
+    .nullable()
+    .describe('The id by which the core knows an adopted cluster. Null if Dogwatch created the cluster.'),
   health: z.enum(HEALTHS),
   observedAt: time.nullable().describe('When the counts were read. A later read that found no change is not recorded.'),
   groups: z.array(
@@ -133,10 +136,19 @@ export const deadlines = z.object({
 
 export const session = z.object({
   token: z.string().nullable().describe("The token's name. Null when no tokens are configured."),
-  tenant: z.string(),
+  tenant: z.string().describe('The token\'s tenant, which is "*" for staff. With no tokens configured, "default".'),
   role: z.enum(ROLES),
+  staff: z.boolean().describe('The caller may name any tenant. With no tokens configured, every caller may.'),
   cores: z
-    .array(z.object({ name: z.string(), type: z.string(), features: z.array(z.enum(FEATURES)) }))
+    .array(
+      z.object({
+        name: z.string(),
+        type: z.string(),
+        features: z.array(z.enum(FEATURES)),
+        readOnly: z.boolean().describe('Dogwatch writes nothing to this core, and refuses every order.'),
+        discover: z.boolean().describe('Dogwatch adopts every cluster that this core lists.'),
+      }),
+    )
     .describe('The first core is the default.'),
   workflowsUrl: z.string().nullable().describe('Add "/" and a `workflowId` for its page in the Temporal web UI.'),
 });
@@ -150,7 +162,7 @@ export const PROBLEMS = {
   forbidden: {
     status: 403,
     meaning:
-      "The token's role does not allow the request. With no tokens configured, the Host or Origin is not allowed.",
+      "The token's role or tenant does not allow the request. With no tokens configured, the Host or Origin is not allowed.",
   },
   'not-found': { status: 404, meaning: 'There is no such route, cluster, operation or kubeconfig.' },
   'method-not-allowed': { status: 405, meaning: 'The path does not support this method.' },

@@ -14,10 +14,26 @@ export interface Services {
   workflowsUrl?: string;
 }
 
-/** What a handler has besides the request. */
-export interface Context extends Services {
-  caller: Caller;
+/** Who sent a request. */
+export interface Identity {
+  /** The token's name. There is none when no tokens are configured. */
+  name?: string;
+  /** The caller's own tenant, which is `ALL_TENANTS` for a staff token. */
+  tenant: string;
   role: Role;
+  /** The caller may name any tenant. */
+  staff: boolean;
+}
+
+/** What the access checks have settled. */
+export interface Grant {
+  identity: Identity;
+  /** Has the tenant that this request is for. */
+  caller: Caller;
+}
+
+/** What a handler has besides the request. A route that is open to everyone gets no `Grant`. */
+export interface Context extends Services, Grant {
   /** The OpenAPI document. */
   document: Record<string, unknown>;
 }
@@ -29,12 +45,13 @@ export interface Input<Params = unknown, Query = unknown, Headers = unknown, Bod
   body: Body;
 }
 
-type Fields<T> = z.ZodType<T> & Pick<z.ZodObject, 'shape'>;
+export type Fields<T> = z.ZodType<T> & Pick<z.ZodObject, 'shape'>;
 
 export interface SuccessResponse<Result> {
-  status: 200 | 202;
+  status: 200 | 201 | 202 | 204;
   description: string;
-  schema: z.ZodType<Result>;
+  /** A response without a schema has no body. */
+  schema?: z.ZodType<Result>;
   /** The content type of a text result. Without it, the result is sent as JSON. */
   type?: string;
   location?(result: Result): string;
@@ -49,6 +66,10 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   summary: string;
   /** The minimum role that may call the route. Null means that the route is open to everyone. */
   role: Role | null;
+  /** Only staff may call the route. */
+  staffOnly?: true;
+  /** Staff need not name a tenant, and the request is then for `ALL_TENANTS`. Any other route is for one tenant. */
+  allTenants?: true;
   /** A path with an invalid parameter cannot name a resource, so it gets 404. */
   params?: Fields<Params>;
   query?: Fields<Query>;

@@ -43,6 +43,7 @@ export const ROUTES: readonly Route[] = [
     path: '/v1/clusters',
     summary: 'List clusters',
     role: 'viewer',
+    allTenants: true,
     query: requests.clustersQuery,
     success: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.clusterPage },
     problems: ['unavailable'],
@@ -54,6 +55,7 @@ export const ROUTES: readonly Route[] = [
     path: '/v1/counts',
     summary: 'Count clusters by status',
     role: 'viewer',
+    allTenants: true,
     query: requests.countsQuery,
     success: { status: 200, description: 'The counts, which may lag by a moment.', schema: responses.counts },
     problems: ['unavailable'],
@@ -97,7 +99,7 @@ export const ROUTES: readonly Route[] = [
     body: requests.scaleRequest,
     success: accepted,
     problems: ['conflict', 'key-reused', 'unavailable'],
-    handle({ params: { name }, headers, body }, { service, caller, role }) {
+    handle({ params: { name }, headers, body }, { service, caller, identity: { role } }) {
       if (body.trigger !== 'autoscale') requireRole(role, 'operator', 'A scale without "trigger": "autoscale"');
       const order = { kind: 'scale', ...body } as const;
       return service.submit(caller, name, order, keyed(headers, { name, ...order }));
@@ -139,6 +141,7 @@ export const ROUTES: readonly Route[] = [
     path: '/v1/operations',
     summary: 'List operations',
     role: 'viewer',
+    allTenants: true,
     query: requests.operationsQuery,
     success: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.operationPage },
     problems: ['unavailable'],

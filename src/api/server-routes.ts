@@ -13,6 +13,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/v1/deadlines',
     summary: 'Read the phase lengths that an operation would get',
     role: 'viewer',
+    allTenants: true,
     query: requests.deadlinesQuery,
     success: { status: 200, description: 'The lengths of the three phases.', schema: responses.deadlines },
     problems: [],
@@ -27,16 +28,20 @@ export const SERVER_ROUTES: readonly Route[] = [
     path: '/v1/session',
     summary: 'Read the identity of the caller and the configured cores',
     role: 'viewer',
+    allTenants: true,
     success: { status: 200, description: 'The caller and the server.', schema: responses.session },
     problems: [],
-    handle: (_input, { caller, role, config, workflowsUrl }) => ({
-      token: caller.by ?? null,
-      tenant: caller.tenant,
+    handle: (_input, { identity: { name, tenant, role, staff }, config, workflowsUrl }) => ({
+      token: name ?? null,
+      tenant,
       role,
-      cores: Object.entries(config.cores).map(([name, { type }]) => ({
+      staff,
+      cores: Object.entries(config.cores).map(([name, { type, readOnly = false, discover = false }]) => ({
         name,
         type,
         features: config.policy.features?.[name] ?? [],
+        readOnly,
+        discover,
       })),
       workflowsUrl: workflowsUrl ?? null,
     }),

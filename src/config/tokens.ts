@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ALL_TENANTS } from '../rule/limits.js';
 import { ConfigError, mapAll } from './fields/config-error.js';
 import { tenantName } from './fields/fleet.js';
 import { secretIn, variableName } from './fields/secrets.js';
@@ -8,10 +9,14 @@ export const ROLES = ['viewer', 'autoscaler', 'operator'] as const;
 export type Role = (typeof ROLES)[number];
 
 const RATE_MESSAGE = 'must be a whole number, 1 or more';
+const TENANT_MESSAGE = `must be a DNS label: at most 63 of a-z, 0-9 and inner hyphens, or "${ALL_TENANTS}" for staff`;
 
 const token = z.strictObject({
   name: z.string().regex(/^[\w.@-]{1,100}$/, 'must be 1 to 100 letters, digits and . _ @ -'),
-  tenant: tenantName.default('default'),
+  tenant: z
+    .string(TENANT_MESSAGE)
+    .refine((tenant) => tenant === ALL_TENANTS || tenantName.safeParse(tenant).success, TENANT_MESSAGE)
+    .default('default'),
   role: z.enum(ROLES, `must be one of ${ROLES.join(', ')}`),
   tokenEnv: variableName,
   requestsPerMinute: z.int(RATE_MESSAGE).min(1, RATE_MESSAGE).default(3000),

@@ -48,6 +48,11 @@ export class Api {
     private readonly options: { earlierRelease?: boolean } = {},
   ) {}
 
+  /** The same caller, naming a tenant in every request. */
+  forTenant(tenant: string) {
+    return new Api(this.url, { ...this.headers, 'dogwatch-tenant': tenant }, this.options);
+  }
+
   async send(method: string, path: string, { json, body, headers }: Sending = {}): Promise<Reply> {
     const response = await fetch(this.url + path, {
       method,
@@ -67,6 +72,8 @@ export class Api {
   delete = (name, key?: string) => this.send('DELETE', `/v1/clusters/${name}`, { headers: keyed(key) });
   retry = ({ id }, json?) => this.send('POST', `/v1/operations/${id}/retry`, { json });
   cancel = ({ id }) => this.send('POST', `/v1/operations/${id}/cancel`);
+  adopt = (name, json) => this.send('POST', `/v1/clusters/${name}/adopt`, { json });
+  forget = (name) => this.send('POST', `/v1/clusters/${name}/forget`);
   refresh = (name) => this.send('POST', `/v1/clusters/${name}/refresh`);
   cluster = (name) => this.read(`/v1/clusters/${name}`);
   operation = ({ id }) => this.read(`/v1/operations/${id}`);
@@ -105,8 +112,9 @@ export class Api {
     const fits = (template: string) => new RegExp(`^${template.replaceAll(/\{\w+\}/g, '[^/?]+')}(\\?|$)`).test(url);
     const route = document.paths[Object.keys(document.paths).find(fits) ?? '']?.[method];
     if (!route) return;
-    const type = headers.get('content-type')!.split(';')[0];
     const promised = route.responses[status];
+    if (promised && !promised.content) return expect([body, headers.get('content-type')]).toEqual(['', null]);
+    const type = headers.get('content-type')?.split(';')[0] ?? 'no content';
     const schema = promised?.content[type]?.schema;
     expect(schema, `the document lists ${status} ${type} for ${route.operationId}`).toBeDefined();
     for (const name of Object.keys(promised.headers ?? {})) expect(headers.get(name), name).toBeTruthy();

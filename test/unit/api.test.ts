@@ -1,53 +1,16 @@
 // How the API parses requests and formats responses. test/e2e runs the same routes on Temporal.
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { pino } from 'pino';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { createApp } from '../../src/api/app.js';
-import { serverOf } from '../../src/api/server.js';
-import { newCluster, openOperation } from '../../src/rule/orders.js';
-import { viewOf } from '../../src/rule/view.js';
-import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 import { Refused } from '../../src/rule/refusal.js';
-import { accepted, Api, eventually, expectProblem } from '../support/api.js';
+import { accepted, eventually, expectProblem } from '../support/api.js';
+import { JSON_TYPE, operation, serve } from '../support/api-on-mocks.js';
 
-const JSON_TYPE = { 'content-type': 'application/json' };
 const CALLER = { tenant: 'default' };
 const SHOP = { name: 'shop', workers: 3 };
-
-const record = newCluster({ clusterId: 'c1', name: 'shop', core: 'main', groups: [] } as any, 0);
-const plan = { kind: 'provision', trigger: 'manual', target: { default: 3 } } as const;
-const { operation } = openOperation(record, plan, { id: randomUUID(), workflowId: 'w', at: 0 }, DEFAULT_TIMEOUTS);
-
-async function serve(core = {}) {
-  const answering = (value?: unknown) => vi.fn<(...args: any[]) => Promise<any>>(async () => value);
-  const page = { items: [], nextCursor: null };
-  const service = {
-    submit: answering(operation),
-    cluster: answering(viewOf({ ...record, operation })),
-    clusters: answering(page),
-    operation: answering(operation),
-    operations: answering(page),
-    retry: answering(operation),
-    cancel: answering(operation),
-    ready: answering(),
-  };
-  const log: any[] = [];
-  const logger = pino({ level: 'debug' }, { write: (line) => void log.push(JSON.parse(line)) });
-  const cores = new Map<string, any>(Object.entries({ main: core, spare: {} }));
-  const app = createApp({ service, cores, access: { tokens: [], hosts: [] }, logger });
-  const server = serverOf(app).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const api = new Api(`http://127.0.0.1:${(server.address() as any).port}`);
-  const post = (body, headers: any = JSON_TYPE) => api.send('POST', '/v1/clusters', { body, headers });
-  return { api, service, log, post };
-}
 
 const nested = (levels: number) => `${'{"a":'.repeat(levels)}1${'}'.repeat(levels)}`;
 const groups = (...list) => ({ name: 'shop', groups: list });
