@@ -22,6 +22,15 @@ const GROUPS = [
   { commands: ONE_FILE_AT_A_TIME },
   { browser: ONE_FILE_AT_A_TIME },
   { cores: ONE_FILE_AT_A_TIME },
+  // These tests mostly wait for the controllers, so their files run side by side.
+  {
+    controllers: {
+      testTimeout: 400_000,
+      hookTimeout: 400_000,
+      globalSetup: ['test/support/controllers/global-setup.ts', SHARED_TEMPORAL.globalSetup],
+      maxWorkers: 4,
+    },
+  },
   // Each wait in these tests has a timeout of its own, and the settings decide how many waits there are.
   { chaos: { ...ONE_FILE_AT_A_TIME, testTimeout: 0 } },
   { install: { ...ONE_FILE_AT_A_TIME, testTimeout: 600_000 } },

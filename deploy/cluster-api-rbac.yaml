@@ -16,8 +16,15 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusterclasses]
     verbs: [get]
+  # A group of a Cluster that has no ClusterClass is scaled by a patch.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinedeployments]
+    verbs: [list, patch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinepools]
+    verbs: [list, patch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinesets]
     verbs: [list]
   # A restart deletes the worker Machines that never joined.
   - apiGroups: [cluster.x-k8s.io]

@@ -1,22 +1,25 @@
 // A real etcd and kube-apiserver with RBAC on, and no controller manager.
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
-import { Agent, request } from 'undici';
-import { stringify } from 'yaml';
-import { eventually } from './api.js';
-import { ManagedProcess } from './managed-process.js';
+import pRetry from 'p-retry';
+import { kubeAdmin } from './kube-admin.js';
+import { ManagedProcess, withFlags } from './managed-process.js';
 import { reservePort } from './ports.js';
 import { findProgram } from './programs.js';
 
-export async function startKubeServer() {
-  const [etcd, apiserver, kubectl] = [
-    await findProgram('etcd'),
-    await findProgram('kube-apiserver'),
-    await findProgram('kubectl'),
-  ];
+/** Records what service accounts ask for. A request is recorded before it is served, so no answered one is missing. */
+const AUDIT_POLICY = {
+  apiVersion: 'audit.k8s.io/v1',
+  kind: 'Policy',
+  omitStages: ['ResponseStarted', 'ResponseComplete'],
+  rules: [{ level: 'Metadata', userGroups: ['system:serviceaccounts'] }],
+};
+
+/** `flags` are further flags of the API server. */
+export async function startKubeServer(flags = {}) {
+  const [etcd, apiserver] = [await findProgram('etcd'), await findProgram('kube-apiserver')];
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-kube-'));
   const [client, peer, port] = await Promise.all([reservePort(), reservePort(), reservePort()]);
   const [url, etcdUrl, peerUrl] = [
@@ -24,16 +27,17 @@ export async function startKubeServer() {
     `http://127.0.0.1:${client}`,
     `http://127.0.0.1:${peer}`,
   ];
-  const [cert, key, signer, tokens, admin] = ['apiserver.crt', 'apiserver.key', 'sa.key', 'tokens.csv', 'admin'].map(
-    (name) => join(dir, name),
-  );
+  const [signer, tokens, policy] = ['sa.key', 'tokens.csv', 'audit-policy.json'].map((name) => join(dir, name));
   const adminToken = randomUUID();
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   await writeFile(signer, privateKey.export({ type: 'sec1', format: 'pem' }));
   await writeFile(tokens, `${adminToken},admin,admin,system:masters\n`);
+  await writeFile(policy, JSON.stringify(AUDIT_POLICY));
+  const address = { dir, url, adminToken };
+  const admin = await kubeAdmin(address);
+  await writeFile(admin.adminKubeconfig, admin.kubeconfig({ token: adminToken }));
 
-  const program = (file: string, flags: object) =>
-    new ManagedProcess([file, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)], {});
+  const program = (file: string, flags: object) => new ManagedProcess(withFlags(file, flags), {});
   const processes = [
     program(etcd, {
       'data-dir': join(dir, 'etcd'),
@@ -57,52 +61,26 @@ export async function startKubeServer() {
       'service-account-key-file': signer,
       'service-account-signing-key-file': signer,
       'service-cluster-ip-range': '10.0.0.0/24',
+      'audit-policy-file': policy,
+      'audit-log-path': admin.auditFile,
+      'audit-log-maxsize': 10_000,
+      ...flags,
     }),
   ];
-  let dispatcher: Agent | undefined;
-
   const server = {
-    dir,
-    url,
-    cert,
-    key,
-
-    kubeconfig: (user: object, at = url) =>
-      stringify({
-        'current-context': 'test',
-        contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
-        clusters: [{ name: 'test', cluster: { server: at, 'certificate-authority': cert } }],
-        users: [{ name: 'test', user }],
-      }),
-
-    /** Calls the API server as the administrator. Returns null for 404. */
-    async call(method, path: string, json?: object): Promise<any> {
-      dispatcher ??= new Agent({ connect: { ca: await readFile(cert) } });
-      const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-      const headers = { authorization: `Bearer ${adminToken}`, 'content-type': type };
-      const reply = await request(url + path, { method, headers, body: JSON.stringify(json), dispatcher });
-      const text = await reply.body.text();
-      if (reply.statusCode === 404 && method !== 'POST') return null;
-      if (reply.statusCode >= 300) throw new Error(`${method} ${path}: ${reply.statusCode} ${text}`);
-      return JSON.parse(text);
-    },
-
-    /** Runs kubectl as the administrator. */
-    async kubectl(...args: string[]) {
-      return (await execa(kubectl, ['--kubeconfig', admin, '--cache-dir', join(dir, 'cache'), ...args])).stdout;
-    },
+    ...admin,
+    address,
 
     async close() {
-      await dispatcher?.destroy();
+      await admin.disconnect();
       await Promise.all(processes.map((child) => child.kill()));
       await rm(dir, { recursive: true, force: true });
     },
   };
 
-  await writeFile(admin, server.kubeconfig({ token: adminToken }));
   for (const child of processes) child.start();
   try {
-    await eventually(() => server.kubectl('get', '--raw', '/readyz'), 120_000);
+    await pRetry(() => server.kubectl('get', '--raw', '/readyz'), { retries: 400, factor: 1, minTimeout: 300 });
   } catch (cause) {
     await server.close();
     throw new Error(processes.map(({ output }) => output.slice(-2000)).join('\n---\n'), { cause });

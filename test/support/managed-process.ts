@@ -6,6 +6,11 @@ export function inherited() {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_')));
 }
 
+/** A command line in which each flag is written as `--name=value`. */
+export function withFlags(file: string, flags: object) {
+  return [file, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
+}
+
 export class ManagedProcess {
   /** All that it has printed, over all its runs. */
   output = '';

@@ -5,9 +5,10 @@ import { checkFree, listen, LOOPBACK } from '../../src/process/ports.js';
 
 /**
  * The kernel gives an unbound ephemeral port to any outgoing connection and to any listener on port 0. These ports and
- * their claims lie below that range, which starts at 32768 on Linux and at 49152 on macOS.
+ * their claims lie below that range, which starts at 32768 on Linux and at 49152 on macOS. They also lie below
+ * 19000, from where Cluster API's in-memory provider takes its own ports.
  */
-const [FIRST, COUNT] = [20_000, 5000];
+const [FIRST, COUNT] = [11_000, 4000];
 
 /**
  * Returns a free port that no other test gets while this process lives. The claim on a port is a listener on its twin,

@@ -6,6 +6,7 @@ import { findProgram as find, fromCondaForge, type Search } from '../../src/cli/
 const PACKAGES = {
   etcd: 'etcd',
   'kube-apiserver': 'kubernetes-server',
+  'kube-controller-manager': 'kubernetes-server',
   kubectl: 'kubernetes-client',
   tofu: 'opentofu',
 };
