@@ -17,7 +17,7 @@ const parameters = z
 
 type Lenient<T> = z.ZodOptional<z.ZodType<T | undefined>>;
 
-function ifValid<T>(schema: z.ZodType<T>): Lenient<T> {
+export function ifValid<T>(schema: z.ZodType<T>): Lenient<T> {
   return schema.optional().catch(undefined).optional();
 }
 
@@ -32,12 +32,15 @@ const group = z.object({
   desired: ifValid(count),
   min: ifValid(count),
   max: ifValid(count),
+  autoscaled: ifValid(z.boolean()),
+  upToDate: ifValid(count),
   parameters: ifValid(parameters),
 });
 
 /** Unknown fields are dropped, so a core may report more than Dogwatch reads. */
 const factsSchema: z.ZodType<Facts> = z.object({
   ready: z.boolean(),
+  provisioned: ifValid(z.boolean()),
   groups: z.record(z.string(), group),
   message: z.string().nullish(),
   failure: failure.nullish(),
@@ -47,14 +50,20 @@ const factsSchema: z.ZodType<Facts> = z.object({
   version: ifValid(version),
   desiredVersion: ifValid(version),
   createdAt: ifValid(timestamp),
+  deletedAt: ifValid(timestamp),
+  parameters: ifValid(parameters),
 });
 
 /** Throws an error that names the first invalid field. */
 export function factsFrom(value: unknown): Facts {
   const result = factsSchema.safeParse(value);
   if (result.success) return result.data;
-  const [problem] = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
-  throw new Error(truncate(`The core's facts are malformed: ${problem}`, 300));
+  throw new Error(`The core's facts are malformed: ${firstProblem(result.error)}`);
+}
+
+export function firstProblem({ issues }: z.ZodError): string {
+  const [problem = ''] = issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'body'}: ${message}`);
+  return truncate(problem, 270);
 }
 
 /** The `failure` of a body that reports an absent cluster, if it has a valid one. */

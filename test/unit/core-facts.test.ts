@@ -9,7 +9,12 @@ describe("a core's facts", () => {
   it('keep every known field, and drop the rest', () => {
     const facts = {
       ready: true,
-      groups: { web: { ...web, desired: 3, min: 1, max: 20, parameters: { size: 'large' } } },
+      groups: {
+        web: { ...web, desired: 3, min: 1, max: 20, autoscaled: true, upToDate: 1, parameters: { size: 'large' } },
+      },
+      provisioned: true,
+      parameters: { region: 'north' },
+      deletedAt: '2027-01-05T09:00:00.000Z',
       message: null,
       failure,
       failures: [failure],
@@ -19,7 +24,7 @@ describe("a core's facts", () => {
       desiredVersion: 'v1.35.0',
       createdAt: '2027-01-04T09:00:00.000Z',
     };
-    expect(factsFrom({ ...facts, absent: true, region: 'north' })).toStrictEqual(facts);
+    expect(factsFrom({ ...facts, absent: true, scalable: true, paused: 'yes', region: 'north' })).toStrictEqual(facts);
     expect(factsFrom(plain)).toStrictEqual(plain);
   });
 
@@ -29,6 +34,9 @@ describe("a core's facts", () => {
     ['failures', 2],
     ['failures', failure],
     ['deleting', 'no'],
+    ['provisioned', '2027-01-04'],
+    ['parameters', 'region=north'],
+    ['deletedAt', null],
     ['version', 7],
     ['version', ''],
     ['desiredVersion', 'v'.repeat(101)],
@@ -45,6 +53,10 @@ describe("a core's facts", () => {
     ['desired', 'negative', -1],
     ['min', 'a fraction', 0.5],
     ['max', 'null', null],
+    ['autoscaled', 'an object', { min: 1 }],
+    ['upToDate', 'a boolean', true],
+    ['message', 'text', 'Only the Cluster API core has this fact.'],
+    ['reconciling', 'a boolean', true],
     ['parameters', 'a list', ['large']],
     ['parameters', 'too large', { script: 'x'.repeat(70_000) }],
     ['parameters', 'too deep', JSON.parse(`${'{"a":'.repeat(20_000)}1${'}'.repeat(20_000)}`)],

@@ -6,6 +6,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { CoreBusy, StartRefused, UnprovenAbsence } from '../../src/cores/core.js';
 import { httpSchema } from '../../src/cores/http/config.js';
 import { httpCore, openHttpCore } from '../../src/cores/http/core.js';
+import { readAllPages } from '../../src/cores/listing.js';
 
 const cluster = { id: 'c1', tenant: 'acme', name: 'shop' };
 const job = {
@@ -27,7 +28,7 @@ const failureOf = (promise) =>
     (error) => error,
   );
 
-async function serve(answer, timeout = 5000) {
+async function serve(answer, timeout = 5000, features = []) {
   const seen = [];
   const server = createServer(async (request, response) => {
     seen.push({ line: `${request.method} ${request.url}`, headers: request.headers, body: await text(request) });
@@ -36,7 +37,7 @@ async function serve(answer, timeout = 5000) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const url = `http://user:s3cret@127.0.0.1:${(server.address() as any).port}/base/`;
-  return { core: httpCore({ url, token: 's3cret', timeout }), seen };
+  return { core: httpCore({ url, token: 's3cret', timeout }, features), seen };
 }
 
 const answering = (status, body: unknown = '', headers = {}) =>
@@ -69,6 +70,30 @@ describe('the HTTP core', () => {
       spec: job.spec,
     };
     expect(JSON.parse(seen[0].body)).toEqual(body);
+  });
+
+  it('sends `autoscaled` and `adopted` in a job that has them', async () => {
+    const { core, seen } = await answering(202);
+    const added = { autoscaled: { a: { min: 1, max: 5 } }, adopted: true } as const;
+    await core.start({ ...job, ...added }, call);
+    expect(JSON.parse(seen[0].body)).toMatchObject(added);
+  });
+
+  it.each([
+    ['team a/../shop?x#y', 'team%20a%2F..%2Fshop%3Fx%23y'],
+    ['100% größe😀', '100%25%20gr%C3%B6%C3%9Fe%F0%9F%98%80'],
+    ['...', '...'],
+  ])('keeps the id %j as one segment of the path', async (id, segment) => {
+    const { core, seen } = await answering(200, facts);
+    await core.observe({ ...cluster, id: await core.identify(id, call) }, observeCall);
+    expect(seen[0].line).toBe(`GET /base/clusters/${segment}`);
+  });
+
+  it.each(['', '.', '..', 'half \ud83d'])('has no cluster with the id %j, and sends nothing for it', async (id) => {
+    const { core, seen } = await answering(200, facts);
+    expect(await core.identify(id, call)).toBeNull();
+    await expect(core.observe({ ...cluster, id }, observeCall)).rejects.toThrow('cannot be a segment');
+    expect(seen).toEqual([]);
   });
 
   it('treats 404 as an absent cluster, a stopped attempt and no kubeconfig', async () => {
@@ -271,5 +296,120 @@ describe("a page, which may be a gateway's", () => {
   it('still delays the next call by its Retry-After', async () => {
     const { core } = await answering(503, PAGE, { 'retry-after': '7' });
     expect(await failureOf(core.start(job, call))).toMatchObject({ retryAfter: 7000 });
+  });
+});
+
+describe("an HTTP core's list", () => {
+  const item = (id, fields = {}) => ({ id, name: `name-${id}`, ...facts, ...fields });
+  const first = [200, { items: [item('a')], nextCursor: 'next' }];
+
+  /** Gives these replies in order. A function writes its own. */
+  const listing = (...replies) =>
+    serve(
+      (response) => {
+        const reply = replies.shift();
+        if (typeof reply === 'function') return reply(response);
+        const [status, body = '', headers] = reply;
+        response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
+      },
+      30_000,
+      ['list'],
+    );
+
+  it('is neither offered nor checked unless it is declared', async () => {
+    const { core, seen } = await answering(404);
+    await core.check(call);
+    expect([core.list, seen.length]).toEqual([undefined, 1]);
+    const declared = httpSchema.parse({ type: 'http', url: 'https://core.example', features: ['list'] });
+    expect(openHttpCore(declared, { name: 'main' } as any).list).toBeInstanceOf(Function);
+  });
+
+  it('follows each cursor, also past an empty page, and redacts the token', async () => {
+    const { core, seen } = await listing(
+      [200, { items: [item('a', { tenant: 'acme', message: 'Not s3cret' })], nextCursor: 'a+b/c=&d e' }],
+      [200, { items: null, nextCursor: 0 }],
+      [200, { items: [item(7, { tenant: null })], nextCursor: '' }],
+    );
+    expect(await core.list(call)).toEqual({
+      items: [
+        { id: 'a', name: 'name-a', tenant: 'acme', facts: { ...facts, message: 'Not [token]' } },
+        { id: '7', name: 'name-7', facts },
+      ],
+      problems: [],
+    });
+    expect(seen.map(({ line }) => line)).toEqual([
+      'GET /base/clusters',
+      'GET /base/clusters?cursor=a%2Bb%2Fc%3D%26d%20e',
+      'GET /base/clusters?cursor=0',
+    ]);
+  });
+
+  it('takes thousands of clusters in one page', async () => {
+    const items = Array.from({ length: 5000 }, (_, n) => item(n, { message: 'x'.repeat(300) }));
+    const { core } = await listing([200, { items }]);
+    expect((await core.list(call)).items).toHaveLength(5000);
+  });
+
+  it('reports each malformed or repeated item, and keeps the others', async () => {
+    const flawed = [null, item('..'), item('x'.repeat(401), { name: 'long' }), item('b', { name: null })];
+    const items = [item('a'), ...flawed, item('s3cret', { ready: 'yes' }), item('a', { ready: false }), item('c')];
+    const listed = await (await listing([200, { items }])).core.list(call);
+    expect(listed.items.map(({ id, facts }) => [id, facts.ready])).toEqual([
+      ['a', true],
+      ['c', true],
+    ]);
+    expect(listed.problems).toEqual(
+      [
+        /^An item is left out/,
+        /the id "\.\." is left out: id: cannot be/,
+        /the name "long" is left out: id: .*400/,
+        /the id "b" is left out: name: must be text/,
+        /"\[token]" is left out.*malformed: ready/,
+        /"a" is listed again/,
+      ].map((pattern) => expect.stringMatching(pattern)),
+    );
+  });
+
+  it('counts the problems past the first 100', async () => {
+    const { problems } = await (await listing([200, { items: Array(130).fill(7) }])).core.list(call);
+    expect(problems.slice(100)).toEqual(['30 more items are left out.']);
+  });
+
+  it.each<[string, unknown, string]>([
+    ['an error', [500, { message: 'Not s3cret' }], 'HTTP 500: Not [token]'],
+    ['a 404', [404], 'must serve GET /clusters'],
+    ['a sign-in page', [200, '<html>Sign in</html>'], 'an HTML page'],
+    ['truncated JSON', [200, '{"items": [{"id": "b"'], 'not JSON'],
+    ['cut off', (response) => response.write('{"items": []}', () => response.destroy()), 'no usable answer'],
+    ['a bare list', [200, []], 'not of the form {items, nextCursor}'],
+    ['without items', [200, { clusters: [] }], 'items: must be a list'],
+    ['a cursor of another shape', [200, { items: [], nextCursor: { page: 3 } }], 'nextCursor: must be text'],
+    ['the same cursor again', first, 'the same nextCursor twice'],
+    ['too large', (response) => response.end(Buffer.alloc(65 * 2 ** 20, ' ')), 'more than 64 MiB'],
+    ['too many items', [200, { items: Array(100_001).fill(0) }], 'more than 100000 clusters'],
+  ])('fails as a whole if its second page is %s', async (_what, reply, message) => {
+    await expect((await listing(first, reply)).core.list(call)).rejects.toThrow(message);
+  });
+
+  it.each([
+    [0, 'more than 10000 pages'],
+    [1000, 'more than 100000 clusters'],
+  ])('ends when every page has %i items and a new cursor', async (count, message) => {
+    const readPage = async (cursor = '') => ({ items: Array(count).fill('malformed'), nextCursor: `${+cursor + 1}` });
+    await expect(readAllPages(readPage)).rejects.toThrow(message);
+  });
+
+  it('passes on a Retry-After', async () => {
+    const { core } = await listing([429, '', { 'retry-after': '7' }]);
+    expect(await failureOf(core.list(call))).toMatchObject({ retryAfter: 7000 });
+  });
+
+  it('is tried by check', async () => {
+    const check = async (reply) => (await listing([404], reply)).core.check(call);
+    expect(await check(first)).toMatch(/lists 1 cluster on its first page$/);
+    expect(await check([200, { items: [{ id: 'a', name: 'a' }] }])).toMatch(
+      /lists 0 clusters\. The cluster "a" is left/,
+    );
+    await expect(check([404])).rejects.toThrow('must serve GET /clusters');
   });
 });

@@ -3,8 +3,6 @@ import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { timerDelay } from '../../config/fields/duration.js';
 import { formatDuration } from '../../rule/time.js';
 
-const MAX_REPLY_BYTES = 1024 * 1024;
-
 export interface Endpoint {
   url: string;
   /** Sent as a bearer token. */
@@ -17,6 +15,7 @@ export interface Request {
   method: 'GET' | 'PUT' | 'DELETE';
   /** The segments below the endpoint's URL, unescaped. */
   path: string[];
+  query?: Record<string, string>;
   headers?: Record<string, string>;
   json?: unknown;
   signal: AbortSignal;
@@ -33,21 +32,22 @@ export interface Reply {
 export type Send = (request: Request) => Promise<Reply>;
 
 /** Makes calls that are bounded in time and size. It follows no redirect, so the token goes to one origin only. */
-export function httpClient({ url, token, timeout }: Endpoint): Send {
+export function httpClient({ url, token, timeout }: Endpoint, maxReplyMiB = 1): Send {
   const { origin, pathname } = new URL(url);
   const delay = timerDelay(timeout);
   const agent = new Agent({
-    maxResponseSize: MAX_REPLY_BYTES,
+    maxResponseSize: maxReplyMiB * 2 ** 20,
     connectTimeout: delay,
     headersTimeout: 0,
     bodyTimeout: 0,
   });
 
-  async function exchange({ method, path, headers, json, signal }: Request): Promise<Reply> {
+  async function exchange({ method, path, query, headers, json, signal }: Request): Promise<Reply> {
     const response = await agent.request({
       origin,
       method,
       path: [pathname.replace(/\/+$/, ''), ...path.map(encodeURIComponent)].join('/'),
+      query,
       headers: {
         'user-agent': 'dogwatch',
         ...(token ? { authorization: `Bearer ${token}` } : {}),
@@ -68,7 +68,9 @@ export function httpClient({ url, token, timeout }: Endpoint): Send {
     } catch (error) {
       request.signal.throwIfAborted();
       const problem =
-        error instanceof TimeoutError ? `did not answer within ${formatDuration(timeout)}` : problemOf(error);
+        error instanceof TimeoutError
+          ? `did not answer within ${formatDuration(timeout)}`
+          : problemOf(error, maxReplyMiB);
       throw new Error(`The core at ${origin} ${problem}.`, { cause: error });
     }
   };
@@ -81,8 +83,8 @@ async function replyOf({ statusCode: status, headers, body }: Dispatcher.Respons
   return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), text };
 }
 
-function problemOf(error: unknown): string {
-  if (error instanceof errors.ResponseExceededMaxSizeError) return 'sent a reply of more than 1 MiB';
+function problemOf(error: unknown, maxReplyMiB: number): string {
+  if (error instanceof errors.ResponseExceededMaxSizeError) return `sent a reply of more than ${maxReplyMiB} MiB`;
   // When every address of a host refuses the connection, the error has a code and no message.
   const { message, code } = error as NodeJS.ErrnoException;
   return `gave no usable answer: ${message.trim() || code}`;

@@ -36,10 +36,21 @@ export function answerFrom(reply: Reply, redact: Redact): Answer {
     const failure = failureFrom(parseJson(reply.text));
     return failure ? { absent: true, failure } : null;
   }
+  return factsFrom(jsonFrom(reply, redact));
+}
+
+/** The body of a reply to a list. A 404 is an error here, and never an empty list. */
+export function listBodyFrom(reply: Reply, redact: Redact): unknown {
+  if (reply.status !== 404) return jsonFrom(reply, redact);
+  const hint = 'A core with the feature "list" must serve GET /clusters.';
+  throw new Error(`${hint} ${errorFrom(reply, redact).message}`);
+}
+
+function jsonFrom(reply: Reply, redact: Redact): unknown {
   if (!isSuccess(reply)) throw errorFrom(reply, redact);
   const json = parseJson(reply.text);
   if (json === undefined) throw new Error(`The core answered HTTP ${reply.status} with a body that is not JSON.`);
-  return factsFrom(json);
+  return json;
 }
 
 /** The error for a start that was not accepted. Only the core itself can refuse a start. */
