@@ -4,7 +4,8 @@ import { LIMITS } from '../rule/limits.js';
 import { changeRoutes } from './changes.js';
 import { attemptsOf, factsOf } from './facts.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
-import { HttpError, parseAttemptPath, parseClusterId, parseWork } from './requests.js';
+import { listEverySeen, listPage, listQuery } from './list.js';
+import { HttpError, parseAttemptPath, parseClusterId, parseWork, validate } from './requests.js';
 import { exists, hasSeenToken, resynced, started, stopped } from './simulation.js';
 import type { Store } from './store.js';
 
@@ -46,25 +47,13 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
     response.type('application/yaml').send(simulatedKubeconfig(id));
   });
 
-  app.get('/clusters', async (_request, response) => {
-    const items = [];
-    for (const id of await store.ids()) {
-      const state = await store.read(id);
-      const [first] = state.attempts;
-      if (!first) continue;
-      const now = Date.now();
-      items.push({
-        id,
-        tenant: first.tenant,
-        name: first.name,
-        exists: exists(state, now),
-        attempts: attemptsOf(state, now),
-      });
-    }
-    response.json({ items });
+  app.get('/clusters', async (request, response) => {
+    const { cursor } = validate(listQuery, request.query, 'invalid-request');
+    const paged = cursor !== undefined || request.get('Dogwatch-Read') === 'list';
+    response.json(await (paged ? listPage(store, cursor) : listEverySeen(store)));
   });
 
-  app.use(changeRoutes(store));
+  app.use(changeRoutes(store, speed));
 
   app.get('/healthz', (_request, response) => {
     response.json({ status: 'ok', simulated: true });

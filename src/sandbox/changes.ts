@@ -1,25 +1,24 @@
 // Changes a cluster behind Dogwatch's back, as a person, an autoscaler or an outage would.
+import { randomUUID } from 'node:crypto';
 import { Router } from 'express';
-import { z } from 'zod';
 import { groupIn, sizeOf } from '../rule/facts.js';
-import { DNS_LABEL, LIMITS } from '../rule/limits.js';
+import { breakQuery, clusterQuery, createQuery, deleteQuery, resizeQuery } from './change-queries.js';
 import { factsOf } from './facts.js';
 import { actualMachines } from './machines.js';
 import { HttpError, validate } from './requests.js';
-import { changed, exists } from './simulation.js';
-import type { Change, Machines } from './state.js';
+import { changed, exists, started } from './simulation.js';
+import { type Change, identityOf, type Machines, type State, type Work } from './state.js';
 import type { Store } from './store.js';
 
-const count = z.string().regex(/^\d+$/, 'must be a whole number').transform(Number).pipe(z.int().max(LIMITS.workers));
-const clusterQuery = z.strictObject({ tenant: z.string().optional() });
-const groupQuery = clusterQuery.extend({ group: z.string().regex(DNS_LABEL).optional() });
-const resizeQuery = groupQuery.extend({ workers: count });
-const breakQuery = groupQuery.extend({ nodes: count.optional() });
+/** A change with a fate takes time, as an attempt does. */
+type GradualChange = Pick<Work, 'kind' | 'groups' | 'fate' | 'version' | 'bounds'> & { age?: number };
 
-const CHANGES: Record<string, (machines: Machines, query: unknown) => Change> = {
+const CHANGES: Record<string, (machines: Machines, query: unknown) => Change | GradualChange> = {
   resize(machines, query) {
-    const { group, workers } = validate(resizeQuery, query, 'invalid-request');
-    return { groups: { [chooseGroup(machines, group)]: { ready: workers, total: workers } } };
+    const { group, workers, fate, age } = validate(resizeQuery, query, 'invalid-request');
+    const name = chooseGroup(machines, group);
+    if (fate) return { kind: 'scale', groups: { [name]: workers }, fate, age };
+    return { groups: { [name]: { ready: workers, total: workers } } };
   },
 
   break(machines, query) {
@@ -40,20 +39,40 @@ const CHANGES: Record<string, (machines: Machines, query: unknown) => Change> = 
   },
 
   delete(_machines, query) {
-    validate(clusterQuery, query, 'invalid-request');
-    return { cluster: null };
+    const { fate, age } = validate(deleteQuery, query, 'invalid-request');
+    return fate ? { kind: 'delete', groups: {}, fate, age } : { cluster: null };
   },
 };
 
-export function changeRoutes(store: Store): Router {
+export function changeRoutes(store: Store, speed: number): Router {
   const router = Router();
+
+  function begun(state: State, { age, ...work }: GradualChange & Pick<Work, 'tenant' | 'name'>): State {
+    const now = Date.now();
+    if (work.kind === 'scale' && factsOf(state, now)?.deleting) {
+      throw new HttpError(409, 'deleting', 'The cluster is being deleted.');
+    }
+    return started(state, { ...work, token: `external-${randomUUID()}`, external: true }, speed, now, age);
+  }
+
+  router.post('/clusters/:name/create', async ({ params: { name }, query }, response) => {
+    const { id = randomUUID(), ...work } = validate(createQuery, query, 'invalid-request');
+    const state = await store.update(id, (before) => {
+      if (exists(before, Date.now())) throw new HttpError(409, 'id-taken', 'The sandbox has a cluster with this id.');
+      return begun(before, { ...work, kind: 'provision', name });
+    });
+    response.status(201).json({ id, ...identityOf(state), ...factsOf(state, Date.now()) });
+  });
+
   for (const [verb, changeOf] of Object.entries(CHANGES)) {
     router.post(`/clusters/:cluster/${verb}`, async ({ params, query }, response) => {
       const { tenant } = validate(clusterQuery.loose(), query, 'invalid-request');
       const state = await store.update(await findCluster(store, params.cluster, tenant), (before) => {
         const machines = actualMachines(before, Date.now());
-        if (!machines) throw noSuchCluster();
-        return changed(before, changeOf(machines, query));
+        const identity = identityOf(before);
+        if (!machines || !identity) throw noSuchCluster();
+        const change = changeOf(machines, query);
+        return 'fate' in change ? begun(before, { ...change, ...identity }) : changed(before, change);
       });
       const facts = factsOf(state, Date.now());
       if (facts) response.json(facts);
@@ -68,8 +87,8 @@ async function findCluster(store: Store, nameOrId: string, tenant?: string): Pro
   const found = [];
   for (const id of await store.ids()) {
     const state = await store.read(id);
-    const [first] = state.attempts;
-    if (!first || ![id, first.name].includes(nameOrId) || (tenant && tenant !== first.tenant)) continue;
+    const identity = identityOf(state);
+    if (!identity || ![id, identity.name].includes(nameOrId) || (tenant && tenant !== identity.tenant)) continue;
     if (exists(state, Date.now())) found.push(id);
   }
   const [id, another] = found;

@@ -2,7 +2,16 @@
 import { type Facts, type Reason, sizeOf } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 import { fractionShown, seemsAtWork, shownMachines, STALL_FRACTION } from './machines.js';
-import { type Attempt, type AttemptState, collide, type Machines, type State, stateOf } from './state.js';
+import {
+  type Attempt,
+  type AttemptState,
+  type Change,
+  collide,
+  creationOf,
+  type Machines,
+  type State,
+  stateOf,
+} from './state.js';
 
 export interface AttemptSummary {
   token: string;
@@ -27,36 +36,77 @@ const FAILURES: Record<Kind, Reason> = {
 export function factsOf(state: State, now: number): Facts | null {
   const machines = shownMachines(state, now);
   if (!machines) return null;
-  const current = currentAttempts(state);
-  const failures = current
+  const current = currentAttempts(state.attempts.filter((attempt, index) => !isTakenOver(attempt, index, state)));
+  const own = currentAttempts(ownAttempts(state));
+  const failures = own
     .filter((attempt) => stateOf(attempt, now) === 'failed')
     .map(({ token, kind }) => ({ token, code: FAILURES[kind].code, message: `Simulated: ${FAILURES[kind].message}` }));
+  const provision = state.attempts.findLast(({ kind }) => kind === 'provision');
   const groups = Object.entries(machines.groups).map(
-    ([name, group]) => [name, { ...group, desired: sizeOf(group) }] as const,
+    ([name, group]) => [name, { ...group, desired: sizeOf(group), ...provision?.bounds?.[name] }] as const,
   );
-  const provisions = state.attempts.filter(({ kind }) => kind === 'provision');
-  const creation = provisions.findLast(({ from }) => !from);
+  const deletion = current.find((attempt) => attempt.kind === 'delete' && seemsAtWork(attempt, now));
   return {
     ready: machines.ready,
+    provisioned: hasBeenUp(state, now),
     groups: Object.fromEntries(groups),
     message: `Simulated: ${workMessage(current, now) || idleMessage(state, machines)}`,
     failure: failures.at(-1),
     failures,
-    running: current.filter((attempt) => stateOf(attempt, now) === 'running').map(({ token }) => token),
-    deleting: current.some((attempt) => attempt.kind === 'delete' && seemsAtWork(attempt, now)),
-    version: provisions.at(-1)?.version,
-    createdAt: creation && new Date(creation.startedAt).toISOString(),
+    running: own.filter((attempt) => stateOf(attempt, now) === 'running').map(({ token }) => token),
+    deleting: deletion !== undefined,
+    version: provision?.version,
+    createdAt: startOf(creationOf(state)),
+    deletedAt: startOf(deletion),
   };
 }
 
 /** What each attempt has really done. */
 export function attemptsOf(state: State, now: number): AttemptSummary[] {
-  return state.attempts.map((attempt) => ({ token: attempt.token, kind: attempt.kind, state: stateOf(attempt, now) }));
+  return ownAttempts(state).map((attempt) => ({
+    token: attempt.token,
+    kind: attempt.kind,
+    state: stateOf(attempt, now),
+  }));
 }
 
-/** The attempts that no later attempt has replaced. */
-function currentAttempts({ attempts }: State): Attempt[] {
-  return attempts.reduce<Attempt[]>((kept, next) => [...kept.filter((old) => !collide(old, next)), next], []);
+function ownAttempts({ attempts }: State): Attempt[] {
+  return attempts.filter(({ external }) => !external);
+}
+
+/** The attempts that no later attempt has replaced. An external scale leaves the work on the whole cluster in place. */
+function currentAttempts(attempts: Attempt[]): Attempt[] {
+  const replaces = (next: Attempt, old: Attempt): boolean =>
+    collide(old, next) && !(next.external && next.concurrent && !old.concurrent);
+  return attempts.reduce<Attempt[]>((kept, next) => [...kept.filter((old) => !replaces(next, old)), next], []);
+}
+
+/** Nobody can stop external work, so a later change to what it works on ends it. A delete goes on. */
+function isTakenOver({ external, kind, groups }: Attempt, index: number, state: State): boolean {
+  const ends = (change: Change): boolean =>
+    kind === 'provision'
+      ? change.ready === true
+      : Object.keys(change.groups ?? {}).some((name) => Object.hasOwn(groups, name));
+  return external === true && changesAfter(index, state).some(ends);
+}
+
+/** Whether the cluster was shown as ready at any time since its creation. */
+function hasBeenUp(state: State, now: number): boolean {
+  const creation = creationOf(state);
+  const index = creation ? state.attempts.indexOf(creation) : 0;
+  return (
+    state.attempts.slice(index).some((attempt) => attempt.kind === 'provision' && fractionShown(attempt, now) === 1) ||
+    changesAfter(index, state).some(({ ready }) => ready)
+  );
+}
+
+/** The changes that were made after the attempt with this index began. */
+function changesAfter(index: number, { changes = [] }: State): Change[] {
+  return changes.filter(({ after }) => after > index);
+}
+
+function startOf(attempt: Attempt | undefined): string | undefined {
+  return attempt && new Date(attempt.startedAt).toISOString();
 }
 
 /** A cluster has one message, so the message names the groups when several attempts have something to say. */

@@ -1,6 +1,6 @@
 // What each call does to a cluster's state.
 import { DEFAULT_TIMEOUTS, phasesFor } from '../rule/deadlines.js';
-import { groupIn, sum } from '../rule/facts.js';
+import { groupIn, sizeOf, type Sizes, sum } from '../rule/facts.js';
 import { MINUTE } from '../rule/time.js';
 import { actualMachines } from './machines.js';
 import { type Attempt, type Change, collide, type Machines, type State, stateOf, type Work } from './state.js';
@@ -17,13 +17,17 @@ export function exists(state: State, now: number): boolean {
   return actualMachines(state, now) !== null;
 }
 
-export function started(state: State, work: Work, speed: number, now: number): State {
+/** External work halts no attempt, but moves its groups from then on. `age` is how long ago the work seems to have begun. */
+export function started(state: State, work: Work, speed: number, now: number, age = 0): State {
   if (hasSeenToken(state, work.token)) return state;
-  const scope = { groups: work.groups, concurrent: work.kind === 'scale' };
-  const earlier = state.attempts.map((old) => (collide(old, scope) ? halted(old, 'overtaken', now) : old));
+  const scope = { groups: sizesFor(work, actualMachines(state, now)), concurrent: work.kind === 'scale' };
+  const earlier = state.attempts.map((old) =>
+    !work.external && collide(old, scope) ? halted(old, 'overtaken', now) : old,
+  );
   const from = actualMachines({ ...state, attempts: earlier }, now);
-  const endsAt = now + Math.ceil(durationOf(work, from) / speed);
-  const attempt: Attempt = { ...work, ...scope, from, startedAt: now, endsAt, outOfSync: work.fate === 'lost-sync' };
+  const startedAt = now - age;
+  const endsAt = startedAt + Math.ceil(durationOf(work, from) / speed);
+  const attempt: Attempt = { ...work, ...scope, from, startedAt, endsAt, outOfSync: work.fate === 'lost-sync' };
   return { ...state, attempts: [...earlier, attempt] };
 }
 
@@ -40,6 +44,12 @@ export function resynced(state: State): State {
 
 export function changed(state: State, change: Change): State {
   return { ...state, changes: [...(state.changes ?? []), { ...change, after: state.attempts.length }] };
+}
+
+/** An autoscaled group that exists keeps the size that its autoscaler wants. */
+function sizesFor({ groups, bounds = {} }: Work, machines: Machines | null): Sizes {
+  const kept = Object.entries(machines?.groups ?? {}).filter(([name]) => bounds[name]?.autoscaled);
+  return { ...groups, ...Object.fromEntries(kept.map(([name, group]) => [name, sizeOf(group)])) };
 }
 
 function halted(attempt: Attempt, state: 'stopped' | 'overtaken', at: number): Attempt {

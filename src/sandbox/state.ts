@@ -1,5 +1,5 @@
 // What the sandbox stores about one cluster. Everything else is computed from this and the time.
-import type { GroupCounts, Sizes } from '../rule/facts.js';
+import type { GroupCounts, GroupState, Sizes } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 
 export const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'] as const;
@@ -10,16 +10,22 @@ export interface Machines {
   groups: Record<string, GroupCounts>;
 }
 
-/** The work that a start asks for. */
+export type Bounds = Record<string, Pick<GroupState, 'min' | 'max' | 'autoscaled'>>;
+
+/** The work that a start asks for, or that somebody else begins. */
 export interface Work {
   token: string;
   kind: Kind;
-  tenant: string;
+  tenant?: string;
   name: string;
   groups: Sizes;
   fate: Fate;
   /** The Kubernetes version of a provision. 0.1 did not store it. */
   version?: string;
+  /** What a provision says about its groups besides their sizes. */
+  bounds?: Bounds;
+  /** The work was begun behind Dogwatch's back. It moves machines as an attempt does, but is never shown as one. */
+  external?: boolean;
 }
 
 export interface Attempt extends Work {
@@ -59,6 +65,17 @@ export function stateOf({ halt, fate, endsAt }: Attempt, now: number): AttemptSt
   if (halt) return halt.state;
   if (fate === 'hang' || now < endsAt) return 'running';
   return fate === 'fail' ? 'failed' : 'finished';
+}
+
+/** The provision that created the cluster last. An id may be used again after a delete. */
+export function creationOf({ attempts }: State): Attempt | undefined {
+  return attempts.findLast(({ kind, from }) => kind === 'provision' && !from);
+}
+
+/** The name and the tenant with which the cluster was created. Undefined if no work ever began under its id. */
+export function identityOf(state: State): Pick<Work, 'tenant' | 'name'> | undefined {
+  const work = creationOf(state) ?? state.attempts[0];
+  return work && { tenant: work.tenant, name: work.name };
 }
 
 /** Whether two attempts write to the same group. */

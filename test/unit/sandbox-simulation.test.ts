@@ -179,6 +179,7 @@ it('reads a 0.1 file, in which each attempt took the whole cluster', () => {
   };
   expect(factsOf(state, DAY)).toEqual({
     ready: true,
+    provisioned: true,
     groups: { a: { ready: 13, total: 13, desired: 13 }, b: { ready: 8, total: 11, desired: 11 } },
     message: 'Simulated: waiting for IP addresses',
     failures: [],

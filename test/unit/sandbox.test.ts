@@ -1,10 +1,11 @@
-import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { httpCore } from '../../src/cores/http/core.js';
+import { sandboxCore } from '../../src/cores/sandbox/core.js';
 import { factsIn } from '../../src/rule/facts.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 
@@ -41,7 +42,11 @@ async function open() {
   const states = async () =>
     (await get('/clusters')).items.flatMap(({ attempts }) => attempts.map(({ state }) => state));
   const reaches = (...expected) => expect.poll(states, { timeout: 4000 }).toEqual(expected);
-  return { ...sandbox, get, states, reaches, core: httpCore({ url: sandbox.url, timeout: 10_000 }) };
+  async function post(path: string) {
+    const response = await fetch(`${sandbox.url}/clusters/${path}`, { method: 'POST' });
+    return { status: response.status, body: JSON.parse((await response.text()) || 'null') };
+  }
+  return { ...sandbox, get, post, states, reaches, core: httpCore({ url: sandbox.url, timeout: 10_000 }, ['list']) };
 }
 
 describe('the sandbox, through the HTTP core', () => {
@@ -75,6 +80,21 @@ describe('the sandbox, through the HTTP core', () => {
     expect((await fetch(`${url}/clusters/c1/attempts/op-1`, request)).status).toBe(202);
     const facts = await get('/clusters/c1');
     expect([Object.keys(facts.groups), facts.version]).toEqual([['a'], version]);
+  });
+
+  it("reports a provision's bounds, and never writes the size of an autoscaled group that exists", async () => {
+    const { core, post, get, reaches } = await open();
+    const spec = { groups: { a: { workers: 3, min: 0, max: 5 }, gpu: { workers: 1, min: 1, max: 8 } } };
+    const fields = { groups: { a: 3, gpu: 1 }, spec, autoscaled: { gpu: { min: 1, max: 8 } } };
+    await core.start(jobWithFates({ provision: 'hang' }, fields), call);
+    await post('shop/resize?group=gpu&workers=4');
+    await core.stop(cluster, 'op-1', call);
+    await core.start(job({ ...fields, token: 'op-2', attempt: 2 }), call);
+    await reaches('stopped', 'finished');
+    expect((await get('/clusters/c1')).groups).toEqual({
+      a: { ready: 3, total: 3, desired: 3, min: 0, max: 5 },
+      gpu: { ready: 4, total: 4, desired: 4, min: 1, max: 8, autoscaled: true },
+    });
   });
 
   it('applies a fate to the first attempt only', async () => {
@@ -131,7 +151,8 @@ describe('the sandbox, through the HTTP core', () => {
   });
 
   it.each(['../outside', 'a\\b', '.hidden', 'x'.repeat(201)])('writes no file for the id %j', async (id) => {
-    const { core } = await open();
+    const { core, url } = await open();
+    expect(await sandboxCore({ sandboxUrl: url } as any).identify(id, call)).toBeNull();
     await expect(core.start(job({ cluster: { ...cluster, id } }), call)).rejects.toMatchObject({
       code: 'invalid-request',
     });
@@ -147,16 +168,48 @@ describe('the sandbox, through the HTTP core', () => {
   });
 });
 
+describe("the sandbox's list", () => {
+  it('has what a read shows, and has a deleted cluster only for a caller that is no core', async () => {
+    const { core, post, get } = await open();
+    await post('shop/create?id=c1&tenant=acme&age=1h');
+    await post('wiki/create?id=c2');
+    await post('wiki/delete');
+    const facts = await core.observe(cluster, observeCall);
+    expect(await core.list(call)).toEqual({ items: [{ ...cluster, facts }], problems: [] });
+    expect(await get('/clusters?cursor=')).toEqual({ items: [{ ...cluster, ...facts }], nextCursor: null });
+    expect((await get('/clusters')).items).toEqual([
+      { ...cluster, exists: true, attempts: [], ...facts },
+      { id: 'c2', name: 'wiki', exists: false, attempts: [] },
+    ]);
+  });
+
+  it('is paged, and one damaged file hides no other', async () => {
+    const { core, post, get } = await open();
+    await post('shop/create?id=c1');
+    const state = await readFile(join(dataDir, 'sandbox/c1.json'));
+    for (let n = 2; n <= 600; n++) await writeFile(join(dataDir, `sandbox/c${n}.json`), n === 7 ? '{' : state);
+    expect((await get('/clusters?cursor=')).items).toHaveLength(500);
+    const { items, problems } = await core.list(call);
+    expect([items.length, problems]).toEqual([599, []]);
+    await expect(core.observe({ ...cluster, id: 'c7' }, observeCall)).rejects.toThrow('cannot read its file c7.json');
+  });
+
+  it('shows each change of another server that shares the folder', async () => {
+    const [writer, reader] = [await open(), await open()];
+    await writer.post('shop/create?age=1h');
+    for (let workers = 1; workers <= 9; workers++) {
+      await writer.post(`shop/resize?workers=${workers}`);
+      expect((await reader.core.list(call)).items[0].facts.groups.default.total).toBe(workers);
+    }
+  });
+});
+
 describe("a change behind Dogwatch's back", () => {
   async function provisioned(groups: object = { a: 3 }) {
     const sandbox = await open();
     await sandbox.core.start(job({ groups }), call);
     await sandbox.reaches('finished');
-    async function post(path: string) {
-      const response = await fetch(`${sandbox.url}/clusters/${path}`, { method: 'POST' });
-      return { status: response.status, body: JSON.parse((await response.text()) || 'null') };
-    }
-    return { ...sandbox, post };
+    return sandbox;
   }
 
   it('resizes the only group, by name or by id, with no attempt', async () => {
@@ -185,6 +238,66 @@ describe("a change behind Dogwatch's back", () => {
     expect((await post('shop/mend')).body).toMatchObject({ groups: { a: { ready: 9 } }, running: ['scale-1'] });
   });
 
+  it('creates a cluster that has been stuck for days, shows no attempt for it, and mends it', async () => {
+    const { post, get, states } = await open();
+    const groups = 'group=web=10&group=gpu=1,min=1,max=8,autoscaled';
+    const { status, body } = await post(`Old%20Shop/create?tenant=acme&${groups}&age=3d&fate=hang&version=v1.33.1`);
+    expect(status).toBe(201);
+    expect(body).toMatchObject({
+      ...{ name: 'Old Shop', tenant: 'acme', ready: false, provisioned: false, version: 'v1.33.1', running: [] },
+      groups: { web: { ready: 7, total: 10, desired: 10 }, gpu: { min: 1, max: 8, autoscaled: true } },
+      message: 'Simulated: waiting for IP addresses',
+    });
+    expect((Date.now() - Date.parse(body.createdAt)) / 86_400_000).toBeCloseTo(3, 1);
+    expect([await states(), (await get(`/clusters/${body.id}`)).attempts]).toEqual([[], []]);
+    expect((await post(`${body.id}/mend`)).body).toMatchObject({
+      ...{ ready: true, provisioned: true, message: 'Simulated: all nodes are ready' },
+      groups: { web: { ready: 10 } },
+    });
+    expect((await post('Old%20Shop/break')).body).toMatchObject({ ready: false, provisioned: true });
+  });
+
+  it('creates a cluster under a chosen id, and again only after a delete', async () => {
+    const { post } = await open();
+    expect((await post('shop/create?id=c1&age=1h')).body).toMatchObject({
+      provisioned: true,
+      groups: { default: { ready: 3 } },
+    });
+    expect(await post('wiki/create?id=c1')).toMatchObject({ status: 409, body: { code: 'id-taken' } });
+    await post('shop/delete');
+    expect((await post('wiki/create?id=c1&fate=hang')).body).toMatchObject({ name: 'wiki', provisioned: false });
+  });
+
+  it('resizes gradually with a fate, until a later change takes the group', async () => {
+    const { post, get, states } = await provisioned();
+    expect((await post('shop/resize?workers=13&fate=hang&age=1h')).body).toMatchObject({
+      groups: { a: { ready: 10, total: 13, desired: 13 } },
+      ...{ running: [], message: 'Simulated: waiting for IP addresses' },
+    });
+    expect((await post('shop/resize?workers=10')).body.message).toBe('Simulated: all nodes are ready');
+    expect((await post('shop/resize?workers=2&fate=ok')).body.groups.a.desired).toBe(2);
+    await expect.poll(async () => (await get('/clusters/c1')).groups.a).toEqual({ ready: 2, total: 2, desired: 2 });
+    expect(await states()).toEqual(['finished']);
+  });
+
+  it("moves the group of Dogwatch's attempt, which goes on running", async () => {
+    const { core, post, states } = await provisioned();
+    await core.start(jobWithFates({ scale: 'hang' }, { kind: 'scale', token: 'scale-1', groups: { a: 9 } }), call);
+    const { body } = await post('shop/resize?workers=4&fate=fail&age=1h');
+    expect(body).toMatchObject({ running: ['scale-1'], failures: [], message: expect.stringContaining('quota') });
+    expect(await states()).toEqual(['finished', 'running']);
+  });
+
+  it('deletes gradually with a fate, and takes no gradual resize meanwhile', async () => {
+    const { core, post } = await provisioned();
+    const { body } = await post('shop/delete?fate=hang&age=2d');
+    expect(body).toMatchObject({ deleting: true, message: 'Simulated: waiting for volumes to detach' });
+    expect((Date.now() - Date.parse(body.deletedAt)) / 86_400_000).toBeCloseTo(2, 1);
+    expect(await post('shop/resize?workers=4&fate=ok')).toMatchObject({ status: 409, body: { code: 'deleting' } });
+    await post('shop/delete?fate=ok');
+    await expect.poll(() => core.observe(cluster, observeCall)).toBeNull();
+  });
+
   it('deletes the cluster', async () => {
     const { core, post } = await provisioned();
     expect((await post('shop/delete')).status).toBe(204);
@@ -209,13 +322,22 @@ describe("a change behind Dogwatch's back", () => {
     ['resize?group=a&workers=5001', 'workers'],
     ['break?node=1', 'node'],
     ['delete?group=a', 'group'],
+    ['delete?fate=explode', 'fate: must be one of'],
+    ['resize?group=a&workers=4&age=1h', 'age: needs a fate'],
+    ['create?age=3', 'age: must be a duration with a unit'],
+    ['create?group=web', 'must be a name and a size'],
+    ['create?group=Web=3', 'must be a DNS label'],
+    ['create?group=web=9,max=8', 'from min to max'],
+    ['create?group=web=1&group=web=2', 'must not repeat a name'],
+    ['create?group=web=1&workers=2', 'workers: cannot go with group'],
+    ['create?id=../outside', 'id: must be letters'],
   ])('refuses %s, and changes nothing', async (path, problem) => {
     const { post, get } = await provisioned({ a: 3, b: 2 });
-    const before = await get('/clusters/c1');
+    const before = await get('/clusters');
     expect(await post(`shop/${path}`)).toMatchObject({
       status: 400,
       body: { message: expect.stringContaining(problem) },
     });
-    expect(await get('/clusters/c1')).toEqual(before);
+    expect(await get('/clusters')).toEqual(before);
   });
 });
