@@ -62,7 +62,10 @@ test('a size set with kubectl opens an autoscale operation, which goes slowing w
 
   capi.stall = 'no capacity';
   const first = await resize(4);
-  await http.until(first, { status: 'slowing', progress: { ready: 1, total: 4, message: 'pool: no capacity' } });
+  await http.until(first, {
+    status: 'slowing',
+    progress: { ready: 1, total: 4, message: expect.stringMatching(/"pool": no capacity$/) },
+  });
 
   const second = await resize(3);
   expect(second).toMatchObject({ status: 'slowing', deadlines: first.deadlines });
@@ -92,7 +95,7 @@ test('a quota error shows while the clock runs to error, and a retry replaces th
 
   capi.stall = 'Quota exceeded for instances';
   const scale = accepted(await http.scale('blog', { workers: 3 }));
-  const progress = { ready: 1, total: 3, message: 'default: Quota exceeded for instances' };
+  const progress = { ready: 1, total: 3, message: expect.stringMatching(/"default": Quota exceeded for instances$/) };
   await http.until(scale, { status: 'error', progress });
   const before = await machines();
 

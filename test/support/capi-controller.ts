@@ -1,5 +1,5 @@
-// Fakes Cluster API's controllers in one namespace. It turns a topology into MachineDeployments, Machines, statuses and
-// a kubeconfig.
+// Stands in for Cluster API's controllers in one namespace, one step at a time, so that a test can stage a race or an
+// odd status. It turns a topology into MachineDeployments, Machines, statuses and a kubeconfig.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeServer } from './kube-server.js';
 
@@ -21,7 +21,7 @@ const machineSpec = (clusterName: string) => ({
 });
 
 export class CapiController {
-  /** While this is set, no new Machine joins, and the MachineDeployment gives this text as the reason. */
+  /** While this is set, no new Machine joins, and each gives this text as the reason. */
   stall: string | null = null;
   /** If this is set, only this group stalls. */
   stalledGroup: string | null = null;
@@ -43,7 +43,7 @@ export class CapiController {
   async reconcileAll() {
     for (const cluster of await this.list('clusters')) {
       if (cluster.metadata.deletionTimestamp) await this.remove(cluster);
-      else if (cluster.spec.topology && !cluster.spec.paused) await this.reconcile(cluster);
+      else if (cluster.spec && !cluster.spec.paused) await this.reconcile(cluster);
     }
   }
 
@@ -56,6 +56,23 @@ export class CapiController {
     return () => ((running = false), loop);
   }
 
+  /** Creates a MachineDeployment or a MachinePool. */
+  createGroup(kind: string, clusterName: string, metadata, replicas: number, version?: string) {
+    const labels = { [CLUSTER]: clusterName };
+    const template = { spec: { ...machineSpec(clusterName), version } };
+    return this.call('POST', `${kind.toLowerCase()}s`, {
+      apiVersion: API,
+      kind,
+      metadata: { ...metadata, labels: { ...labels, ...metadata.labels } },
+      spec: {
+        clusterName,
+        replicas,
+        template,
+        ...(kind === 'MachineDeployment' && { selector: { matchLabels: labels } }),
+      },
+    });
+  }
+
   createMachine(clusterName: string, labels: object) {
     const metadata = { generateName: `${clusterName}-`, labels: { [CLUSTER]: clusterName, ...labels } };
     return this.call('POST', 'machines', {
@@ -66,19 +83,19 @@ export class CapiController {
     });
   }
 
-  join({ metadata: { name } }) {
-    return this.call('PATCH', `machines/${name}/status`, { status: { nodeRef: { name } } });
+  join(machine) {
+    const { name } = machine.metadata;
+    const conditions = ['Ready', 'Available', 'UpToDate'].map((type) => condition(type, true, machine));
+    return this.call('PATCH', `machines/${name}/status`, { status: { nodeRef: { name }, conditions } });
   }
 
   private async reconcile(cluster) {
     const { name, generation, finalizers } = cluster.metadata;
     if (!finalizers) await this.adopt(name);
-    let available = true;
-    for (const group of cluster.spec.topology.workers.machineDeployments) {
-      available =
-        (await this.reconcileMachines(await this.deploymentFor(name, group, cluster.spec.topology.version))) &&
-        available;
-    }
+    const { workers, version } = cluster.spec.topology ?? {};
+    for (const group of workers?.machineDeployments ?? []) await this.applyEntry(name, group, version);
+    const deployments = await this.list('machinedeployments', `${CLUSTER}=${name}`);
+    const available = (await Promise.all(deployments.map((each) => this.reconcileMachines(each)))).every(Boolean);
     const healthy = ['TopologyReconciled', 'InfrastructureReady', 'ControlPlaneAvailable', 'RemoteConnectionProbe'];
     const status = {
       phase: 'Provisioned',
@@ -102,21 +119,13 @@ export class CapiController {
     });
   }
 
-  private async deploymentFor(clusterName: string, { name, replicas, metadata }, version: string) {
+  private async applyEntry(clusterName: string, { name, replicas, metadata }, version: string) {
     const [found] = await this.list('machinedeployments', `${CLUSTER}=${clusterName},${GROUP}=${name}`);
     // An autoscaled group has no `replicas`, so this changes nothing in it.
     if (found) return this.call('PATCH', `machinedeployments/${found.metadata.name}`, { spec: { replicas } });
-    return this.call('POST', 'machinedeployments', {
-      apiVersion: API,
-      kind: 'MachineDeployment',
-      metadata: { ...metadata, generateName: `${clusterName}-`, labels: { [CLUSTER]: clusterName, [GROUP]: name } },
-      spec: {
-        clusterName,
-        replicas: replicas ?? Number(metadata.annotations[MIN]),
-        selector: { matchLabels: { [CLUSTER]: clusterName } },
-        template: { spec: { ...machineSpec(clusterName), version } },
-      },
-    });
+    const own = { ...metadata, generateName: `${clusterName}-`, labels: { [GROUP]: name } };
+    const size = replicas ?? Number(metadata?.annotations[MIN] ?? 1);
+    return this.createGroup('MachineDeployment', clusterName, own, size, version);
   }
 
   /** Returns true if all of the MachineDeployment's Machines have joined. */
@@ -129,19 +138,22 @@ export class CapiController {
     const stall = [null, deployment.metadata.labels[GROUP]].includes(this.stalledGroup) ? this.stall : null;
     const waiting = machines.filter((machine) => !machine.status?.nodeRef);
     if (!stall) await Promise.all(waiting.splice(0).map((machine) => this.join(machine)));
+    for (const machine of waiting) {
+      const status = { conditions: [condition('Ready', false, machine, stall!)] };
+      await this.call('PATCH', `machines/${machine.metadata.name}/status`, { status });
+    }
     const ready = replicas - waiting.length;
     const status = {
       phase: 'Running',
       observedGeneration: generation,
       ...{ replicas, upToDateReplicas: replicas, readyReplicas: ready, availableReplicas: ready },
-      conditions: [condition('MachinesReady', ready === replicas, deployment, ready === replicas ? '' : stall!)],
     };
     await this.call('PATCH', `machinedeployments/${name}/status`, { status });
     return ready === replicas;
   }
 
   private async remove({ metadata: { name } }) {
-    for (const kind of ['machines', 'machinedeployments']) {
+    for (const kind of ['machines', 'machinedeployments', 'machinepools']) {
       await this.call('DELETE', `${kind}?labelSelector=${encodeURIComponent(`${CLUSTER}=${name}`)}`);
     }
     await this.server.call('DELETE', `/api/v1/namespaces/${this.namespace}/secrets/${name}-kubeconfig`);

@@ -18,6 +18,8 @@ const NO_SCHEMAS =
   'WARNING: DOGWATCH_CAPI_CRDS is not set, so these tests use minimal CRDs that CHECK NO FIELD. They cannot show ' +
   'that Cluster API accepts what Dogwatch writes.';
 
+const KINDS = ['Cluster', 'ClusterClass', 'MachineDeployment', 'MachinePool', 'MachineSet', 'Machine'];
+
 function minimalCrd(kind: string) {
   const plural = kind === 'ClusterClass' ? 'clusterclasses' : `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
@@ -34,15 +36,16 @@ function minimalCrd(kind: string) {
   };
 }
 
-/** Installs the CRDs from the folder that DOGWATCH_CAPI_CRDS names, or else minimal CRDs that check no field. */
+/** Installs the CRDs from the folder that DOGWATCH_CAPI_CRDS names. Any other kind gets a CRD that checks no field. */
 export async function startManagementCluster() {
   const server = await startKubeServer();
   try {
     const folder = process.env.DOGWATCH_CAPI_CRDS;
     if (!folder) console.error(NO_SCHEMAS);
     if (folder) await server.kubectl('create', '--validate=false', '--filename', folder);
-    for (const kind of folder ? [] : ['Cluster', 'ClusterClass', 'MachineDeployment', 'Machine']) {
-      await server.call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', minimalCrd(kind));
+    const crds = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+    for (const crd of KINDS.map(minimalCrd)) {
+      if (!(await server.call('GET', `${crds}/${crd.metadata.name}`))) await server.call('POST', crds, crd);
     }
     await server.kubectl('wait', '--for=condition=Established', '--timeout=90s', 'crd', '--all');
     return server;
@@ -83,8 +86,7 @@ export async function createEnvironment(server: KubeServer, url = server.url) {
       return (await server.call('POST', `${accounts}/dogwatch/token`, { spec: {} })).status.token;
     },
     logIn: (user: object) => writeFile(kubeconfig, server.kubeconfig(user, url)),
-    open: (changes = {}, pollInterval = 50) =>
-      clusterApiCore(clusterApiSchema.parse({ ...config, ...changes }), { baseDir: server.dir, pollInterval }),
+    open: (changes = {}) => clusterApiCore(clusterApiSchema.parse({ ...config, ...changes }), { baseDir: server.dir }),
   };
   await environment.logIn({ token: await environment.token() });
   // RBAC takes effect a moment after it is written.

@@ -1,90 +1,68 @@
-// Starts and stops attempts. Every write to the management cluster begins here.
-import { truncate } from '../../rule/limits.js';
+// Starts and stops attempts. Every write to the management cluster begins here, with a client for the Cluster's namespace.
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
-import { isNotFound, KubeError, retryOnConflict } from '../kubernetes/client.js';
+import { retryOnConflict } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
-import { EVERY_TOKEN, fence, isFenced, isSpent, latestTokenAnnotations, spentTokensAnnotation } from './fencing.js';
-import { newCluster, resizedSpec } from './manifest.js';
-import { type Cluster, isOurs, type Kube, objectName } from './objects.js';
-import { endRestart, finishRestart, planRestart, restartingTokens } from './restart.js';
-
-/** A 403 usually means bad credentials. With one of these messages, admission control has rejected the object. */
-const ADMISSION_DENIED = /denied (?:the )?request|exceeded quota/;
+import { EVERY_TOKEN, fence, isFenced, isSpent, spentTokensAnnotation } from './fencing.js';
+import { findCluster, pathOf } from './identity.js';
+import { newCluster } from './manifest.js';
+import { type Cluster, CLUSTER_ID, type Kube, objectName } from './objects.js';
+import { refuseIfRejected, requireClass } from './refusals.js';
+import { fenceResize, finishResize, resize } from './resize.js';
+import { endAttempt, unfinishedTokens } from './unfinished.js';
 
 export function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
   return retryOnConflict(async () => {
-    const found = await kube.get('clusters', objectName(job.cluster));
-    const ours = isOurs(found, job.cluster) ? found : null;
-    if (ours && isSpent(ours, job.token)) return finishRestart(kube, ours, job);
+    const cluster = await findCluster(kube, job.cluster);
+    if (cluster && isSpent(cluster, job.token)) return finishResize(kube, cluster, job);
     if (await isFenced(kube, job.cluster, [job.token])) return;
-    if (job.kind === 'delete') return remove(kube, ours, job);
-    if (ours) return resize(kube, ours, job);
-    const name = `"${kube.namespace}/${objectName(job.cluster)}"`;
-    if (found)
-      throw new StartRefused(
-        'name-taken',
-        `The Cluster ${name} already exists, and Dogwatch did not create it for this cluster.`,
-      );
-    if (job.kind === 'scale') throw new StartRefused('cluster-missing', `The Cluster ${name} does not exist.`);
-    return create(kube, job, config);
+    if (job.kind === 'delete') return remove(kube, cluster, job);
+    return cluster ? resize(kube, cluster, job) : create(kube, job, config);
   }, kube.signal);
 }
 
 /** Cluster API keeps reconciling the spec that it has. A stop only takes away this token's right to write. */
 export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> {
   return retryOnConflict(async () => {
-    let cluster = await kube.get('clusters', objectName(ref));
-    if (!isOurs(cluster, ref)) {
+    let cluster = await findCluster(kube, ref);
+    if (!cluster) {
       await fence(kube, ref, token);
-      cluster = await kube.get('clusters', objectName(ref));
+      cluster = await findCluster(kube, ref);
     }
-    if (!isOurs(cluster, ref)) return;
-    if (isSpent(cluster, token) && !restartingTokens(cluster).includes(token)) return;
-    const annotations = { ...spentTokensAnnotation(cluster, token), ...endRestart(cluster, token) };
+    if (!cluster) return;
+    if (unfinishedTokens(cluster).includes(token)) await fenceResize(kube, cluster, token);
+    else if (isSpent(cluster, token)) return;
+    const annotations = { ...spentTokensAnnotation(cluster, token), ...endAttempt(cluster, token) };
     await kube.patch('clusters', cluster, { annotations });
   }, kube.signal);
 }
 
 async function create(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
+  const { id } = job.cluster;
+  // Dogwatch does not know what an adopted cluster was made from.
+  if (job.adopted || pathOf(id)) throw new StartRefused('cluster-missing', `The Cluster "${id}" does not exist.`);
+  const name = objectName(job.cluster);
+  const title = `The Cluster "${kube.namespace}/${name}"`;
+  const namesake = await kube.get('clusters', name);
+  // A namesake with this id has appeared just now. The create below then conflicts, and the start is repeated.
+  if (namesake && namesake.metadata.labels?.[CLUSTER_ID] !== id) {
+    throw new StartRefused('name-taken', `${title} already exists, and Dogwatch did not create it for this cluster.`);
+  }
+  if (job.kind === 'scale') throw new StartRefused('cluster-missing', `${title} does not exist.`);
   const manifest = newCluster(job, config);
-  await requireClass(kube, config.clusterClass);
+  const { classRef } = manifest.spec.topology;
+  await requireClass(kube, classRef.name, classRef.namespace);
   // A create cannot be made conditional on another object, so read the Lease as late as possible.
   if (await isFenced(kube, job.cluster, [job.token, EVERY_TOKEN])) return;
   await kube.create('clusters', manifest).catch(refuseIfRejected);
 }
 
-async function resize(kube: Kube, cluster: Cluster, job: Job): Promise<void> {
-  const { name, deletionTimestamp } = cluster.metadata;
-  if (deletionTimestamp) throw new StartRefused('cluster-deleting', `The Cluster "${name}" is being deleted.`);
-  const spec = resizedSpec(cluster, job);
-  const classRef = cluster.spec.topology?.classRef;
-  if (classRef && (classRef.namespace ?? kube.namespace) === kube.namespace) await requireClass(kube, classRef.name);
-  const annotations = {
-    ...spentTokensAnnotation(cluster, job.token),
-    ...latestTokenAnnotations(Object.keys(job.groups), job.token),
-    ...(await planRestart(kube, cluster, job)),
-  };
-  await finishRestart(kube, await kube.patch('clusters', cluster, { annotations, spec }).catch(refuseIfRejected), job);
-}
-
-/** Deleting the Cluster also deletes its spent tokens, so the Lease keeps a late provision from recreating it. */
+/**
+ * Deleting the Cluster also deletes its spent tokens. The Lease keeps a late provision from recreating the Cluster, and
+ * a late repeat of this delete from removing a Cluster that someone has since created under the same name.
+ */
 async function remove(kube: Kube, cluster: Cluster | null, job: Job): Promise<void> {
-  await fence(kube, job.cluster, EVERY_TOKEN);
+  const isNamed = pathOf(job.cluster.id) !== null;
+  if (!isNamed) await fence(kube, job.cluster, EVERY_TOKEN);
   if (cluster && !cluster.metadata.deletionTimestamp) await kube.delete('clusters', cluster).catch(refuseIfRejected);
-}
-
-/** Cluster API itself only warns about a missing ClusterClass, and then waits forever. */
-async function requireClass(kube: Kube, name: string): Promise<void> {
-  await kube.require('clusterclasses', name).catch((error: unknown) => {
-    if (!isNotFound(error, name)) throw error;
-    throw new StartRefused('class-missing', `${error.status.message} in the namespace "${kube.namespace}"`);
-  });
-}
-
-function refuseIfRejected(error: unknown): never {
-  if (!(error instanceof KubeError)) throw error;
-  const { message = error.message } = error.status;
-  const jobRejected = error.code >= 400 && error.code < 500 && ![401, 403, 404, 408, 409, 429].includes(error.code);
-  const admissionDenied = error.code === 403 && ADMISSION_DENIED.test(message);
-  throw jobRejected || admissionDenied ? new StartRefused('rejected', truncate(message)) : error;
+  if (isNamed) await fence(kube, job.cluster, job.token);
 }

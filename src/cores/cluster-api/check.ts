@@ -27,6 +27,7 @@ export async function check(kube: Kube, { namespace, clusterClass, workerClass }
     const hint = `Run: kubectl apply --namespace ${namespace} --filename deploy/cluster-api-rbac.yaml`;
     throw new Error(`In the namespace "${namespace}", Dogwatch may not ${missing.join(', ')}. ${hint}`);
   }
+  if (!clusterClass) return 'Cluster API answers, with all required permissions';
   const found = await kube.get('clusterclasses', clusterClass);
   if (!found) {
     throw new Error(

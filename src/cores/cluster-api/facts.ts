@@ -1,145 +1,91 @@
-// Turns Cluster API's status into facts. It ignores `status.phase` and trusts no single condition, because either can
-// say "done" before any node exists.
-import { type Facts, type GroupFacts, isSettled } from '../../rule/facts.js';
-import {
-  type Cluster,
-  type ClusterObjects,
-  conditionOf,
-  deploymentOf,
-  groupsOf,
-  type MachineDeployment,
-  MIN_SIZE,
-  type TopologyGroup,
-} from './objects.js';
-import { restartingTokens } from './restart.js';
+// Turns Cluster API's objects into facts. It ignores `status.phase` and trusts no single condition, because either can
+// say "done" before any node exists. Topology variables may hold secrets, so they are not reported as `parameters`.
+import type { Facts } from '../../rule/facts.js';
+import { groupFactsOf } from './group-facts.js';
+import { type Group, groupsOf } from './groups.js';
+import { isControlPlane, oneLine, unreadyLines } from './machines.js';
+import { type Cluster, type ClusterObjects, conditionOf, isInitialized, isPaused, isTrue } from './objects.js';
+import { isProvisioned } from './provisioned.js';
+import type { ReconcileFailures } from './reconcile-failures.js';
+import { unfinishedTokens } from './unfinished.js';
 
-interface Group extends TopologyGroup {
-  deployment?: MachineDeployment;
-}
+export const CLUSTER_PAUSED = 'The Cluster is paused.';
 
-/** The conditions that explain a wait, likeliest cause first. Each maps to the status that means "waiting". */
-const CLUSTER_WAIT_CONDITIONS = {
-  TopologyReconciled: 'False',
-  InfrastructureReady: 'False',
-  ControlPlaneAvailable: 'False',
-};
-const GROUP_WAIT_CONDITIONS = {
-  MachinesReady: 'False',
-  ScalingUp: 'True',
-  ScalingDown: 'True',
-  MachinesUpToDate: 'False',
-};
+/** With any other reason, such as an upgrade that is under way or deferred, the cluster is in order. */
+const TOPOLOGY_PROBLEMS = ['ReconcileFailed', 'ClusterClassNotReconciled', 'ClusterCreating'];
+/** No node can join, or be seen to be ready, while one of these is false. */
+const NEEDED_TO_SCALE = ['ControlPlaneAvailable', 'RemoteConnectionProbe'];
 
-export function factsOf(objects: ClusterObjects): Facts {
+export function factsOf(objects: ClusterObjects, reconcileFailures: ReconcileFailures): Facts {
   const { cluster } = objects;
-  const groups = groupsIn(objects);
-  const deleting = cluster.metadata.deletionTimestamp !== undefined;
-  // `ready` holds up the scales of all groups, so a group clears it only if its old counts could be mistaken for done.
-  const lookingDone = groups.filter((group) => isSettled(countsOf(group)));
-  const notReadyReason = clusterNotReadyReason(cluster) ?? lookingDone.map(staleCountsReason).find(Boolean);
-  const reasons = deleting
-    ? messagesOf(cluster, { Deleting: 'True' })
-    : [...messagesOf(cluster, CLUSTER_WAIT_CONDITIONS), ...groups.flatMap(groupMessages)];
-  const paused = cluster.spec.paused || conditionOf(cluster, 'Paused')?.status === 'True';
-  const details = [...(paused ? ['The Cluster is paused.'] : []), ...new Set(reasons)].join('\n');
+  const { creationTimestamp: createdAt, deletionTimestamp: deletedAt } = cluster.metadata;
+  const groups = groupsOf(objects);
+  const provisioned = isProvisioned(cluster, groups);
+  const lines = deletedAt ? deletionLines(objects) : problemLines(objects);
+  const isCut = NEEDED_TO_SCALE.some((type) => conditionOf(cluster, type)?.status === 'False');
+  const failures = reconcileFailures.observe(cluster, groups);
   return {
-    ready: !notReadyReason,
-    groups: Object.fromEntries(groups.map((group) => [group.name, countsOf(group)])),
-    message: details || notReadyReason || groups.map(staleCountsReason).find(Boolean) || null,
-    running: restartingTokens(cluster),
-    deleting,
-    version: versionOf(objects),
+    ready: lines.length === 0 && provisioned && isTrue(cluster, 'Available'),
+    provisioned,
+    scalable: !deletedAt && isInitialized(cluster) && !isCut,
+    groups: Object.fromEntries(groups.map((group) => [group.name, groupFactsOf(group, cluster)])),
+    message: lines.join('\n') || null,
+    ...(isPaused(cluster) && { paused: CLUSTER_PAUSED }),
+    ...(failures.length > 0 && { failures }),
+    running: unfinishedTokens(cluster),
+    deleting: deletedAt !== undefined,
+    version: versionOf(objects, groups),
     desiredVersion: cluster.spec.topology?.version,
-    createdAt: cluster.metadata.creationTimestamp,
+    createdAt,
+    deletedAt,
   };
 }
 
-function groupsIn({ cluster, deployments }: ClusterObjects): Group[] {
-  return groupsOf(cluster).map((group) => ({ ...group, deployment: deploymentOf(deployments, group.name) }));
+/** The Cluster's own condition only lists what is left, and the Machines say why. */
+function deletionLines({ cluster, machines }: ClusterObjects): string[] {
+  const leaving = unreadyLines(machines.filter(({ metadata }) => metadata.deletionTimestamp));
+  const { status, message } = conditionOf(cluster, 'Deleting') ?? {};
+  if (leaving.length > 0) return leaving;
+  return [`The Cluster is being deleted.${status === 'True' && message ? ` ${oneLine(message)}` : ''}`];
 }
 
-function countsOf(group: Group): GroupFacts {
-  const {
-    replicas = 0,
-    readyReplicas = 0,
-    availableReplicas = 0,
-    upToDateReplicas = 0,
-  } = group.deployment?.status ?? {};
-  const counts = { ready: Math.min(readyReplicas, availableReplicas, upToDateReplicas), total: replicas };
-  return { ...counts, desired: desiredOf(group) };
+/** Says what is wrong with the cluster apart from its workers. Of the steps that wait for each other, it gives the first. */
+function problemLines({ cluster, machines }: ClusterObjects): string[] {
+  const { initialization, controlPlane, conditions } = cluster.status ?? {};
+  if (!conditions) return ['Waiting for Cluster API to reconcile the Cluster.'];
+  if (TOPOLOGY_PROBLEMS.includes(conditionOf(cluster, 'TopologyReconciled')?.reason ?? '')) {
+    return [explain(cluster, 'Cluster API has not applied the topology', 'TopologyReconciled')];
+  }
+  if (!initialization?.infrastructureProvisioned) {
+    return [explain(cluster, 'Waiting for the infrastructure', 'InfrastructureReady')];
+  }
+  const { desiredReplicas = 0, availableReplicas = 0 } = controlPlane ?? {};
+  if (!initialization.controlPlaneInitialized || availableReplicas < desiredReplicas) {
+    const unready = unreadyLines(machines.filter(isControlPlane), ' of the control plane');
+    return unready.length > 0 ? unready : [explain(cluster, 'Waiting for the control plane', 'ControlPlaneAvailable')];
+  }
+  return availabilityLines(cluster);
 }
 
-/**
- * Cluster API copies the topology's size over any edit of the MachineDeployment. Where the topology has no size, the
- * MachineDeployment owns it, and begins at the autoscaler's minimum, or else at 1.
- */
-function desiredOf({ replicas, deployment, metadata }: Group): number {
-  const minimum = Number(metadata?.annotations?.[MIN_SIZE]);
-  return replicas ?? deployment?.spec.replicas ?? (Number.isInteger(minimum) && minimum >= 0 ? minimum : 1);
+/** `Available` sums up the workers, whose groups speak for themselves, with other conditions and any custom gates. */
+function availabilityLines(cluster: Cluster): string[] {
+  const available = conditionOf(cluster, 'Available');
+  if (available?.status === 'True') return [];
+  const causes = available?.message?.split(/^\* /m).filter((cause) => cause && !cause.startsWith('WorkersAvailable'));
+  return causes?.map((cause) => `The Cluster is not available: ${oneLine(cause)}`) ?? [];
 }
 
-/** The oldest version in use, so that an upgrade shows as done only when it has reached the last group. */
-function versionOf({ cluster, deployments }: ClusterObjects): string | undefined {
+function explain(cluster: Cluster, summary: string, type: string): string {
+  const { status, message } = conditionOf(cluster, type) ?? {};
+  return status !== 'True' && message ? `${summary}: ${oneLine(message)}` : `${summary}.`;
+}
+
+/** The oldest version in use, so that an upgrade shows as done only when it has reached the last Machine. */
+function versionOf({ cluster, machines }: ClusterObjects, groups: Group[]): string | undefined {
   const { controlPlane, workers } = cluster.status ?? {};
-  const machines = [controlPlane, workers].flatMap((part) => part?.versions ?? []);
-  const templates = deployments.map(({ spec }) => spec.template?.spec);
-  const versions = [...machines, ...templates].flatMap((each) => each?.version ?? []);
-  const [oldest] = versions.sort((one, other) => one.localeCompare(other, 'en', { numeric: true }));
-  return oldest ?? (isConditionTrue(cluster, 'TopologyReconciled') ? cluster.spec.topology?.version : undefined);
-}
-
-function clusterNotReadyReason(cluster: Cluster): string | undefined {
-  if (cluster.metadata.deletionTimestamp) return 'The Cluster is being deleted.';
-  if (!isObserved(cluster)) return 'Waiting for Cluster API to reconcile the Cluster.';
-  if (!cluster.status?.initialization?.infrastructureProvisioned) return 'Waiting for the infrastructure.';
-  if (!hasControlPlane(cluster)) return 'Waiting for the control plane.';
-  if (!isConditionTrue(cluster, 'TopologyReconciled')) return 'Waiting for Cluster API to apply the topology.';
-  if (!isAvailable(cluster)) return conditionOf(cluster, 'Available')?.message || 'The Cluster is not available yet.';
-  return undefined;
-}
-
-function hasControlPlane({ status }: Cluster): boolean {
-  const { desiredReplicas = 0, availableReplicas = 0 } = status?.controlPlane ?? {};
-  return status?.initialization?.controlPlaneInitialized === true && availableReplicas >= desiredReplicas;
-}
-
-/** `Available` covers every group, but a broken node in one group must not block the scale of another group. */
-function isAvailable(cluster: Cluster): boolean {
-  if (isConditionTrue(cluster, 'Available')) return true;
-  const otherConditions = ['InfrastructureReady', 'ControlPlaneAvailable', 'RemoteConnectionProbe'];
-  return (
-    conditionOf(cluster, 'WorkersAvailable')?.status === 'False' &&
-    otherConditions.every((type) => isConditionTrue(cluster, type))
-  );
-}
-
-/** Says why the group's counts do not reflect its desired size yet. */
-function staleCountsReason(group: Group): string | undefined {
-  const { name, replicas, deployment } = group;
-  if (!deployment || deployment.metadata.deletionTimestamp) return `Waiting for the MachineDeployment of "${name}".`;
-  const { ready, total } = countsOf(group);
-  const wanted = deployment.spec.replicas;
-  const current = isObserved(deployment) && wanted === (replicas ?? wanted) && total === wanted;
-  return ready === total && !current ? `Waiting for Cluster API to reconcile the size of "${name}".` : undefined;
-}
-
-function groupMessages({ name, deployment }: Group): string[] {
-  return deployment ? messagesOf(deployment, GROUP_WAIT_CONDITIONS).map((message) => `${name}: ${message}`) : [];
-}
-
-function messagesOf(object: Cluster | MachineDeployment, waitConditions: Record<string, string>): string[] {
-  return Object.entries(waitConditions).flatMap(([type, status]) => {
-    const condition = conditionOf(object, type);
-    return condition?.message && [status, 'Unknown'].includes(condition.status) ? condition.message : [];
-  });
-}
-
-function isObserved({ metadata, status }: Cluster | MachineDeployment): boolean {
-  return (status?.observedGeneration ?? 0) >= metadata.generation;
-}
-
-function isConditionTrue(cluster: Cluster, type: string): boolean {
-  const { generation } = cluster.metadata;
-  const condition = conditionOf(cluster, type);
-  return condition?.status === 'True' && (condition.observedGeneration ?? generation) >= generation;
+  const reported = [controlPlane, workers].flatMap((part) => part?.versions ?? []);
+  const specs = [...machines.map(({ spec }) => spec), ...groups.map(({ object }) => object?.spec.template?.spec)];
+  const versions = new Set([...reported, ...specs].flatMap((each) => each?.version ?? []));
+  const [oldest] = [...versions].sort((one, other) => one.localeCompare(other, 'en', { numeric: true }));
+  return oldest ?? (isTrue(cluster, 'TopologyReconciled') ? cluster.spec.topology?.version : undefined);
 }

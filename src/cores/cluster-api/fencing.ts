@@ -1,6 +1,6 @@
 // Records the spent tokens, which must not start again. They are kept on the Cluster, so that one conditional write
 // both checks a token and acts on it. While there is no Cluster, they are kept on one Lease in the namespace.
-import type { ClusterRef } from '../core.js';
+import type { ClusterRef, Job } from '../core.js';
 import { KubeError, type Resource, retryOnConflict } from '../kubernetes/client.js';
 import { API_VERSIONS, type Kube } from './objects.js';
 
@@ -10,6 +10,8 @@ const LATEST_TOKEN_PREFIX = 'latest-token.dogwatch.dev/';
 const MAX_TOKENS_ON_CLUSTER = 100;
 const MAX_TOKENS_ON_LEASE = 1000;
 
+/** The latest attempt of the provision, which a problem of the whole Cluster fails. */
+export const PROVISION_TOKEN = 'dogwatch.dev/provision-token';
 export const LEASE = 'dogwatch-spent-tokens';
 /** Stands for all the tokens of a deleted cluster. It is not URL-safe, so no real token can equal it. */
 export const EVERY_TOKEN = '*';
@@ -25,8 +27,13 @@ export function latestTokens({ metadata }: Resource, groups: string[]): string[]
   return groups.flatMap((group) => metadata.annotations?.[LATEST_TOKEN_PREFIX + group] ?? []);
 }
 
-export function latestTokenAnnotations(groups: string[], token: string): Record<string, string> {
-  return Object.fromEntries(groups.map((group) => [LATEST_TOKEN_PREFIX + group, token]));
+/** What the start of a job records on its Cluster. */
+export function startAnnotations(cluster: Resource | null, { kind, groups, token }: Job): Record<string, string> {
+  return {
+    ...spentTokensAnnotation(cluster, token),
+    ...Object.fromEntries(Object.keys(groups).map((group) => [LATEST_TOKEN_PREFIX + group, token])),
+    ...(kind === 'provision' && { [PROVISION_TOKEN]: token }),
+  };
 }
 
 /** Returns the holder's annotation with the token added. Past the limit, the oldest tokens are dropped. */

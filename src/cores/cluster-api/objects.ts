@@ -8,15 +8,17 @@ export const TENANT = 'dogwatch.dev/tenant';
 export const NAME = 'dogwatch.dev/name';
 
 export const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';
-export const GROUP_NAME = 'topology.cluster.x-k8s.io/deployment-name';
+export const DEPLOYMENT_NAME = 'cluster.x-k8s.io/deployment-name';
 export const MIN_SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size';
 export const MAX_SIZE = 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size';
 
 export interface Condition {
   type: string;
   status: string;
+  reason?: string;
   message?: string;
   observedGeneration?: number;
+  lastTransitionTime?: string;
 }
 
 interface Status {
@@ -24,7 +26,13 @@ interface Status {
   conditions?: Condition[];
 }
 
-export interface TopologyGroup {
+/** Any object that a controller of Cluster API reconciles. */
+export interface Reconciled extends Resource {
+  spec?: object;
+  status?: Status;
+}
+
+export interface TopologyEntry {
   class: string;
   name: string;
   replicas?: number;
@@ -39,10 +47,11 @@ interface MachineVersions {
 export interface Cluster extends Resource {
   spec: {
     paused?: boolean;
+    controlPlaneRef?: object;
     topology?: {
       classRef: { name: string; namespace?: string };
       version: string;
-      workers?: { machineDeployments?: TopologyGroup[] };
+      workers?: { machineDeployments?: TopologyEntry[]; machinePools?: TopologyEntry[] };
     };
   };
   status?: Status & {
@@ -52,33 +61,46 @@ export interface Cluster extends Resource {
   };
 }
 
-export interface MachineDeployment extends Resource {
-  spec: { replicas?: number; template?: { spec?: { version?: string } } };
+/** A MachineDeployment or a MachinePool. */
+export interface GroupObject extends Resource {
+  spec: { replicas?: number; paused?: boolean; template?: { spec?: { version?: string } } };
   status?: Status & {
     replicas?: number;
     readyReplicas?: number;
-    availableReplicas?: number;
     upToDateReplicas?: number;
+    /** The nodes of a MachinePool. */
+    nodeRefs?: object[];
+    /** A MachinePool reports its nodes' readiness and its conditions only here. */
+    deprecated?: { v1beta1?: { readyReplicas?: number; conditions?: Condition[] } };
   };
+}
+
+export interface Machine extends Resource {
+  spec?: { version?: string };
+  status?: Status & { nodeRef?: object };
 }
 
 export interface ClusterObjects {
   cluster: Cluster;
-  deployments: MachineDeployment[];
-}
-
-export interface Machine extends Resource {
-  status?: Status & { nodeRef?: object };
+  machinedeployments: GroupObject[];
+  /** Null if Dogwatch may not list MachinePools. */
+  machinepools: GroupObject[] | null;
+  /** Empty if Dogwatch may not list MachineSets. */
+  machinesets: Reconciled[];
+  machines: Machine[];
 }
 
 export interface ClusterClass extends Resource {
   spec?: { workers?: { machineDeployments?: { class: string }[] } };
+  status?: Status;
 }
 
-interface Kinds {
+export interface Kinds {
   clusters: Cluster;
   clusterclasses: ClusterClass;
-  machinedeployments: MachineDeployment;
+  machinedeployments: GroupObject;
+  machinepools: GroupObject;
+  machinesets: Reconciled;
   machines: Machine;
   leases: Resource;
   secrets: Resource & { data?: Record<string, string> };
@@ -93,6 +115,8 @@ export const API_VERSIONS: Record<keyof Kinds, string> = {
   clusters: CLUSTER_API,
   clusterclasses: CLUSTER_API,
   machinedeployments: CLUSTER_API,
+  machinepools: CLUSTER_API,
+  machinesets: CLUSTER_API,
   machines: CLUSTER_API,
   leases: 'coordination.k8s.io/v1',
   secrets: 'v1',
@@ -104,24 +128,19 @@ export function objectName({ tenant, name }: Pick<ClusterRef, 'tenant' | 'name'>
   return `${name.slice(0, 27).replace(/-+$/, '')}-${hash.digest('hex').slice(0, 12)}`;
 }
 
-export function isOurs(cluster: Cluster | null, { id }: ClusterRef): cluster is Cluster {
-  return cluster?.metadata.labels?.[CLUSTER_ID] === id;
+export function conditionOf(object: { status?: Status } | undefined, type: string): Condition | undefined {
+  return object?.status?.conditions?.find((condition) => condition.type === type);
 }
 
-export function groupsOf(cluster: Cluster): TopologyGroup[] {
-  return cluster.spec.topology?.workers?.machineDeployments ?? [];
+export function isTrue(object: Reconciled, type: string): boolean {
+  return conditionOf(object, type)?.status === 'True';
 }
 
-export function isAutoscaled(group: TopologyGroup): boolean {
-  return group.replicas === undefined && group.metadata?.annotations?.[MIN_SIZE] !== undefined;
+export function isPaused({ metadata, spec }: Resource & { spec?: { paused?: boolean; version?: string } }): boolean {
+  return spec?.paused === true || metadata.annotations?.['cluster.x-k8s.io/paused'] !== undefined;
 }
 
-/** A MachineDeployment's name ends in random letters, so only its label identifies its group. */
-export function deploymentOf(deployments: MachineDeployment[], group: string): MachineDeployment | undefined {
-  const all = deployments.filter(({ metadata }) => metadata.labels?.[GROUP_NAME] === group);
-  return all.find(({ metadata }) => !metadata.deletionTimestamp) ?? all[0];
-}
-
-export function conditionOf({ status }: { status?: Status }, type: string): Condition | undefined {
-  return status?.conditions?.find((condition) => condition.type === type);
+/** Both flags stay true once they are set, whatever happens to the cluster later. */
+export function isInitialized({ status }: Cluster): boolean {
+  return status?.initialization?.infrastructureProvisioned === true && !!status.initialization.controlPlaneInitialized;
 }

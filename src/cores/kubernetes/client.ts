@@ -1,9 +1,12 @@
-// The Kubernetes verbs that Dogwatch uses, within one namespace.
+// The Kubernetes verbs that Dogwatch uses, within one namespace or across all of them.
 import { setMaxListeners } from 'node:events';
 import pRetry from 'p-retry';
 import { truncate } from '../../rule/limits.js';
 import { CoreBusy } from '../core.js';
 import type { Reply, Request, Send } from './connection.js';
+
+/** Only a list can cover all namespaces. */
+export const ALL_NAMESPACES = '*';
 
 const PAGE_SIZE = 500;
 const MAX_RETRY_AFTER_MS = 60_000;
@@ -11,6 +14,7 @@ const MAX_RETRY_AFTER_MS = 60_000;
 export interface Resource {
   metadata: {
     name: string;
+    namespace: string;
     uid: string;
     resourceVersion: string;
     generation: number;
@@ -18,7 +22,18 @@ export interface Resource {
     deletionTimestamp?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
+    managedFields?: unknown;
   };
+}
+
+export interface Selectors {
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+interface Page<T> {
+  items: T[];
+  metadata: { continue?: string };
 }
 
 interface Status {
@@ -55,6 +70,11 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
     setMaxListeners(0, signal);
   }
 
+  /** The same client, for another namespace. */
+  in(namespace: string): KubeClient<Kinds> {
+    return new KubeClient(this.send, this.apiVersions, namespace, this.signal);
+  }
+
   /** Null for an absent object. */
   get<K extends keyof Kinds>(kind: K, name: string): Promise<Kinds[K] | null> {
     return this.require(kind, name).catch((error: unknown) => nullIfNotFound(error, name));
@@ -64,20 +84,28 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
     return this.call('GET', this.path(kind, name));
   }
 
-  async list<K extends keyof Kinds>(kind: K, labelSelector: string): Promise<Kinds[K][]> {
+  /**
+   * Throws unless it has read every page, so an expired continue token fails the list. `keep` is applied page by page,
+   * and returns what is needed of an object, or undefined to drop the object.
+   */
+  async list<K extends keyof Kinds>(
+    kind: K,
+    { labelSelector, fieldSelector }: Selectors,
+    keep: (item: Kinds[K]) => Kinds[K] | undefined = (item) => item,
+  ): Promise<Kinds[K][]> {
     const all: Kinds[K][] = [];
-    const query = new URLSearchParams({ labelSelector, limit: String(PAGE_SIZE) });
+    const selectors = { ...(labelSelector && { labelSelector }), ...(fieldSelector && { fieldSelector }) };
+    const query = new URLSearchParams({ ...selectors, limit: String(PAGE_SIZE) });
     for (;;) {
-      const path = `${this.path(kind)}?${query.toString()}`;
-      const { items, metadata } = await this.call<{ items: Kinds[K][]; metadata: { continue?: string } }>('GET', path);
-      all.push(...items);
+      const { items, metadata } = await this.call<Page<Kinds[K]>>('GET', `${this.path(kind)}?${query.toString()}`);
+      all.push(...items.flatMap((item) => keep(withoutBookkeeping(item)) ?? []));
       if (!metadata.continue) return all;
       query.set('continue', metadata.continue);
     }
   }
 
-  async create(kind: keyof Kinds, body: object): Promise<void> {
-    await this.call('POST', `${this.path(kind)}?fieldValidation=Strict`, body);
+  async create(kind: keyof Kinds, body: object, { dryRun = false } = {}): Promise<void> {
+    await this.call('POST', `${this.path(kind)}?fieldValidation=Strict${dryRun ? '&dryRun=All' : ''}`, body);
   }
 
   async put(kind: keyof Kinds, name: string, body: object): Promise<void> {
@@ -113,13 +141,27 @@ export class KubeClient<Kinds extends Record<keyof Kinds, Resource>> {
   private path(kind: keyof Kinds, name?: string): string {
     const version = this.apiVersions[kind];
     const api = `/${version.includes('/') ? 'apis' : 'api'}/${version}`;
-    return `${api}/namespaces/${this.namespace}/${String(kind)}${name ? `/${encodeURIComponent(name)}` : ''}`;
+    const scope = this.namespace === ALL_NAMESPACES ? '' : `/namespaces/${encodeURIComponent(this.namespace)}`;
+    return `${api}${scope}/${String(kind)}${name ? `/${encodeURIComponent(name)}` : ''}`;
   }
 }
 
 /** True only if the API server's 404 names this object. A proxy's 404 must not be mistaken for a deletion. */
 export function isNotFound(error: unknown, name: string): error is KubeError {
   return error instanceof KubeError && error.code === 404 && error.status.details?.name === name;
+}
+
+/** True only for the API server's own 403, and not for a proxy's. */
+export function isForbidden(error: unknown): error is KubeError {
+  return error instanceof KubeError && error.code === 403 && error.status.reason === 'Forbidden';
+}
+
+/** These two fields are often most of an object's size. */
+function withoutBookkeeping<T extends Resource>(item: T): T {
+  const { metadata } = item;
+  metadata.managedFields = undefined;
+  delete metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
+  return item;
 }
 
 function nullIfNotFound(error: unknown, name: string): null {

@@ -1,6 +1,5 @@
 import { expect } from 'vitest';
-import { eventually } from '../../support/api.js';
-import { call, test } from './context.js';
+import { test } from './context.js';
 
 export function factTests() {
   test('Provisioned with 0 of 3 workers is not done, and a quota error shows in the next observation', async ({
@@ -12,7 +11,8 @@ export function factTests() {
     capi.stall = 'Quota exceeded for instances';
     const job = await provision({ a: 3 });
     expect((await object()).status.phase).toBe('Provisioned');
-    const progress = { ready: 0, total: 3, wanted: 3, message: 'a: Quota exceeded for instances' };
+    const message = expect.stringMatching(/^Machines \S+, \S+, \S+ of group "a": Quota exceeded for instances$/);
+    const progress = { ready: 0, total: 3, wanted: 3, message };
     for (const resync of [false, true])
       expect(await judgeJob(job, resync)).toEqual({ verdict: 'unfinished', progress });
   });
@@ -65,7 +65,7 @@ export function factTests() {
   test.for([
     [{ initialization: { infrastructureProvisioned: false } }, /infrastructure/],
     [{ controlPlane: { desiredReplicas: 3 } }, /control plane/],
-    [{ conditions: null }, /topology/],
+    [{ conditions: null }, /reconcile the Cluster/],
   ] as const)(
     'full groups are not done while the status has %j',
     async ([status, message], { capi, path, provision, judgeJob }) => {
@@ -112,7 +112,7 @@ export function factTests() {
     await capi.call('PATCH', await deployment(), { spec: { replicas: 5 } });
     expect(await judgeJob(job)).toMatchObject({
       verdict: 'unfinished',
-      progress: { message: 'Waiting for Cluster API to reconcile the size of "a".' },
+      progress: { message: expect.stringMatching(/of group "a" is set to 5, .* the topology's 2/) },
     });
   });
 
@@ -153,16 +153,8 @@ export function factTests() {
     expect(await versions()).toEqual([next, next]);
   });
 
-  test('a paused Cluster says so', async ({ capi, path, start, judgeJob }) => {
-    const job = await start('provision', { a: 1 });
-    await capi.call('PATCH', path, { spec: { paused: true } });
-    expect((await judgeJob(job)).progress.message).toBe('The Cluster is paused.');
-  });
-
-  test("an autoscaled group's size is never written, and each change of it has a higher sequence", async ({
+  test("an autoscaled group's size is never written, and is reported with its bounds", async ({
     capi,
-    core,
-    cluster,
     start,
     provision,
     observe,
@@ -175,22 +167,13 @@ export function factTests() {
     const metadata = { annotations: { [`${prefix}-min-size`]: '1', [`${prefix}-max-size`]: '9' } };
     expect(spec.topology.workers.machineDeployments[0]).toEqual({ class: 'default-worker', name: 'a', metadata });
     const [found] = await capi.list('machinedeployments', 'topology.cluster.x-k8s.io/deployment-name=a');
-    const seen = await core.desiredSizes!(call());
 
     await capi.call('PATCH', `machinedeployments/${found.metadata.name}`, { spec: { replicas: 4 } });
-    seen.push(...(await core.desiredSizes!(call())));
     await start('scale', { a: 7 }, { autoscaled, attempt: 2 });
     expect((await object()).spec).toEqual(spec);
     expect((await observe())!.groups).toEqual({
-      a: { ready: 1, total: 1, desired: 4 },
-      b: { ready: 1, total: 1, desired: 1 },
+      a: { ready: 1, total: 1, upToDate: 1, desired: 4, autoscaled: true, min: 1, max: 9, reconciling: true },
+      b: { ready: 1, total: 1, upToDate: 1, desired: 1 },
     });
-
-    await capi.call('DELETE', `machinedeployments/${found.metadata.name}`);
-    await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(found.metadata.creationTimestamp) + 1100));
-    await capi.reconcileAll();
-    seen.push(...(await core.desiredSizes!(call())));
-    expect(seen).toMatchObject([1, 4, 1].map((workers) => ({ cluster, group: 'a', workers })));
-    expect(seen[0].sequence < seen[1].sequence && seen[1].sequence < seen[2].sequence).toBe(true);
   });
 }

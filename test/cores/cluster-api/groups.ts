@@ -70,8 +70,8 @@ export function groupTests() {
     const [a, b] = await Promise.all([start('scale', { a: 2 }), start('scale', { b: 5 })]);
     await capi.reconcileAll();
     const [{ metadata }] = await capi.list('machinedeployments', 'topology.cluster.x-k8s.io/deployment-name=b');
-    const status = { replicas: 1, readyReplicas: 1, availableReplicas: 1, upToDateReplicas: 1 };
-    await capi.call('PATCH', `machinedeployments/${metadata.name}/status`, { status });
+    const ofB = await capi.list('machines', `cluster.x-k8s.io/deployment-name=${metadata.name}`);
+    for (const machine of ofB.slice(1)) await capi.call('DELETE', `machines/${machine.metadata.name}`);
     expect((await judgeJob(a)).verdict).toBe('matches');
     expect(await judgeJob(b)).toMatchObject({
       verdict: 'unfinished',

@@ -1,0 +1,72 @@
+// Reads the objects that belong to Clusters. Owners are read before what they own, so that the Machines are never older
+// than a status which says that a change has been acted on.
+import { isForbidden, type Resource } from '../kubernetes/client.js';
+import { type Cluster, CLUSTER_NAME, type ClusterObjects, type Kinds, type Kube, type Machine } from './objects.js';
+
+/** For more Clusters than this, the whole namespace is listed, which keeps the URL short. */
+const MAX_NAMES_IN_SELECTOR = 50;
+const MACHINE_CONDITIONS = ['Ready', 'Available', 'UpToDate', 'Deleting'];
+
+/** A Cluster with its MachineDeployments and MachinePools. */
+export type Outline = Omit<ClusterObjects, 'machinesets' | 'machines'>;
+
+export async function readObjects(kube: Kube, cluster: Cluster): Promise<ClusterObjects> {
+  const [objects] = await withMachines(kube, await withGroups(kube, [cluster]));
+  return objects as ClusterObjects;
+}
+
+export async function withGroups(kube: Kube, clusters: Cluster[]): Promise<Outline[]> {
+  const [deploymentsOf, poolsOf] = await Promise.all([
+    listOwned(kube, 'machinedeployments', clusters),
+    listOwned(kube, 'machinepools', clusters).catch(nullIfForbidden),
+  ]);
+  return clusters.map((cluster) => ({
+    cluster,
+    machinedeployments: deploymentsOf(cluster),
+    machinepools: poolsOf?.(cluster) ?? null,
+  }));
+}
+
+export async function withMachines(kube: Kube, outlines: Outline[]): Promise<ClusterObjects[]> {
+  const clusters = outlines.map(({ cluster }) => cluster);
+  const setsOf = await listOwned(kube, 'machinesets', clusters, withoutSpec).catch(nullIfForbidden);
+  const machinesOf = await listOwned(kube, 'machines', clusters, trimMachine);
+  return outlines.map((outline) => ({
+    ...outline,
+    machinesets: setsOf?.(outline.cluster) ?? [],
+    machines: machinesOf(outline.cluster),
+  }));
+}
+
+/** Lists one kind for all these Clusters at once, and returns a lookup by Cluster. */
+async function listOwned<K extends keyof Kinds>(
+  kube: Kube,
+  kind: K,
+  clusters: Cluster[],
+  trim: (item: Kinds[K]) => Kinds[K] = (item) => item,
+): Promise<(cluster: Cluster) => Kinds[K][]> {
+  const keyOf = ({ metadata }: Cluster): string => `${metadata.namespace}/${metadata.name}`;
+  const ownerOf = ({ metadata }: Resource): string => `${metadata.namespace}/${metadata.labels?.[CLUSTER_NAME]}`;
+  const owned = new Map(clusters.map((cluster): [string, Kinds[K][]] => [keyOf(cluster), []]));
+  // A longer name cannot be a label's value, and would make the selector invalid.
+  const names = clusters.map(({ metadata }) => metadata.name).filter((name) => name.length <= 63);
+  const labelSelector = names.length > MAX_NAMES_IN_SELECTOR ? undefined : `${CLUSTER_NAME} in (${names.join()})`;
+  const keep = (item: Kinds[K]): Kinds[K] | undefined => (owned.has(ownerOf(item)) ? trim(item) : undefined);
+  const items = names.length > 0 ? await kube.list(kind, { labelSelector }, keep) : [];
+  for (const item of items) owned.get(ownerOf(item))?.push(item);
+  return (cluster) => owned.get(keyOf(cluster)) ?? [];
+}
+
+function withoutSpec({ metadata, status }: Kinds['machinesets']): Kinds['machinesets'] {
+  return { metadata, status };
+}
+
+function trimMachine({ metadata, spec, status }: Machine): Machine {
+  const conditions = status?.conditions?.filter(({ type }) => MACHINE_CONDITIONS.includes(type));
+  return { metadata, spec: { version: spec?.version }, status: { nodeRef: status?.nodeRef, conditions } };
+}
+
+function nullIfForbidden(error: unknown): null {
+  if (isForbidden(error)) return null;
+  throw error;
+}
