@@ -10,7 +10,7 @@ import { iso } from '../rule/time.js';
 import type { Activities, AttemptInput, JobInput } from '../workflows/definitions/activities.js';
 import { NOT_STOPPED } from '../workflows/definitions/messages.js';
 import { recordOf, withLastPlace } from './cluster-calls.js';
-import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
+import { type CallCore, coreErrorMessage, refOf, withHeartbeat } from './core-calls.js';
 import { jobOf } from './job.js';
 import { failedObservation, observe, refusedObservation } from './observe.js';
 import { CoreMoved, type Read, readCluster } from './read.js';
@@ -65,7 +65,7 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
         }
         const observed = mergeObserved(attempt.observed, read?.observed);
         const proof = attempt.proof && { ...attempt.proof, accepted: true };
-        const reading = await observe(callCore, { ...attempt, observed, proof });
+        const reading = await observe(callCore, { ...attempt, observed, proof }, { direct: true });
         return { accepted: true, reading: { ...reading, observed: mergeObserved(read?.observed, reading.observed) } };
       }),
 
@@ -73,7 +73,7 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
       withHeartbeat(async () => {
         try {
           await callCore(cluster, { name: 'stop' }, async (core, signal) => {
-            for (const token of tokens) await core.stop(cluster, token, { signal });
+            for (const token of tokens) await core.stop(refOf(cluster), token, { signal });
           });
         } catch (error) {
           throw ApplicationFailure.create({

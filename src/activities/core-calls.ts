@@ -1,8 +1,9 @@
 // How an activity calls a core.
 import { cancellationSignal, Context } from '@temporalio/activity';
 import { withTimeout } from '../concurrency/timeout.js';
-import type { Core, Cores } from '../cores/core.js';
+import type { ClusterRef, Core, Cores } from '../cores/core.js';
 import type { CoreCall, Metrics } from '../metrics/metrics.js';
+import { idAtCore } from '../rule/cluster.js';
 import { truncate } from '../rule/limits.js';
 import { CORE_CALL_TIMEOUT_MS } from '../workflows/definitions/activities.js';
 import type { ClusterAddress } from '../workflows/definitions/payloads.js';
@@ -12,6 +13,11 @@ export type CallCore = <T>(
   call: { name: CoreCall; timeoutMs?: number },
   work: (core: Core, signal: AbortSignal) => Promise<T>,
 ) => Promise<T>;
+
+/** The cluster as its core knows it. */
+export function refOf(cluster: ClusterAddress): ClusterRef {
+  return { id: idAtCore(cluster), tenant: cluster.tenant, name: cluster.name };
+}
 
 /** Each call is counted in the metrics, and ends at its timeout or when the activity is canceled. */
 export function coreCaller(cores: Cores, metrics: Metrics): CallCore {

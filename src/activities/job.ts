@@ -6,6 +6,7 @@ import { removesCluster } from '../rule/kinds.js';
 import { boundsOf, shapeOf } from '../rule/shape.js';
 import { clockRuns } from '../rule/status.js';
 import type { AttemptInput, JobInput } from '../workflows/definitions/activities.js';
+import { refOf } from './core-calls.js';
 
 /** `record` gives the targets of the other groups' running operations, and the bounds that a 0.1 input lacks. */
 export function jobOf(
@@ -19,7 +20,7 @@ export function jobOf(
   const groups = removesCluster(goal.kind) ? {} : shapeOf(facts, bounds ?? boundsOf(record?.groups ?? []), targets);
   return {
     ...input,
-    cluster,
+    cluster: refOf(cluster),
     token: goal.token,
     kind: goal.kind,
     version: facts?.desiredVersion ?? facts?.version ?? input.version,

@@ -17,7 +17,7 @@ import type {
   TimedObservation,
 } from '../workflows/definitions/activities.js';
 import { withLastPlace } from './cluster-calls.js';
-import { type CallCore, coreErrorMessage, withHeartbeat } from './core-calls.js';
+import { type CallCore, coreErrorMessage, refOf, withHeartbeat } from './core-calls.js';
 import { jobOf } from './job.js';
 import { CoreMoved, readCluster, readForRecord, type ReadOptions } from './read.js';
 
@@ -35,7 +35,10 @@ export function observeActivities(callCore: CallCore, client: Client): Pick<Acti
 
     look: (attempt, options) =>
       withHeartbeat(async () =>
-        observe(callCore, options.resync ? await withLastPlace(client, attempt) : attempt, options),
+        observe(callCore, options.resync ? await withLastPlace(client, attempt) : attempt, {
+          ...options,
+          direct: true,
+        }),
       ),
 
     watch: (attempt, { pollInterval, window, pause: firstPause, quiet = 0 }) =>
@@ -45,11 +48,13 @@ export function observeActivities(callCore: CallCore, client: Client): Pick<Acti
         const end = Date.now() + window;
         for (;;) {
           await stagger(() => setImmediate());
+          const next = Date.now() + pollInterval;
           const observation = await observe(callCore, attempt);
-          const pause = Math.max(pollInterval, retryAfterOf(observation));
+          // Time spent waiting for a shared list counts towards the pause, or the watch would miss every other list.
+          const pause = Math.max(next - Date.now(), pollInterval / 2, retryAfterOf(observation));
           if (isDecisive(observation) || hasMoved(attempt, observation)) return observation;
           if (Date.now() >= quietUntil && observation.progress.message !== attempt.progress.message) return observation;
-          if (Date.now() + pause > end) return { ...observation, progress: attempt.progress };
+          if (Date.now() + pause >= end) return { ...observation, progress: attempt.progress };
           await sleep(pause);
         }
       }),
@@ -67,13 +72,13 @@ function hasMoved({ goal, progress, observed }: AttemptInput, observation: Obser
 export async function observe(
   callCore: CallCore,
   attempt: AttemptInput,
-  { resync = false, limit: timeoutMs }: Partial<ObserveOptions> = {},
+  { resync = false, limit: timeoutMs, direct }: Partial<ObserveOptions> & Pick<ReadOptions, 'direct'> = {},
 ): Promise<TimedObservation> {
   const { cluster, goal, observed: known } = attempt;
   const failedAt = iso(Date.now());
   const mayBeAbsent = !resync && !removesCluster(goal.kind) && !known?.snapshot?.exists;
   try {
-    const options = { known, timeoutMs, resync, mayBeAbsent, prove: proofOf(attempt, resync) };
+    const options = { known, timeoutMs, resync, direct, mayBeAbsent, prove: proofOf(attempt, resync) };
     const { answer, observed } = await readCluster(callCore, cluster, options);
     return { ...judge(answer, goal, resync), observed, at: Date.now() };
   } catch (error) {
@@ -94,7 +99,7 @@ function proofOf(attempt: AttemptInput, resync: boolean): ReadOptions['prove'] {
     if (!lastSeen && groupOf(goal)) return undefined;
     return (core, signal) => core.start(jobOf(attempt, proof.job, lastSeen), { signal });
   }
-  return proof && resync ? (core, signal) => core.stop(cluster, goal.token, { signal }) : undefined;
+  return proof && resync ? (core, signal) => core.stop(refOf(cluster), goal.token, { signal }) : undefined;
 }
 
 /** A call that failed keeps the last counts, and says why in the message. Only two errors decide the attempt. */

@@ -6,7 +6,7 @@ import { type Answer, factsIn, type Reason } from '../rule/facts.js';
 import { type ObservedState, snapshotOf } from '../rule/observed.js';
 import { iso } from '../rule/time.js';
 import type { ClusterAddress } from '../workflows/definitions/payloads.js';
-import { type CallCore, coreErrorMessage } from './core-calls.js';
+import { type CallCore, coreErrorMessage, refOf } from './core-calls.js';
 
 const PAUSE_BETWEEN_ABSENCES_MS = 250;
 
@@ -80,7 +80,7 @@ async function confirmedAnswer(
 ): Promise<Answer> {
   async function readOnce(directly: boolean): Promise<Answer> {
     try {
-      return await core.observe(cluster, { resync, direct: directly, signal });
+      return await core.observe(refOf(cluster), { resync, direct: directly, signal });
     } catch (error) {
       if (!(error instanceof UnprovenAbsence) || !prove) throw error;
       await prove(core, signal).catch(() => Promise.reject(error));

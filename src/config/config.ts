@@ -3,10 +3,10 @@ import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { type CoreConfig, coreSchema, featuresOf } from '../cores/registry.js';
+import { type CoreConfig, coreSchema, featuresOf, restartsAutoscales } from '../cores/registry.js';
 import { DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
 import { DNS_LABEL } from '../rule/limits.js';
-import type { Pacing, Policy } from '../rule/policy.js';
+import type { Following, Pacing, Policy } from '../rule/policy.js';
 import { MINUTE } from '../rule/time.js';
 import { ConfigError } from './fields/config-error.js';
 import { duration, durationOrOff, durationOrZero, timerDelay } from './fields/duration.js';
@@ -39,6 +39,9 @@ export interface Config {
 /** A failed export, or a template that rendered nothing, leaves an empty file. */
 const EMPTY_FILE_WARNING =
   'is empty, so Dogwatch uses the SIMULATED core and makes no real cluster. Name your core under "cores"';
+
+/** Cluster Autoscaler waits at most 30 minutes before it tries a group again. */
+const ABANDONED_FOR_MS = 60 * MINUTE;
 
 const SPEED_MESSAGE = 'must be a number, 0.1 or more';
 const speedSchema = z.number(SPEED_MESSAGE).min(0.1, SPEED_MESSAGE);
@@ -87,7 +90,13 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
   const pacing = pacingOf(file, speed);
   const webhooks = file.webhooks ?? [];
   const features = Object.fromEntries(Object.entries(cores).map(([name, core]) => [name, featuresOf(core)]));
-  const policy = { timeouts, features, pacing, ...(webhooks.length > 0 && { webhooks: true }) };
+  const policy = {
+    timeouts,
+    features,
+    ...fleetPolicy(cores, speed),
+    pacing,
+    ...(webhooks.length > 0 && { webhooks: true }),
+  };
   return {
     baseDir: resolve(dirname(path ?? '.')),
     ...(content === null && { warning: `${path} ${EMPTY_FILE_WARNING}` }),
@@ -101,6 +110,20 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     cores,
     temporalUi: file.temporalUi,
   };
+}
+
+function fleetPolicy(cores: Config['cores'], speed: number): Pick<Policy, 'following' | 'readOnly'> {
+  const listing = Object.entries(cores).filter(([, core]) => featuresOf(core).includes('list'));
+  const following = listing.map(([name, core]): [string, Following] => [
+    name,
+    {
+      discover: core.discover ?? false,
+      abandonedFor: ABANDONED_FOR_MS / speed,
+      restartWrites: restartsAutoscales(core),
+    },
+  ]);
+  const readOnly = Object.keys(cores).filter((name) => cores[name]?.readOnly);
+  return { following: Object.fromEntries(following), ...(readOnly.length > 0 && { readOnly }) };
 }
 
 function pacingOf(file: z.output<typeof fileSchema>, speed: number): Pacing {

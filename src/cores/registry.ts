@@ -79,6 +79,10 @@ export function featuresOf(config: CoreConfig): Feature[] {
   return type.features(config);
 }
 
+export function restartsAutoscales({ type, readOnly }: CoreConfig): boolean {
+  return !readOnly && CORE_TYPES[type].restartsAutoscales === true;
+}
+
 export function usesSandbox({ cores }: CoresConfig): boolean {
   return Object.values(cores).some(({ type }) => type === 'sandbox');
 }

@@ -1,5 +1,5 @@
 // What discovery would make of a listed cluster, for a person who has no Temporal to ask.
-import { deadlinesFrom, phasesFor, statusAt, type Timeouts } from '../rule/deadlines.js';
+import { clockStart, deadlinesFrom, phasesFor, statusAt, type Timeouts } from '../rule/deadlines.js';
 import { type Facts, sizesOf } from '../rule/facts.js';
 import { coreMessageOn } from '../rule/judge.js';
 import { type Health, healthOf, snapshotOf } from '../rule/observed.js';
@@ -23,6 +23,6 @@ export function previewOf(facts: Facts, timeouts: Timeouts, now: number): Previe
   if (!facts.deleting && (facts.ready || facts.provisioned)) {
     return { status: 'running', health, ...(health !== 'ok' && { message }) };
   }
-  const deadlines = deadlinesFrom(since ? Date.parse(since) : now, phasesFor(kind, 0, timeouts));
+  const deadlines = deadlinesFrom(clockStart(since, now), phasesFor(kind, 0, timeouts));
   return { status: statusAt(deadlines, now) ?? (facts.deleting ? 'deleting' : 'provisioning'), health, since, message };
 }

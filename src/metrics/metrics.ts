@@ -4,7 +4,7 @@ import { KINDS } from '../rule/kinds.js';
 import { type Cause, isFinal } from '../rule/status.js';
 import type { CountedEvent } from '../workflows/definitions/sinks.js';
 
-export type CoreCall = 'start' | 'observe' | 'stop';
+export type CoreCall = 'list' | 'start' | 'observe' | 'stop';
 
 const RETRY_OUTCOMES: Cause[] = ['resynced', 'restarted', 'retry-refused'];
 
@@ -62,11 +62,12 @@ export class Metrics {
     }
   }
 
-  countEvent({ core, kind, submittedAt, event: { at, status, cause } }: CountedEvent): void {
+  countEvent({ core, kind, submittedAt, supervisedSince, event: { at, status, cause } }: CountedEvent): void {
     this.transitions.inc({ core, kind, status, cause });
     if (isFinal(status)) this.durations.observe({ core, kind, status }, secondsBetween(submittedAt, Date.parse(at)));
     if (RETRY_OUTCOMES.includes(cause)) this.retries.inc({ core, kind, outcome: cause });
-    if (cause === 'timer') this.lateness.observe(secondsBetween(at, Date.now()));
+    if (cause === 'timer')
+      this.lateness.observe(Math.min(secondsBetween(at, Date.now()), (Date.now() - supervisedSince) / 1000));
   }
 
   countCoreCall(core: string, call: CoreCall, ok: boolean): void {

@@ -1,7 +1,7 @@
 // Which orders a cluster accepts, and which of its unfinished operations give way to them.
 import { type ClusterRecord, clusterWideOperation, type Group, operationsOf, statusOf } from './cluster.js';
 import { sizeOf } from './facts.js';
-import { groupOf, isWriting, type Operation } from './operation.js';
+import { clockOf, groupOf, isWriting, type Operation } from './operation.js';
 import { lastCounts, type Order, type Plan, type ScaleOrder } from './orders.js';
 import type { Refusal } from './refusal.js';
 import { clockRuns } from './status.js';
@@ -77,7 +77,7 @@ function groupFor({ groups }: ClusterRecord, order: ScaleOrder): Group | undefin
 function admitScale(record: ClusterRecord, order: ScaleOrder, concurrent: boolean): Admission {
   const group = groupFor(record, order);
   if (!group) return refuse('invalid', `group: must be one of ${record.groups.map(({ name }) => name).join(', ')}`);
-  const refusal = order.observed ? validateObservedScale(record, order) : validateScale(group, order);
+  const refusal = validateScale(group, order);
   if (refusal) return refusal;
   const wide = clusterWideOperation(record);
   if (wide) return resizeProvision(record, wide, group, order);
@@ -97,19 +97,6 @@ function validateScale({ min, max, autoscaled }: Group, { workers }: ScaleOrder)
     return refuse('invalid', `workers: ${workers} is outside the group's min ${min} and max ${max}`);
   }
   return autoscaled ? refuse('conflict', "This group's size belongs to the autoscaler at its core.") : null;
-}
-
-/** A size that the core has already applied is a fact, so min and max do not apply. */
-function validateObservedScale({ id }: ClusterRecord, order: ScaleOrder): Admission | null {
-  return order.observed?.clusterId === id ? null : refuse('not-found', 'That was an earlier cluster of this name.');
-}
-
-/** Whether an autoscaler's size needs no operation, because the group stands there and nothing moves it. */
-export function standsAt(record: ClusterRecord, order: Order): boolean {
-  if (order.kind !== 'scale' || !order.observed) return false;
-  const group = groupFor(record, order);
-  if (!group || operationsOf(record).some(({ target }) => Object.hasOwn(target, group.name))) return false;
-  return group.workers === order.workers;
 }
 
 /** A provision that is stuck can be given another size. No other group is cut back to the size first ordered. */
@@ -132,11 +119,10 @@ function resizeProvision(record: ClusterRecord, wide: Operation, group: Group, o
 function resolveScaleConflict(old: Operation, group: Group, order: ScaleOrder, plan: Plan): Admission {
   const follows = order.trigger === 'autoscale' && old.trigger === 'autoscale';
   const repeats = follows && old.target[group.name] === order.workers;
-  // Observing the same size again is not a new request, so it does not clear an error.
-  if (!clockRuns(old.status)) return repeats && order.observed ? { existing: old.id } : { plan };
+  if (!clockRuns(old.status)) return { plan };
   if (repeats) return { existing: old.id };
   // An autoscaler that keeps changing the size must not hide a stall, so the new operation keeps the old clock.
-  if (follows) return { plan: { ...plan, clock: { of: old.id, status: old.status, deadlines: old.deadlines } } };
+  if (follows) return { plan: { ...plan, clock: clockOf(old) } };
   return mayNotReplace(old, order) ?? { plan };
 }
 

@@ -1,7 +1,9 @@
 // A cluster's record, and how it follows its operations and its core.
-import { groupIn, isSettled } from './facts.js';
+import { type Accounts, afterSnapshot, withoutHold } from './accounts.js';
+import { groupIn, type GroupState, isSettled } from './facts.js';
 import { KIND_RULES, type Stage } from './kinds.js';
-import { type Health, healthOf, mergeObserved, type ObservedState, sameObserved } from './observed.js';
+import { LIMITS } from './limits.js';
+import { type Health, healthOf, mergeObserved, type ObservedState, sameObserved, type Snapshot } from './observed.js';
 import { groupOf, type Operation } from './operation.js';
 import { type ClusterStatus, isFinal, type Status } from './status.js';
 
@@ -28,9 +30,21 @@ export interface ClusterRecord {
   observed?: ObservedState;
   version?: string | null;
   createdAt?: string;
+  /** The id by which the core knows an adopted cluster. It knows any other by `id`. */
+  externalId?: string;
+  accounts?: Accounts;
 }
 
 const BEST_FIRST: Status[] = ['slowing', 'pending', 'failed', 'error'];
+
+export function idAtCore({ id, externalId }: { id: string; externalId?: string | null }): string {
+  return externalId ?? id;
+}
+
+/** A group that the record takes from its core. */
+export function groupFrom(name: string, { min = 0, max = LIMITS.workers, autoscaled }: GroupState, workers = 0): Group {
+  return { name, workers, min, max, ...(autoscaled && { autoscaled }) };
+}
 
 export function operationsOf({ operation, operations }: ClusterRecord): Operation[] {
   return operations ?? (operation ? [operation] : []);
@@ -78,7 +92,13 @@ export function applyOperation(record: ClusterRecord, operation: Operation | nul
   const groups = record.groups.map((group) => ({ ...group, workers: confirmed.get(group.name) ?? group.workers }));
   const stage = KIND_RULES[kind].stageAfter[status] ?? record.stage;
   const others = operationsOf(record).filter((each) => each !== known);
-  return withOperations({ ...applyObserved({ ...record, groups }, observed), stage }, others);
+  const ended = withOperations({ ...applyObserved({ ...record, groups }, observed), stage }, others);
+  return status === 'succeeded' ? releaseHold(ended, operation.id, observed?.snapshot) : ended;
+}
+
+/** `snapshot` is the reading that shows what the finished operation has left at the core. */
+export function releaseHold(record: ClusterRecord, id: string, snapshot?: Snapshot): ClusterRecord {
+  return record.accounts ? { ...record, accounts: withoutHold(record.accounts, id, snapshot) } : record;
 }
 
 export function applyObserved(record: ClusterRecord, read: ObservedState | undefined): ClusterRecord {
@@ -86,7 +106,7 @@ export function applyObserved(record: ClusterRecord, read: ObservedState | undef
   const observed = mergeObserved(record.observed, read);
   const { snapshot } = observed;
   if (!snapshot?.exists || snapshot !== read.snapshot) return { ...record, observed };
-  const groups = record.groups.map((group) => {
+  const groups = groupsAfter(record, snapshot).map((group) => {
     const counts = groupIn(snapshot, group.name);
     return isSettled(counts) ? { ...group, workers: counts.total } : group;
   });
@@ -98,12 +118,25 @@ export function applyObserved(record: ClusterRecord, read: ObservedState | undef
     groups,
     stage: stands ? 'running' : record.stage,
     version: snapshot.version ?? record.version,
-    createdAt: record.createdAt ?? snapshot.createdAt,
+    createdAt: record.externalId ? (snapshot.createdAt ?? record.createdAt) : (record.createdAt ?? snapshot.createdAt),
+    ...(record.accounts && { accounts: afterSnapshot(record.accounts, snapshot) }),
   };
+}
+
+/** An adopted cluster has the groups that its core reports, and any group on which an operation is unfinished. */
+function groupsAfter(record: ClusterRecord, snapshot: Snapshot): Group[] {
+  if (!record.externalId) return record.groups;
+  const known = new Map(record.groups.map((group) => [group.name, group]));
+  const reported = Object.entries(snapshot.groups).map(([name, state]) =>
+    groupFrom(name, state, known.get(name)?.workers),
+  );
+  const targeted = operationsOf(record).map(groupOf);
+  const leaving = record.groups.filter(({ name }) => !Object.hasOwn(snapshot.groups, name) && targeted.includes(name));
+  return [...reported, ...leaving];
 }
 
 /** Whether the read would change more than the record's times. */
 export function isNews(record: ClusterRecord, read: ObservedState): boolean {
-  const { stage, observed } = applyObserved(record, read);
-  return stage !== record.stage || !sameObserved(observed, record.observed);
+  const { stage, groups, observed } = applyObserved(record, read);
+  return stage !== record.stage || groups.length !== record.groups.length || !sameObserved(observed, record.observed);
 }

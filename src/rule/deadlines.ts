@@ -30,3 +30,8 @@ export function deadlinesFrom(start: number, { slowing, pending, error }: Phases
 export function statusAt(deadlines: Deadlines, time: number): Phase | undefined {
   return PHASES.findLast((phase) => Date.parse(deadlines[phase]) <= time);
 }
+
+/** When a clock began, by the core's word. A time before Kubernetes existed is a zero value, such as Go's. */
+export function clockStart(since: string | undefined, now: number): number {
+  return since && since > '2014' ? Math.min(now, Date.parse(since)) : now;
+}

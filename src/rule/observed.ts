@@ -1,16 +1,19 @@
 // What Dogwatch keeps of its reads from a core.
-import { type Facts, type GroupCounts, groupIn, sizeOf } from './facts.js';
+import { type Facts, type GroupCounts, groupIn, type GroupState, sizeOf } from './facts.js';
 import { iso } from './time.js';
 
 export const HEALTHS = ['ok', 'degraded', 'missing', 'unknown'] as const;
 export type Health = (typeof HEALTHS)[number];
 
 /** One answer of a core, without what concerns only an attempt. */
-export interface Snapshot extends Pick<Facts, 'ready' | 'deleting' | 'version' | 'createdAt'> {
+export interface Snapshot extends Pick<
+  Facts,
+  'ready' | 'provisioned' | 'deleting' | 'version' | 'createdAt' | 'deletedAt'
+> {
   /** When the read began. */
   at: string;
   exists: boolean;
-  groups: Record<string, GroupCounts>;
+  groups: Record<string, GroupState>;
   /** A hash of where the core's config pointed at the last read with facts. */
   place?: string;
   /** The same hash for this read, if it found the cluster absent. */
@@ -26,9 +29,15 @@ export interface ObservedState {
 /** `place` is where this read looked, and `lastPlace` is where the reader knows the cluster to have been. */
 export function snapshotOf(facts: Facts | null, at: number, place?: string, lastPlace?: string): Snapshot {
   if (!facts) return { at: iso(at), exists: false, ready: false, groups: {}, place: lastPlace, absentFrom: place };
-  const { ready, deleting, version, createdAt } = facts;
-  const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, countsOf(group)]));
-  return { at: iso(at), exists: true, ready, groups, deleting, version, createdAt, place };
+  const { ready, provisioned, deleting, version, createdAt, deletedAt } = facts;
+  const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, stateOf(group)]));
+  return { at: iso(at), exists: true, ready, provisioned, groups, deleting, version, createdAt, deletedAt, place };
+}
+
+function stateOf(group: GroupState): GroupState {
+  const { min, max, autoscaled } = group;
+  const given = Object.entries({ min, max, autoscaled }).filter(([, value]) => value !== undefined);
+  return { ...countsOf(group), ...Object.fromEntries(given) };
 }
 
 export function countsOf({ ready, total, desired }: GroupCounts): GroupCounts {
@@ -68,9 +77,19 @@ export function healthOf({ snapshot, failedAt }: ObservedState = {}): Health {
 export function sameObserved(a: ObservedState = {}, b: ObservedState = {}, groups?: string[]): boolean {
   const names = groups ?? Object.keys({ ...a.snapshot?.groups, ...b.snapshot?.groups });
   const contentOf = ({ snapshot, failedAt }: ObservedState): string => {
-    const { exists, ready, deleting = false, version, place } = snapshot ?? {};
-    const counts = names.map((name) => countsOf(groupIn(snapshot, name)));
-    return JSON.stringify([failedAt !== undefined, exists, ready, deleting, version, place, counts]);
+    const { exists, ready, provisioned, deleting = false, version, createdAt, place } = snapshot ?? {};
+    const states = names.map((name) => stateOf(groupIn(snapshot, name)));
+    return JSON.stringify([
+      failedAt !== undefined,
+      exists,
+      ready,
+      provisioned,
+      deleting,
+      version,
+      createdAt,
+      place,
+      states,
+    ]);
   };
   return contentOf(a) === contentOf(b);
 }

@@ -65,8 +65,22 @@ export function groupOf({ kind, target }: Pick<Operation, 'kind' | 'target'>): s
 }
 
 /** Whether the operation may start an attempt without anyone asking again. */
-export function isWriting({ status, retrying }: Operation): boolean {
-  return clockRuns(status) || retrying;
+export function isWriting({ status, retrying, readOnly }: Operation): boolean {
+  return !readOnly && (clockRuns(status) || retrying);
+}
+
+/** A clock that a new operation takes over. `of` is the id of the operation that had it. */
+export interface Clock {
+  of: string;
+  status: Status;
+  deadlines: Deadlines;
+  /** 0.1 did not pass this on. */
+  startedAt?: string;
+}
+
+export function clockOf(operation: Operation): Clock {
+  const { id, status, deadlines } = operation;
+  return { of: id, status, deadlines, startedAt: iso(attemptBegan(operation)) };
 }
 
 export interface Change {
@@ -89,7 +103,8 @@ export function changed(operation: Operation, { status, cause, at, reason, by }:
   const kept = migrated && reason && { reason: { ...reason, message: truncate(reason.message, LIMITS.eventMessage) } };
   const events = [...operation.events, { ...event, ...kept }];
   if (events.length > LIMITS.events) events.splice(1, 1);
-  const end = migrated && isFinal(status) && { finishedAt: event.at, stopping: status === 'canceled' };
+  const end = migrated &&
+    isFinal(status) && { finishedAt: event.at, stopping: status === 'canceled' && !operation.readOnly };
   const actions = actionsIn(status);
   return revised(operation, { status, reason: reason ?? null, actions, retrying: false, events, ...end });
 }
@@ -118,13 +133,18 @@ export function terminated(operation: Operation, at: number): Operation {
   return ended.stopping ? { ...ended, stopping: false } : ended;
 }
 
-/** When the current attempt was requested, by the submission or by a retry. */
-export function attemptBegan({ events, submittedAt }: Operation): number {
-  return Date.parse(events.findLast(({ cause }) => cause === 'restarted')?.at ?? submittedAt);
+/** When the current attempt's clock began: at the submission, at a retry, or with the operation that it came from. */
+export function attemptBegan({ events, clockStartedAt, submittedAt }: Operation): number {
+  return Date.parse(events.findLast(({ cause }) => cause === 'restarted')?.at ?? clockStartedAt ?? submittedAt);
 }
 
 export function tokenOf({ id, attempt }: Pick<Operation, 'id' | 'attempt'>): string {
   return `${id}-${attempt}`;
+}
+
+/** The token that may run at the core for the current attempt. An attempt that sends no job has none. */
+export function ownTokens(operation: Pick<Operation, 'id' | 'attempt' | 'readOnly'>): string[] {
+  return operation.readOnly ? [] : [tokenOf(operation)];
 }
 
 export function goalOf(operation: Operation): Goal {

@@ -1,10 +1,10 @@
 // What a cluster can be asked to do, and the operation that an admitted order opens.
 import type { ClusterRecord, Group } from './cluster.js';
-import { type Deadlines, deadlinesFrom, type Phases, phasesFor, type Timeouts } from './deadlines.js';
+import { clockStart, deadlinesFrom, type Phases, phasesFor, statusAt, type Timeouts } from './deadlines.js';
 import { type GroupCounts, groupIn, type Sizes, sum } from './facts.js';
 import { KIND_RULES, removesCluster } from './kinds.js';
-import { changed, type Operation } from './operation.js';
-import type { Status, Trigger } from './status.js';
+import { changed, type Clock, type Operation } from './operation.js';
+import { PHASES, type Status, type Trigger } from './status.js';
 import { iso } from './time.js';
 
 export interface ProvisionOrder {
@@ -25,7 +25,7 @@ export interface ScaleOrder {
   supersede: boolean;
   /** The size that the sender believes the group has at the core. */
   expectedWorkers?: number;
-  /** Set when the core's own autoscaler has already changed the size. `sequence` grows with each change. */
+  /** A 0.1 worker sends this to a 0.1 cluster, when the core's own autoscaler has already changed the size. */
   observed?: { clusterId: string; sequence: number };
 }
 
@@ -36,8 +36,11 @@ export interface Plan {
   kind: Order['kind'];
   trigger: Trigger;
   target: Sizes;
-  /** The running clock that the new operation takes over. `of` is the id of the operation that it replaces. */
-  clock?: { of: string; status: Status; deadlines: Deadlines };
+  clock?: Clock;
+  /** The operation follows a change that was made at the core. */
+  readOnly?: boolean;
+  /** When that change was made, if the core says. The operation counts as submitted then. */
+  since?: string;
 }
 
 export interface Submission {
@@ -76,16 +79,20 @@ export function startingSizes(record: ClusterRecord, target: Sizes): Sizes {
 /** Opens the planned operation. Its phases are fixed here, from the last reading, and restarts reuse them. */
 export function openOperation(
   record: ClusterRecord,
-  { kind, trigger, target, clock }: Plan,
-  { id, workflowId, at, by, tenant }: Submission & { tenant: string },
+  { kind, trigger, target, clock, readOnly, since }: Plan,
+  { id, workflowId, at: now, by, tenant }: Submission & { tenant: string },
   timeouts: Timeouts,
 ): { operation: Operation; phases: Phases } {
+  const at = clockStart(since, now);
   const targeted = record.groups.filter(({ name }) => Object.hasOwn(target, name));
   const missing = (group: Group): number => Math.max(0, (target[group.name] ?? 0) - lastCounts(record, group).ready);
   const addedWorkers = sum(targeted.map(missing));
   const counts = (removesCluster(kind) ? record.groups : targeted).map((group) => lastCounts(record, group));
   const phases = phasesFor(kind, addedWorkers, timeouts);
-  const status = clock?.status ?? KIND_RULES[kind].firstStatus;
+  const { firstStatus } = KIND_RULES[kind];
+  const timers = clock
+    ? keptClock(clock, phases, at, firstStatus)
+    : { status: firstStatus, deadlines: deadlinesFrom(at, phases) };
   const blank: Operation = {
     id,
     workflowId,
@@ -95,13 +102,12 @@ export function openOperation(
     core: record.core,
     kind,
     trigger,
-    status,
+    ...timers,
     attempt: 1,
     target,
     addedWorkers,
     submittedAt: iso(at),
     finishedAt: null,
-    deadlines: clock?.deadlines ?? deadlinesFrom(at, phases),
     progress: {
       ready: sum(counts.map(({ ready }) => ready)),
       total: sum(counts.map(({ total }) => total)),
@@ -114,7 +120,22 @@ export function openOperation(
     stopping: false,
     revision: 0,
     events: [],
+    ...(readOnly && { readOnly }),
     ...(record.observed && { observed: record.observed }),
   };
-  return { operation: changed(blank, { status, cause: 'submitted', at, by }), phases };
+  return { operation: changed(blank, { status: timers.status, cause: 'submitted', at, by }), phases };
+}
+
+/** A kept clock keeps its start. Its phases grow if the new target adds more workers, and never shrink. */
+function keptClock(
+  { deadlines: old, startedAt }: Clock,
+  phases: Phases,
+  at: number,
+  firstStatus: Status,
+): Pick<Operation, 'status' | 'deadlines' | 'clockStartedAt'> {
+  const grown = startedAt ? deadlinesFrom(Date.parse(startedAt), phases) : old;
+  const deadlines = PHASES.some((phase) => grown[phase] > old[phase]) ? grown : old;
+  const passed = statusAt(deadlines, at) ?? firstStatus;
+  // Only the operation's own timer leads to `error`, because it observes the cluster one last time.
+  return { status: passed === 'error' ? 'pending' : passed, deadlines, clockStartedAt: startedAt };
 }

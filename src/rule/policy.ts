@@ -16,12 +16,26 @@ export interface Pacing {
   maxMessageDelay?: number;
 }
 
+/** Which changes at a core with `list` become operations. Those of an autoscaled group always do. */
+export interface Following {
+  /** Every other change does too. */
+  discover: boolean;
+  /** For how long the clock of an abandoned scale-up is kept, in milliseconds. */
+  abandonedFor: number;
+  /** The restart of an autoscale sends a job, because the core can replace the machines that never joined. */
+  restartWrites: boolean;
+}
+
 /** The part of the config that an operation takes with it, so that a later change of config cannot move its clock. */
 export interface Policy {
   /** By core name. */
   timeouts: Record<string, Timeouts>;
   /** By core name. A 0.1 API sends none. */
   features?: Record<string, Feature[]>;
+  /** By core name, for the cores with `list`. */
+  following?: Record<string, Following>;
+  /** The names of the cores that take no order. */
+  readOnly?: string[];
   pacing: Pacing;
   /** Whether there are webhook endpoints. Each delivery takes the list of endpoints from its Temporal worker. */
   webhooks?: boolean;
@@ -32,4 +46,8 @@ export interface Policy {
 /** Undefined if the policy does not say. */
 export function hasFeature({ features }: Policy, core: string, feature: Feature): boolean | undefined {
   return features && Object.hasOwn(features, core) ? features[core]?.includes(feature) : undefined;
+}
+
+export function followingOf({ following = {} }: Policy, core: string): Following | undefined {
+  return Object.hasOwn(following, core) ? following[core] : undefined;
 }

@@ -37,7 +37,7 @@ export function viewOf(record: ClusterRecord | null, tenant: string): Cluster | 
     tenant,
     version: record.version ?? null,
     createdAt: record.createdAt ?? null,
-    externalId: null,
+    externalId: record.externalId ?? null,
     health: healthOf(observed),
     observedAt: snapshot?.at ?? null,
     groups: record.groups.map((group) => ({ ...group, ...(snapshot && countsOf(groupIn(snapshot, group.name))) })),

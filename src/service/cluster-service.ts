@@ -1,4 +1,5 @@
 // What the API needs from Temporal, in the API's own terms.
+import type { Found } from '../rule/adoption.js';
 import type { Operation } from '../rule/operation.js';
 import type { Order } from '../rule/orders.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
@@ -46,6 +47,10 @@ export interface Keyed {
 export interface ClusterService {
   /** Resolves once the operation is stored and can be read. */
   submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<MaybeStale<Operation>>;
+  /** Makes a record of a cluster that was just read from its core, unless any tenant has one. */
+  adopt(caller: Caller, name: string, found: Found): Promise<MaybeStale<Cluster>>;
+  /** Drops the record and cancels its operations. */
+  forget(caller: Caller, name: string): Promise<void>;
   cluster(caller: Caller, name: string): Promise<MaybeStale<Cluster>>;
   /** Has a Temporal worker read the cluster from its core first. */
   refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>>;

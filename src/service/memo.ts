@@ -11,13 +11,15 @@ const { WORKFLOW_EXECUTION_STATUS_RUNNING, WORKFLOW_EXECUTION_STATUS_CONTINUED_A
 
 export interface Execution {
   open: boolean;
+  runId?: string;
+  startedAt?: number;
   closedAt?: number;
   memo: Memo;
   attributes: { tenant?: string; health?: string };
 }
 
 export function executionOf(info: proto.temporal.api.workflow.v1.IWorkflowExecutionInfo): Execution {
-  const { status, closeTime, memo, searchAttributes } = info;
+  const { status, execution, startTime, closeTime, memo, searchAttributes } = info;
   const attribute = ({ name }: { name: string }): string | undefined => {
     const payload = searchAttributes?.indexedFields?.[name];
     // Temporal gives a keyword either alone or as a list of one.
@@ -25,6 +27,8 @@ export function executionOf(info: proto.temporal.api.workflow.v1.IWorkflowExecut
   };
   return {
     open: status === WORKFLOW_EXECUTION_STATUS_RUNNING || status === WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW,
+    runId: execution?.runId ?? undefined,
+    startedAt: optionalTsToMs(startTime),
     closedAt: optionalTsToMs(closeTime),
     memo: mapFromPayloads(defaultPayloadConverter, memo?.fields) ?? {},
     attributes: { tenant: attribute(ATTRIBUTES.tenant), health: attribute(HEALTH_ATTRIBUTE) },

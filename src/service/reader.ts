@@ -14,8 +14,9 @@ import type { ClusterRecord } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { ping } from '../temporal/probe.js';
-import { clusterQuery, statusQuery } from '../workflows/definitions/messages.js';
+import { clusterQuery, ownerQuery, statusQuery } from '../workflows/definitions/messages.js';
 import { QUERY_RAN_AHEAD } from '../workflows/definitions/names.js';
+import type { Owner } from '../workflows/definitions/payloads.js';
 import type { MaybeStale } from './cluster-service.js';
 import { type Execution, executionOf, operationIn, recordIn } from './memo.js';
 
@@ -36,6 +37,7 @@ interface View<T> {
 
 export const OPERATION: View<Operation> = { query: statusQuery, fromMemo: operationIn };
 export const CLUSTER: View<ClusterRecord> = { query: clusterQuery, fromMemo: recordIn };
+export const OWNER: View<Owner> = { query: ownerQuery, fromMemo: ({ open, memo }) => (open && memo.owner) || null };
 
 export class WorkflowReader {
   /** A closed workflow is not queried. A Temporal worker would have to replay it, and its memo says the same. */

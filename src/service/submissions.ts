@@ -1,4 +1,4 @@
-// Sends updates to a cluster's workflow: orders, and the request to refresh.
+// Sends updates to a cluster's workflow: orders, and the requests to refresh, adopt, forget and follow.
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -9,12 +9,18 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
+import type { UpdateDefinition } from '@temporalio/common';
 import stringify from 'safe-stable-stringify';
+import type { Found } from '../rule/adoption.js';
+import { type ClusterRecord, idAtCore } from '../rule/cluster.js';
 import type { Order } from '../rule/orders.js';
-import type { Policy } from '../rule/policy.js';
+import { followingOf, type Policy } from '../rule/policy.js';
 import { type Refusal, Refused } from '../rule/refusal.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import {
+  adoptUpdate,
+  followUpdate,
+  forgetUpdate,
   MIGRATE_FIRST,
   migrateSignal,
   READ_OPERATION_FIRST,
@@ -28,9 +34,11 @@ import {
   clusterWorkflowId,
   keyWorkflowId,
   operationWorkflowId,
+  ownershipWorkflowId,
   TASK_QUEUE,
 } from '../workflows/definitions/names.js';
 import {
+  type ClusterState,
   emptyCluster,
   type Idempotency,
   type Memo,
@@ -55,6 +63,14 @@ interface Submitted {
   superseded: boolean;
 }
 
+interface Sending {
+  at: number;
+  /** The update starts the cluster's workflow, if there is none. */
+  creates?: boolean;
+  /** An order, into which the operations that the cluster asks for are read. */
+  request?: SubmitRequest;
+}
+
 export class Submissions {
   constructor(
     private readonly client: Client,
@@ -64,12 +80,11 @@ export class Submissions {
 
   async submit({ tenant, by }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
     const at = Date.now();
-    // Following an autoscaler needs no 0.2 API, so it must not be what migrates a cluster.
-    const follows = order.kind === 'scale' && order.observed !== undefined;
     const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
     if (idempotency && order.kind === 'provision') await this.claimKey(tenant, name, idempotency);
+    const discoverable = order.kind === 'provision' && followingOf(this.policy, order.core)?.discover;
     const request: SubmitRequest = {
-      version: follows ? undefined : VERSION,
+      version: VERSION,
       id: randomUUID(),
       order,
       at,
@@ -77,34 +92,35 @@ export class Submissions {
       by,
       idempotency,
       policy: this.policy,
+      ...(discoverable && { ownership: ownershipOf(order.core, order.clusterId) }),
     };
-    while (Date.now() < request.expiresAt) {
-      try {
-        const receipt = await withDeadline(this.client, at + WRITE_TIMEOUT_MS - Date.now(), () =>
-          this.send(tenant, name, request),
-        );
-        return { receipt, superseded: 'opened' in receipt && (receipt.superseded ?? Boolean(request.seen)) };
-      } catch (error) {
-        await this.recover(error, tenant, name, request);
-      }
-    }
-    throw unavailable('The cluster was too busy to take the request.');
+    const sending = { at, creates: order.kind === 'provision', request };
+    const receipt = await this.update(tenant, name, submitUpdate, [request], sending);
+    return { receipt, superseded: 'opened' in receipt && (receipt.superseded ?? Boolean(request.seen)) };
   }
 
   /** Resolves once a Temporal worker has tried to read the cluster from its core. */
-  async refresh(tenant: string, name: string): Promise<void> {
-    const handle = this.client.workflow.getHandle(clusterWorkflowId(tenant, name));
+  refresh(tenant: string, name: string): Promise<void> {
+    return this.update(tenant, name, refreshUpdate, [], { at: Date.now() });
+  }
+
+  adopt(tenant: string, name: string, found: Found): Promise<void> {
     const at = Date.now();
-    while (Date.now() < at + EXPIRY_MS) {
-      try {
-        return await withDeadline(this.client, at + WRITE_TIMEOUT_MS - Date.now(), () =>
-          handle.executeUpdate(refreshUpdate),
-        );
-      } catch (error) {
-        await this.recover(error, tenant, name);
-      }
-    }
-    throw unavailable('The cluster was too busy to take the request.');
+    const ownership = ownershipOf(found.core, found.externalId);
+    const request = { clusterId: randomUUID(), found, ownership, expiresAt: at + EXPIRY_MS, policy: this.policy };
+    return this.update(tenant, name, adoptUpdate, [request], { at, creates: true });
+  }
+
+  forget({ tenant, by }: Caller, record: ClusterRecord): Promise<void> {
+    const at = Date.now();
+    const ownership = ownershipOf(record.core, idAtCore(record));
+    const request = { clusterId: record.id, ownership, expiresAt: at + EXPIRY_MS, by };
+    return this.update(tenant, record.name, forgetUpdate, [request], { at });
+  }
+
+  /** Has the cluster read its core, and open an operation for each change that was made there. */
+  follow(tenant: string, name: string): Promise<void> {
+    return this.update(tenant, name, followUpdate, [{ policy: this.policy }], { at: Date.now() });
   }
 
   /** Asks a cluster that 0.1 created to migrate, and gives it a moment. Resolves with false if it has no workflow. */
@@ -115,12 +131,33 @@ export class Submissions {
     return sent !== null;
   }
 
-  /** Returns if the request is worth sending again, and throws otherwise. */
-  private async recover(error: unknown, tenant: string, name: string, request?: SubmitRequest): Promise<void> {
-    const failure = error instanceof WorkflowUpdateFailedError ? error.cause : error;
-    if (failure instanceof WorkflowNotFoundError) {
-      return request?.order.kind === 'provision' ? undefined : this.mustExist(tenant, name);
+  private async update<Result, Args extends unknown[]>(
+    tenant: string,
+    name: string,
+    update: UpdateDefinition<Result, Args>,
+    args: Args,
+    sending: Sending,
+  ): Promise<Result> {
+    const { workflow } = this.client;
+    const options = { args: args as unknown as [unknown] };
+    const send = (): Promise<Result> =>
+      sending.creates
+        ? workflow.executeUpdateWithStart(update.name, { ...options, startWorkflowOperation: startOf(tenant, name) })
+        : workflow.getHandle(clusterWorkflowId(tenant, name)).executeUpdate(update.name, options);
+    while (Date.now() < sending.at + EXPIRY_MS) {
+      try {
+        return await withDeadline(this.client, sending.at + WRITE_TIMEOUT_MS - Date.now(), send);
+      } catch (error) {
+        await this.recover(error, tenant, name, sending);
+      }
     }
+    throw unavailable('The cluster was too busy to take the request.');
+  }
+
+  /** Returns if the request is worth sending again, and throws otherwise. */
+  private async recover(error: unknown, tenant: string, name: string, { creates, request }: Sending): Promise<void> {
+    const failure = error instanceof WorkflowUpdateFailedError ? error.cause : error;
+    if (failure instanceof WorkflowNotFoundError) return creates ? undefined : this.mustExist(tenant, name);
     if (!(failure instanceof ApplicationFailure)) throw error;
     const details = failure.details ?? [];
     if (failure.type === REFUSED) throw new Refused(details[0] as Refusal);
@@ -135,22 +172,6 @@ export class Submissions {
     );
     [request.seen, ...request.alsoSeen] = found.filter((operation) => operation !== null);
     if (found.includes(null)) await sleep(50);
-  }
-
-  private send(tenant: string, name: string, request: SubmitRequest): Promise<Receipt> {
-    const workflowId = clusterWorkflowId(tenant, name);
-    if (request.order.kind !== 'provision') {
-      return this.client.workflow.getHandle(workflowId).executeUpdate(submitUpdate, { args: [request] });
-    }
-    const startWorkflowOperation = new WithStartWorkflowOperation('cluster', {
-      workflowId,
-      taskQueue: TASK_QUEUE,
-      args: [emptyCluster(tenant, name)],
-      workflowIdConflictPolicy: 'USE_EXISTING',
-      typedSearchAttributes: attributes({ tenant, cluster: name, kind: 'cluster', status: ABSENT }),
-      staticSummary: `Cluster ${name}`,
-    });
-    return this.client.workflow.executeUpdateWithStart(submitUpdate, { args: [request], startWorkflowOperation });
   }
 
   /** An update can meet a run that is just continuing as new, which looks like a missing workflow. */
@@ -179,6 +200,21 @@ export class Submissions {
       }
     });
   }
+}
+
+export function ownershipOf(core: string, id: string): string {
+  return ownershipWorkflowId(core, hash(id));
+}
+
+function startOf(tenant: string, name: string): WithStartWorkflowOperation<(state: ClusterState) => Promise<void>> {
+  return new WithStartWorkflowOperation<(state: ClusterState) => Promise<void>>('cluster', {
+    workflowId: clusterWorkflowId(tenant, name),
+    taskQueue: TASK_QUEUE,
+    args: [emptyCluster(tenant, name)],
+    workflowIdConflictPolicy: 'USE_EXISTING',
+    typedSearchAttributes: attributes({ tenant, cluster: name, kind: 'cluster', status: ABSENT }),
+    staticSummary: `Cluster ${name}`,
+  });
 }
 
 function hash(value: unknown): string {

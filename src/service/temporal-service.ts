@@ -13,6 +13,7 @@ import { type Cluster, viewOf } from '../rule/view.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { cancelSignal, retrySignal } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId, operationWorkflowId } from '../workflows/definitions/names.js';
+import { Adoptions } from './adoptions.js';
 import type { Caller, ClusterService, Keyed, MaybeStale, WaitOptions } from './cluster-service.js';
 import { Lists } from './lists.js';
 import { operationIn } from './memo.js';
@@ -29,6 +30,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
   const reader = new WorkflowReader(client);
   const lists = new Lists(client);
   const submissions = new Submissions(client, reader, policy);
+  const adoptions = new Adoptions(client, reader, submissions);
   const operations = new OperationCache(
     client,
     (workflowId) => reader.read(workflowId, OPERATION),
@@ -62,7 +64,11 @@ export function createClusterService({ client, policy }: { client: Client; polic
     const latest = found.map((each) => each && { ...each, stale: undefined });
     const view = viewOf(record && latest.reduce(applyOperation, record), tenant);
     if (!view) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
-    return [record, ...found].some((each) => each?.stale) ? { ...view, stale: true } : view;
+    return offered([record, ...found].some((each) => each?.stale) ? { ...view, stale: true } : view);
+  }
+
+  function offered(view: MaybeStale<Cluster>): MaybeStale<Cluster> {
+    return policy.readOnly?.includes(view.core) ? { ...view, actions: [] } : view;
   }
 
   async function refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>> {
@@ -109,7 +115,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
     if (!offersRetry(status)) return conflict(`The operation is ${status}. Only failed and error offer retry.`);
     if ((wanted ?? attempt) !== attempt) return conflict(`The operation is at attempt ${attempt}, not ${wanted}.`);
     if (!isMigrated(current)) return migrate(caller, current);
-    if (!groupOf(current) || hasFeature(policy, core, 'concurrent-groups')) return null;
+    if (!groupOf(current) || current.readOnly || hasFeature(policy, core, 'concurrent-groups')) return null;
     // The cluster workflow has the last word, when the operation claims it. Asking here gives the caller a 409.
     const record = await reader.query(clusterWorkflowId(caller.tenant, current.cluster), CLUSTER);
     const others = (record ? operationsOf(record) : []).filter((other) => other.id !== id);
@@ -135,7 +141,10 @@ export function createClusterService({ client, policy }: { client: Client; polic
     cluster,
     refresh,
     operation,
-    clusters: ({ tenant }, filter) => lists.clusters(tenant, filter),
+    adopt: (caller, name, found) => adoptions.adopt(caller.tenant, name, found).then(() => cluster(caller, name)),
+    forget: (caller, name) => adoptions.forget(caller, name).then(() => operations.waitForExpiry()),
+    clusters: ({ tenant }, filter) =>
+      lists.clusters(tenant, filter).then((page) => ({ ...page, items: page.items.map(offered) })),
     counts: ({ tenant }, filter) =>
       counts.memo(`${tenant}/${filter.prefix ?? ''}`, { context: () => lists.counts(tenant, filter) }),
     operations: ({ tenant }, filter) => lists.operations(tenant, filter),

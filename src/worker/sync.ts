@@ -1,34 +1,42 @@
 // Keeps every record in step with its core, and migrates the clusters that 0.1 created. The workflow `sync` holds this
-// activity, so it runs on one Temporal worker at a time. A cluster that has not changed costs Temporal only its line
-// in a list.
+// activity, so it runs on one Temporal worker at a time. A core with `list` has a poller, and every cluster that no
+// list covers is read directly. A cluster that has not changed costs Temporal only its line in a list.
 import { setTimeout } from 'node:timers/promises';
 import { cancellationSignal } from '@temporalio/activity';
-import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
-import { type CallCore, withHeartbeat } from '../activities/core-calls.js';
-import { readForRecord } from '../activities/read.js';
+import { coreCaller, withHeartbeat } from '../activities/core-calls.js';
 import { withTimeout } from '../concurrency/timeout.js';
+import type { Config } from '../config/config.js';
+import type { Cores } from '../cores/core.js';
+import { Discoverer } from '../discovery/discoverer.js';
+import type { Metrics } from '../metrics/metrics.js';
 import type { Lifecycle } from '../process/lifecycle.js';
-import { isNews } from '../rule/cluster.js';
+import { MINUTE } from '../rule/time.js';
+import { Adoptions } from '../service/adoptions.js';
 import { type ListedCluster, Lists } from '../service/lists.js';
-import { nullIfNotFound, withDeadline } from '../temporal/calls.js';
-import { hasAttributes } from '../temporal/namespace.js';
+import { WorkflowReader } from '../service/reader.js';
+import { Submissions } from '../service/submissions.js';
 import type { SyncActivities } from '../workflows/definitions/activities.js';
-import { clusterQuery, migrateSignal, observedSignal } from '../workflows/definitions/messages.js';
-import { clusterWorkflowId, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
+import { Directory } from './directory.js';
+import { Poller } from './poller.js';
+import { Reporter } from './reporter.js';
 
-const READ_TIMEOUT_MS = 30_000;
-const CALL_TIMEOUT_MS = 10_000;
 const MAX_READS_PER_CORE = 10;
 /** With the sync off, clusters are only migrated, at this pace. */
 const MIGRATION_PAUSE_MS = 100;
+/** `speed` makes neither a list nor Temporal any faster. */
+const MIN_POLL_INTERVAL_MS = 250;
+/** The pollers go through all records this often at least, for the steps that no change at the core sets off. */
+const MAX_SCAN_INTERVAL_MS = 5 * MINUTE;
 
 interface Dependencies {
   client: Client;
-  callCore: CallCore;
-  interval: number | null;
+  cores: Cores;
+  config: Config;
+  metrics: Metrics;
 }
 
 export function syncActivities({ logger, signal: stopping }: Lifecycle, dependencies: Dependencies): SyncActivities {
@@ -52,22 +60,56 @@ export function syncActivities({ logger, signal: stopping }: Lifecycle, dependen
 
 class Sync {
   private readonly lists: Lists;
+  private readonly reporter: Reporter;
+  private readonly pollers: Map<string, Poller>;
+  private readonly interval: number | null;
   /** A core that hangs holds up only its own clusters. */
   private readonly limiters = new Map<string, LimitFunction>();
   /** The ids of the clusters whose read, perhaps of an earlier pass, has not ended. */
   private readonly reading = new Set<string>();
-  private indexHealth = false;
 
   constructor(
-    private readonly dependencies: Dependencies,
+    { client, cores, config, metrics }: Dependencies,
     private readonly logger: Logger,
     private readonly signal: AbortSignal,
   ) {
-    this.lists = new Lists(dependencies.client);
+    const { policy, syncInterval, speed } = config;
+    const reader = new WorkflowReader(client);
+    const submissions = new Submissions(client, reader, policy);
+    const adoptions = new Adoptions(client, reader, submissions);
+    this.interval = syncInterval;
+    this.lists = new Lists(client);
+    this.reporter = new Reporter({ client, callCore: coreCaller(cores, metrics), submissions, policy, logger });
+
+    const listing = [...cores].filter(([, core]) => core.list !== undefined);
+    const scanInterval = Math.max(1000, Math.min(syncInterval ?? Infinity, MAX_SCAN_INTERVAL_MS / speed));
+    const directory = new Directory(
+      this.lists,
+      listing.map(([name]) => name),
+      scanInterval,
+    );
+    const interval = Math.max(MIN_POLL_INTERVAL_MS, policy.pacing.pollInterval);
+    const shared = {
+      interval,
+      syncs: syncInterval !== null,
+      directory,
+      reporter: this.reporter,
+      adoptions,
+      metrics,
+      logger,
+    };
+    this.pollers = new Map(
+      listing.map(([name, core]) => {
+        const discoverer = new Discoverer([name, core], { config, adoptions, logger });
+        return [name, new Poller({ ...shared, name, core, discoverer }, signal)];
+      }),
+    );
   }
 
   async run(): Promise<never> {
-    const { interval } = this.dependencies;
+    const { interval } = this;
+    await this.reporter.checkAttribute();
+    for (const poller of this.pollers.values()) void poller.run();
     if (interval === null) return this.onlyMigrate();
     for (;;) {
       const start = Date.now();
@@ -80,23 +122,20 @@ class Sync {
 
   private async onlyMigrate(): Promise<never> {
     for await (const cluster of this.lists.allClusters()) {
-      if (await this.migrate(cluster)) await this.sleepUntil(Date.now() + MIGRATION_PAUSE_MS);
+      if (await this.reporter.migrate(cluster)) await this.sleepUntil(Date.now() + MIGRATION_PAUSE_MS);
     }
     return new Promise(() => undefined);
   }
 
   /** Spreads the reads evenly over the interval. */
   private async pass(start: number, interval: number): Promise<void> {
-    const { client } = this.dependencies;
-    this.indexHealth ||= await withDeadline(client, CALL_TIMEOUT_MS, () =>
-      hasAttributes(client, [HEALTH_ATTRIBUTE.name]),
-    );
+    await this.reporter.checkAttribute();
     const step = interval / Math.max(1, await this.lists.countClusters());
     let turn = 0;
     for await (const cluster of this.lists.allClusters()) {
       await this.sleepUntil(start + Math.min(interval, step * turn++));
       const { id, core, name } = cluster.record;
-      if (this.reading.has(id)) continue;
+      if (this.reading.has(id) || this.pollers.get(core)?.covers(cluster.record)) continue;
       this.reading.add(id);
       const limiter = this.limiters.get(core) ?? pLimit(MAX_READS_PER_CORE);
       this.limiters.set(core, limiter);
@@ -110,38 +149,10 @@ class Sync {
 
   private async syncCluster(cluster: ListedCluster): Promise<void> {
     this.signal.throwIfAborted();
-    const { tenant, record, healthIndexed } = cluster;
-    const { id, name, core, observed: known } = record;
-    if ((await this.migrate(cluster)) && !(await this.isMigrated(cluster))) return;
-    const { callCore } = this.dependencies;
-    const { observed, error } = await readForRecord(
-      callCore,
-      { id, tenant, name, core },
-      { known, timeoutMs: READ_TIMEOUT_MS },
-    );
-    const { indexHealth } = this;
-    if (!isNews(record, observed) && (healthIndexed || !indexHealth)) return;
-    if (error) this.logger.warn({ tenant, cluster: name, core, error }, 'A cluster could not be read from its core');
-    await this.call(cluster, (handle) => handle.signal(observedSignal, { clusterId: id, observed, indexHealth }));
-  }
-
-  /** Resolves with whether the cluster needed it. */
-  private async migrate(cluster: ListedCluster): Promise<boolean> {
-    if (cluster.record.operations) return false;
-    await this.call(cluster, (handle) => handle.signal(migrateSignal));
-    return true;
-  }
-
-  /** 0.1's workflow would drop a reading. A migration that takes longer than this is followed up by the next pass. */
-  private async isMigrated(cluster: ListedCluster): Promise<boolean> {
-    await this.sleepUntil(Date.now() + 5 * MIGRATION_PAUSE_MS);
-    return Boolean((await this.call(cluster, (handle) => handle.query(clusterQuery)))?.operations);
-  }
-
-  private call<T>({ tenant, record }: ListedCluster, work: (handle: WorkflowHandle) => Promise<T>): Promise<T | null> {
-    const { client } = this.dependencies;
-    const handle = client.workflow.getHandle(clusterWorkflowId(tenant, record.name));
-    return withDeadline(client, CALL_TIMEOUT_MS, () => work(handle)).catch(nullIfNotFound);
+    const { reporter } = this;
+    const observed = await reporter.read(cluster);
+    if (reporter.needsReport(cluster, observed)) await reporter.report(cluster, observed);
+    if (reporter.needsFollow(cluster, observed)) await reporter.follow(cluster);
   }
 
   private sleepUntil(time: number): Promise<void> {

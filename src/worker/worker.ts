@@ -3,7 +3,6 @@ import { readFile } from 'node:fs/promises';
 import type { Client } from '@temporalio/client';
 import { type InjectedSinks, NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
 import { createActivities } from '../activities/activities.js';
-import { coreCaller } from '../activities/core-calls.js';
 import type { Endpoint } from '../activities/webhook-endpoint.js';
 import type { Config } from '../config/config.js';
 import type { Cores } from '../cores/core.js';
@@ -55,7 +54,7 @@ export async function startWorkers(
   const metrics = new Metrics(cores.keys());
   const activities = {
     ...createActivities({ cores, client, endpoints, metrics }),
-    ...syncActivities(lifecycle, { client, callCore: coreCaller(cores, metrics), interval: config.syncInterval }),
+    ...syncActivities(lifecycle, { client, cores, config, metrics }),
   };
   const shared = { connection, namespace: settings.namespace, activities, sinks: sinksOf(metrics) };
   const workflowBundle = await loadBundle(BUNDLE, { stackTraces: lifecycle.logger.isLevelEnabled('debug') });

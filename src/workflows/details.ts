@@ -2,6 +2,7 @@
 import { type ClusterRecord, operationsOf, statusOf } from '../rule/cluster.js';
 import { sum } from '../rule/facts.js';
 import { type Kind, removesCluster } from '../rule/kinds.js';
+import { DNS_LABEL } from '../rule/limits.js';
 import { healthOf } from '../rule/observed.js';
 import type { Operation } from '../rule/operation.js';
 import { offersRetry, phasesAhead } from '../rule/status.js';
@@ -11,10 +12,10 @@ export function summaryOf({ kind, cluster, target, trigger }: Operation): string
   const scale = trigger === 'autoscale' ? 'Autoscale' : 'Scale';
   const summaries: Record<Kind, string> = {
     provision: `Provision ${cluster} with ${workers}`,
-    scale: `${scale} ${cluster}, group ${Object.keys(target).join()}, to ${workers}`,
+    scale: `${scale} ${cluster}, group ${Object.keys(target).map(groupName).join()}, to ${workers}`,
     delete: `Delete ${cluster}`,
   };
-  return summaries[kind];
+  return trigger === 'external' ? `${summaries[kind]} (started elsewhere)` : summaries[kind];
 }
 
 export function detailsOf(operation: Operation): string {
@@ -39,14 +40,17 @@ export function clusterDetailsOf(record: ClusterRecord | null): string {
   );
   return [
     `**${status}** on core ${codeSpan(core)}. Its health is ${healthOf(observed)}.`,
-    `Last settled worker nodes: ${groups.map(({ name, workers }) => `${name} ${workers}`).join(', ')}.`,
+    `Last settled worker nodes: ${groups.map(({ name, workers }) => `${groupName(name)} ${workers}`).join(', ')}.`,
     ...(open.length > 0 ? open : ['No operation is open.']),
     "Do not terminate this workflow: it is Dogwatch's only record of the cluster.",
   ].join('\n\n');
 }
 
-function nextStep({ status, deadlines, retrying }: Operation): string {
+function nextStep({ status, deadlines, retrying, trigger }: Operation): string {
   if (retrying) return 'wait. A retry is checking the real cluster.';
+  if (offersRetry(status) && trigger === 'external') {
+    return 'fix the cause at the core, and send the signal `retry`, with no input. It resyncs, or gives fresh timers.';
+  }
   if (offersRetry(status)) {
     return (
       'send the signal `retry`, with no input. If the cluster already matches, nothing is run again; ' +
@@ -56,6 +60,11 @@ function nextStep({ status, deadlines, retrying }: Operation): string {
   const ahead = phasesAhead(status).map((phase) => `${phase} at ${deadlines[phase].slice(0, 19).replace('T', ' ')}`);
   if (ahead.length === 0) return 'nothing. This operation is over.';
   return `wait, or send the signal \`cancel\`. Unless the core finishes, the status becomes ${ahead.join(', ')} UTC.`;
+}
+
+/** An adopted cluster's groups are named by its core. */
+function groupName(name: string): string {
+  return DNS_LABEL.test(name) ? name : codeSpan(name);
 }
 
 /** Inside a code span, a core's text cannot become markup. */

@@ -27,7 +27,7 @@ export async function broadcast({ tenant, core, webhooks }: Scope, operation: Op
   if (!event) return;
   const { status, attempt, cause, by } = event;
   log.info('operation changed', { cluster, status, attempt, cause, by, reason: reason?.code });
-  metrics.countEvent({ core, kind, submittedAt, event });
+  metrics.countEvent({ core, kind, submittedAt, event, supervisedSince: workflowInfo().startTime.getTime() });
   if (!webhooks) return;
   const input = { tenant, event, operation };
   const starting = CancellationScope.nonCancellable(() =>

@@ -8,6 +8,7 @@ import type { ClusterState, ClusterStateV1 } from './definitions/payloads.js';
 import { supervise } from './operation/supervise.js';
 import { clusterV1 } from './v1/workflow.js';
 
+export { ownership } from './ownership.js';
 export { webhook } from './webhook.js';
 
 export function cluster(input: ClusterState | ClusterStateV1): Promise<void> {

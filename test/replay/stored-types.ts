@@ -37,6 +37,8 @@ export interface Stored {
     retry: Signal<typeof messages.retrySignal>;
     cancel: Signal<typeof messages.cancelSignal>;
     supersede: Signal<typeof messages.supersedeSignal>;
+    dismiss: Signal<typeof messages.dismissSignal>;
+    release: Signal<typeof messages.releaseSignal>;
     displace: Signal<typeof messages.displaceSignal>;
     migrateOperation: Signal<typeof messages.migrateOperationSignal>;
     migrateCluster: Signal<typeof messages.migrateSignal>;
@@ -46,11 +48,15 @@ export interface Stored {
   query: {
     operationStatus: Query<typeof messages.statusQuery>;
     clusterStatus: Query<typeof messages.clusterQuery>;
+    owner: Query<typeof messages.ownerQuery>;
     ping: Query<typeof messages.pingQuery>;
   };
   update: {
     submit: Update<typeof messages.submitUpdate>;
     refresh: Update<typeof messages.refreshUpdate>;
+    adopt: Update<typeof messages.adoptUpdate>;
+    forget: Update<typeof messages.forgetUpdate>;
+    follow: Update<typeof messages.followUpdate>;
     claim: Update<typeof messages.claimUpdate>;
   };
   failure: { Refused: Refusal };

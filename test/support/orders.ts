@@ -18,11 +18,6 @@ export function autoscaleOrder(workers: number, fields: Partial<ScaleOrder> = {}
   return scaleOrder(workers, { trigger: 'autoscale', ...fields });
 }
 
-/** A size that the core's own autoscaler has set. */
-export function observedOrder(workers: number, sequence: number, clusterId = 'shop-id'): ScaleOrder {
-  return autoscaleOrder(workers, { group: 'default', observed: { clusterId, sequence } });
-}
-
 /** An idle cluster with this confirmed size. */
 export function running(workers: number, name = 'shop'): ClusterRecord {
   const order = provisionOrder(workers, name);
@@ -42,9 +37,9 @@ export function planFor(record: ClusterRecord, order: Order) {
   return admission.plan;
 }
 
-/** The cluster after it has taken the order at time 0. */
-export function submit(record: ClusterRecord, order: Order, id: string = order.kind): ClusterRecord {
-  const submission = { id, workflowId: id, at: 0, tenant: 'default' };
+/** The cluster after it has taken the order. */
+export function submit(record: ClusterRecord, order: Order, id: string = order.kind, at = 0): ClusterRecord {
+  const submission = { id, workflowId: id, at, tenant: 'default' };
   const { operation } = openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS);
   return withOperations(record, [
     ...operationsOf(record).filter((other) => groupOf(other) !== groupOf(operation)),

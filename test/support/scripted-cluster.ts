@@ -7,10 +7,11 @@ import * as simulation from '../../src/sandbox/simulation.js';
 import { type Change, collide, EMPTY_STATE } from '../../src/sandbox/state.js';
 
 export interface CoreCall {
-  verb: 'start' | 'observe' | 'stop' | 'kubeconfig';
+  verb: 'start' | 'observe' | 'stop' | 'kubeconfig' | 'list';
   id: string;
   token?: string;
   resync?: boolean;
+  cursor?: string;
   /** A start's job. */
   body?: any;
 }

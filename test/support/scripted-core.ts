@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { type CoreCall, ScriptedCluster } from './scripted-cluster.js';
+import type { Facts } from '../../src/rule/facts.js';
+import { type CoreCall, NEW_FACTS, ScriptedCluster } from './scripted-cluster.js';
 
 export interface CoreReply {
   /** 0 drops the connection. */
@@ -30,13 +31,15 @@ export const GATEWAY_PAGES = {
 /** Turns each request into a call, and sends the reply that `answer` gives. */
 export async function serveProtocol(answer: (call: CoreCall) => CoreReply | Promise<CoreReply>) {
   const server = createServer(async (request, response) => {
-    const [, , id, part, token] = request.url!.split('/');
-    const verb = { PUT: 'start', DELETE: 'stop' }[request.method!] ?? part ?? 'observe';
+    const [path, query] = request.url!.split('?');
+    const [, , id, part, token] = path.split('/').map(decodeURIComponent);
+    const verb = { PUT: 'start', DELETE: 'stop' }[request.method!] ?? part ?? (id ? 'observe' : 'list');
+    const cursor = new URLSearchParams(query).get('cursor') ?? undefined;
     const job = verb === 'start' ? await json(request).catch(() => null) : undefined;
     // The sender was killed halfway through the request.
     if (job === null) return response.destroy();
     const resync = request.headers['dogwatch-read'] === 'resync';
-    const { status, body, headers } = await answer({ verb, id, token, resync, body: job });
+    const { status, body, headers } = await answer({ verb, id, token, resync, cursor, body: job });
     if (status === 0) return response.destroy();
     response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
   });
@@ -58,6 +61,8 @@ export function obey(cluster: ScriptedCluster & { kubeconfig?: string }, call: C
 
 type ServedCluster = ScriptedCluster & {
   kubeconfig?: string;
+  /** What the list says besides the facts. With null, the list leaves the cluster out. */
+  listed?: { name?: string; tenant?: string } | null;
   /** Sees each call first. It answers in the core's place, or returns nothing to let the call through. */
   intercept?: (call: CoreCall, obey: () => CoreReply) => CoreReply | undefined | Promise<CoreReply | undefined>;
 };
@@ -74,17 +79,43 @@ export async function startScriptedCore() {
     return Object.assign(clusters.get(name)!, script);
   }
 
+  /** A cluster that is at the core without Dogwatch's doing. Tests find it by its id. */
+  function existing(id: string, facts: Facts, listed: ServedCluster['listed'] = {}): ServedCluster {
+    names.set(id, id);
+    return cluster(id, { facts, listed, reports: NEW_FACTS });
+  }
+
+  const lists = {
+    calls: [] as CoreCall[],
+    pageSize: 100,
+    intercept: undefined as ((call: CoreCall) => CoreReply | undefined | Promise<CoreReply | undefined>) | undefined,
+  };
+
+  function pageAt(first: number) {
+    const all = [...names].flatMap(([id, name]) => {
+      const { facts, listed } = cluster(name);
+      return facts && listed ? [{ id, name, ...listed, ...facts }] : [];
+    });
+    const end = first + lists.pageSize;
+    return { items: all.slice(first, end), nextCursor: end < all.length ? String(end) : null };
+  }
+
   const server = await serveProtocol(async (call) => {
     const { verb, id, body } = call;
+    if (verb === 'list') {
+      lists.calls.push(call);
+      return (await lists.intercept?.(call)) ?? { status: 200, body: pageAt(Number(call.cursor ?? 0)) };
+    }
     if (verb === 'start' && !names.has(id)) {
       names.set(id, body.name);
+      cluster(body.name).listed ??= { tenant: body.tenant };
       for (const early of cluster(id).calls) cluster(body.name).obey(early);
     }
     const found = cluster(names.get(id) ?? id);
     found.calls.push(call);
     return (await found.intercept?.(call, () => obey(found, call))) ?? obey(found, call);
   });
-  return { ...server, cluster };
+  return { ...server, cluster, existing, lists };
 }
 
 export type ScriptedCore = Awaited<ReturnType<typeof startScriptedCore>>;

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { admit, standsAt } from '../../src/rule/admission.js';
+import { admit } from '../../src/rule/admission.js';
 import { withOperations } from '../../src/rule/cluster.js';
 import { judge } from '../../src/rule/judge.js';
-import { autoscaleOrder, observedOrder, provisionOrder, running, scaleOrder, submit } from '../support/orders.js';
+import { MINUTE } from '../../src/rule/time.js';
+import { autoscaleOrder, running, scaleOrder, submit } from '../support/orders.js';
 
 const autoscaled = (record) => ({ ...record, groups: record.groups.map((group) => ({ ...group, autoscaled: true })) });
 const inStatus = (record, status) => withOperations(record, [{ ...record.operation, status }]);
@@ -26,10 +27,22 @@ describe('an autoscaler that calls the API', () => {
 
   it.each(RUNNING)('keeps the clock and the status for a new target in %s, even with supersede', (status) => {
     const record = inStatus(autoscaling, status);
-    for (const order of [autoscaleOrder(50), autoscaleOrder(3), autoscaleOrder(4, { supersede: true })]) {
+    for (const order of [autoscaleOrder(8), autoscaleOrder(3), autoscaleOrder(4, { supersede: true })]) {
       const { deadlines } = record.operation;
-      expect(submit(record, order).operation).toMatchObject({ status, deadlines, target: { default: order.workers } });
+      const at = { processing: 0, slowing: 10 * MINUTE, pending: 30 * MINUTE }[status];
+      const target = { default: order.workers };
+      expect(submit(record, order, 'next', at).operation).toMatchObject({ status, deadlines, target });
     }
+  });
+
+  it('keeps the start of the clock for a target that adds more workers, and its phases grow and never shrink', () => {
+    const minutes = ({ operation }) =>
+      Object.values<string>(operation.deadlines).map((time) => Date.parse(time) / MINUTE);
+    const grown = submit(inStatus(autoscaling, 'slowing'), autoscaleOrder(13), 'second', 12 * MINUTE);
+    expect([minutes(grown), grown.operation.status]).toEqual([[25, 60, 105], 'processing']);
+    const third = submit(grown, autoscaleOrder(4), 'third', 26 * MINUTE);
+    expect([minutes(third), third.operation.status]).toEqual([[25, 60, 105], 'slowing']);
+    expect(third.operation.clockStartedAt).toBe(autoscaling.operation.submittedAt);
   });
 
   it.each(STOPPED)('gets a new operation with a fresh clock in %s, also after a manual scale', (status) => {
@@ -58,34 +71,9 @@ describe('an autoscaler that calls the API', () => {
 
 describe("a group that is handed to its core's autoscaler", () => {
   const idle = autoscaled(running(3));
-  const following = submit(idle, observedOrder(5, 1));
 
   it('refuses a scale from anyone else', () => {
     for (const order of [scaleOrder(5), autoscaleOrder(5)]) expect(admit(idle, order)).toEqual(refusal('conflict'));
-  });
-
-  it('is followed beyond min and max, since that size is a fact', () => {
-    for (const workers of [0, 101]) expect(admit(idle, observedOrder(workers, 1))).toEqual(fresh(workers));
-  });
-
-  it('opens nothing for the confirmed size, unless it is on its way to another', () => {
-    expect([idle, following].map((record) => standsAt(record, observedOrder(3, 2)))).toEqual([true, false]);
-    expect(admit(following, observedOrder(3, 2))).toMatchObject({
-      plan: { target: { default: 3 }, clock: { of: 'scale' } },
-    });
-  });
-
-  it.each(STOPPED)('stays in %s when the same size is observed again, and leaves it for a new one', (status) => {
-    expect(admit(inStatus(following, status), observedOrder(5, 2))).toEqual({ existing: 'scale' });
-    expect(admit(inStatus(following, status), observedOrder(9, 2))).toEqual(fresh(9));
-  });
-
-  it('ignores the size of an earlier cluster with the same name', () => {
-    expect(admit(idle, observedOrder(5, 1, 'earlier-id'))).toEqual(refusal('not-found'));
-  });
-
-  it.each([provisionOrder(3), { kind: 'delete' as const }])('waits while its $kind is unfinished', (order) => {
-    expect(admit(submit(idle, order), observedOrder(5, 1))).toEqual(refusal('conflict', { operation: order.kind }));
   });
 
   it('is provisioned at the size that its autoscaler has moved on to, while a scale keeps its own target', () => {

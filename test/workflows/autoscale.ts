@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { autoscaleOrder, observedOrder, scaleOrder } from '../support/orders.js';
+import { autoscaleOrder, scaleOrder } from '../support/orders.js';
 import { eventually, refused, type Scenario } from './context.js';
 
 export function autoscaleScenarios(scenario: Scenario) {
@@ -26,7 +26,7 @@ export function autoscaleScenarios(scenario: Scenario) {
     const first = await cluster.submit(autoscaleOrder(4));
     const [slowing, pending, error] = await first.deadlines();
     await s.at(5);
-    const second = await cluster.submit(autoscaleOrder(20), first);
+    const second = await cluster.submit(autoscaleOrder(8), first);
     await first.shows({ status: 'canceled', reason: { code: 'superseded' } });
     await second.changesAt(slowing, 'processing', 'slowing');
     await s.at(15);
@@ -89,36 +89,5 @@ export function autoscaleScenarios(scenario: Scenario) {
     await s.wait(10);
     await eventually(async () => expect(await cluster.read()).toMatchObject({ groups: [{ workers: 9 }] }));
     expect(s.core.log).toEqual([`start ${old.token(1)}`, `stop ${old.token(1)}`, `start ${next.token(1)}`]);
-  });
-
-  scenario('a size that is set at the core opens one operation, however many Temporal workers see it', async (s) => {
-    const cluster = await s.cluster(3, { autoscaled: true });
-    const op = await cluster.submit(observedOrder(5, 2, cluster.id));
-    await refused(cluster.submit(observedOrder(5, 2, cluster.id), op), { code: 'invalid' });
-    await refused(cluster.submit(observedOrder(4, 1, cluster.id), op), { code: 'invalid' });
-    expect((await cluster.submit(observedOrder(5, 3, cluster.id), op)).id).toBe(op.id);
-    await op.changesAt((await op.deadlines())[0], 'processing', 'slowing');
-  });
-
-  scenario('a canceled autoscale is not reopened by an old observation, but by the next change', async (s) => {
-    const cluster = await s.cluster(3, { autoscaled: true });
-    const op = await cluster.submit(observedOrder(5, 2, cluster.id));
-    await op.started();
-    await op.cancel();
-    await op.shows({ status: 'canceled' });
-    await refused(cluster.submit(observedOrder(5, 2, cluster.id), op), { code: 'invalid' });
-    const next = await cluster.submit(observedOrder(6, 3, cluster.id), op);
-    await next.shows({ status: 'processing', target: { default: 6 } });
-  });
-
-  scenario('a Temporal worker that reports an older size late opens nothing', async (s) => {
-    const cluster = await s.cluster(3, { autoscaled: true });
-    const op = await cluster.submit(observedOrder(5, 2, cluster.id));
-    await op.started();
-    s.core.finish();
-    await s.nextPoll();
-    await op.shows({ status: 'succeeded' });
-    await refused(cluster.submit(observedOrder(4, 1, cluster.id), op), { code: 'invalid' });
-    await eventually(async () => expect(await cluster.read()).toMatchObject({ operation: null }));
   });
 }

@@ -2,15 +2,16 @@
 import { condition, getExternalWorkflowHandle, proxyActivities, startChild } from '@temporalio/workflow';
 import { type Admitted, blockedRetry } from '../../rule/admission.js';
 import type { ClusterRecord } from '../../rule/cluster.js';
-import { groupOf, isWriting, type Operation, terminated, tokenOf } from '../../rule/operation.js';
+import { groupOf, isWriting, type Operation, ownTokens, terminated } from '../../rule/operation.js';
 import type { Activities } from '../definitions/activities.js';
-import { displaceSignal, supersedeSignal } from '../definitions/messages.js';
+import { dismissSignal, displaceSignal, retrySignal, supersedeSignal } from '../definitions/messages.js';
 import { attributes } from '../definitions/names.js';
-import type { Child, ChildrenState, Claim, Memo, OperationState, Outcome } from '../definitions/payloads.js';
+import type { Child, ChildrenState, Claim, Dismissal, Memo, OperationState, Outcome } from '../definitions/payloads.js';
 import { summaryOf } from '../details.js';
 import { broadcast } from '../events.js';
 import { unstoppedAfterTermination } from '../operation/fencing.js';
 import { type ClusterManager, READ_TIMEOUTS_MS } from './manager.js';
+import { releaseOwnership } from './ownership.js';
 
 // This activity mostly waits, but the cluster's next start depends on it, so it must not queue behind watches.
 const { awaitOutcome } = proxyActivities<Activities>({
@@ -65,8 +66,10 @@ export class Children {
   /** Once a claim is granted, the record shows the operation as retrying, and so it is in the way of the others. */
   claim(operation: Operation): Claim {
     this.onOperationUpdate(operation);
-    if (this.manager.state.concurrent) return { tokens: [] };
-    const blocked = blockedRetry(operation.id, this.manager.unfinished);
+    const { concurrent } = this.manager.state;
+    // An operation that has only followed so far inherited no token when it opened.
+    if (concurrent && !operation.readOnly) return { tokens: [] };
+    const blocked = !concurrent && blockedRetry(operation.id, this.manager.unfinished);
     if (blocked) return { tokens: [], refusal: { code: 'blocked', message: blocked.message } };
     return { tokens: this.tokensInTheWay(operation) };
   }
@@ -99,12 +102,32 @@ export class Children {
     return changes;
   }
 
+  /** Returns once none of these operations is unfinished. Their workflows stay open while they stop their attempts. */
+  async dismiss(operations: Operation[], dismissal: Dismissal): Promise<void> {
+    if (operations.length === 0) return;
+    const handles = operations.map(({ workflowId }) => getExternalWorkflowHandle(workflowId));
+    await Promise.allSettled(handles.map((handle) => handle.signal(dismissSignal, dismissal)));
+    this.manager.markTask();
+    await condition(() => !this.manager.unfinished.some(({ id }) => operations.some((each) => each.id === id)));
+  }
+
+  async retry({ workflowId, attempt }: Operation): Promise<void> {
+    await Promise.allSettled([getExternalWorkflowHandle(workflowId).signal(retrySignal, { attempt })]);
+  }
+
+  /** Lets go of the last cluster's workflows and tokens, which must not be handed to another cluster of this name. */
+  startOver(unstopped: string[]): void {
+    this.open.clear();
+    this.unstopped.clear();
+    for (const token of unstopped) this.unstopped.set(token, undefined);
+  }
+
   /** Changes nothing unless the workflow starts. */
   async start(record: ClusterRecord, input: Omit<OperationState, 'inherited' | 'cluster'>): Promise<void> {
-    const { operation, webhooks } = input;
+    const { operation, webhooks, restartWrites } = input;
     const { id, kind, status, workflowId, attempt } = operation;
     const cluster = this.manager.addressOf(record);
-    const inherited = this.tokensInTheWay(operation);
+    const inherited = operation.readOnly ? [] : this.tokensInTheWay(operation);
     this.starting = id;
     try {
       const handle = await startChild<(state: OperationState) => Promise<Outcome>>(kind, {
@@ -115,7 +138,8 @@ export class Children {
         typedSearchAttributes: attributes({ tenant: cluster.tenant, cluster: cluster.name, kind, status }),
         staticSummary: summaryOf(operation),
       });
-      const child = { id, workflowId, group: groupOf(operation), attempt, inherited, webhooks };
+      const readOnly = operation.readOnly && !restartWrites;
+      const child = { id, workflowId, group: groupOf(operation), attempt, inherited, webhooks, readOnly };
       this.open.set(id, child);
       this.manager.recordOperation(record, operation);
       void this.awaitChild(child, handle.result());
@@ -131,19 +155,27 @@ export class Children {
     const siblings = [...this.open.values()].filter(
       (child) => child.id !== operation.id && overlap(child.group, group),
     );
-    return [...new Set([...left, ...siblings.map(tokenOf)])];
+    return [...new Set([...left, ...siblings.flatMap(ownTokens)])];
   }
 
   private async awaitChild(child: Child, result: Promise<Outcome | null>): Promise<void> {
     const outcome = await result.catch(() => null);
     if (!this.manager.unfinished.some(({ id }) => id === child.id)) this.manager.markTask();
+    if (!this.open.has(child.id)) return;
     const operation = outcome?.operation ?? (await this.onTerminated(child));
     const unstopped = outcome?.unstopped ?? unstoppedAfterTermination(child, child.inherited);
     if (operation) this.onOperationUpdate(operation);
     this.recordUnstopped(child, unstopped);
     this.open.delete(child.id);
-    if (!outcome || operation?.events.at(-1)?.cause === 'canceled')
-      await this.manager.readCore(READ_TIMEOUTS_MS.cancel);
+    return this.afterClose(child, !outcome || operation?.events.at(-1)?.cause === 'canceled');
+  }
+
+  /** Nothing says how far a canceled attempt got, so the core is read. */
+  private async afterClose(child: Child, canceled: boolean): Promise<void> {
+    const { record, ownership } = this.manager.state;
+    if (record?.stage === 'deleted' && ownership) await releaseOwnership(ownership, { clusterId: record.id });
+    const observed = canceled ? await this.manager.readCore(READ_TIMEOUTS_MS.cancel) : record?.observed;
+    this.manager.recordHoldReleased(child.id, observed?.snapshot);
   }
 
   private recordUnstopped(child: Child, unstopped: string[]): void {

@@ -7,17 +7,23 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import { NO_ACCOUNTS, withGroup, withHold } from '../../rule/accounts.js';
 import {
   applyObserved,
   applyOperation,
   type ClusterRecord,
   countedHealth,
+  type Group,
+  groupFrom,
   operationsOf,
+  releaseHold,
   statusOf,
   withOperations,
 } from '../../rule/cluster.js';
+import { groupIn } from '../../rule/facts.js';
+import type { Step } from '../../rule/follow.js';
 import { LIMITS } from '../../rule/limits.js';
-import type { ObservedState } from '../../rule/observed.js';
+import type { ObservedState, Snapshot } from '../../rule/observed.js';
 import type { Operation } from '../../rule/operation.js';
 import type { ProvisionOrder } from '../../rule/orders.js';
 import { boundsOf } from '../../rule/shape.js';
@@ -37,7 +43,7 @@ import type {
 import { clusterDetailsOf } from '../details.js';
 
 /** How long each occasion waits for the core. */
-export const READ_TIMEOUTS_MS = { submit: 2000, refresh: 5000, cancel: 30_000 };
+export const READ_TIMEOUTS_MS = { submit: 2000, refresh: 5000, cancel: 30_000, follow: 20_000 };
 /** How much longer than its read an activity may take, on a Temporal worker that is busy or has died. */
 const READ_SLACK_MS = 750;
 
@@ -71,8 +77,8 @@ export class ClusterManager {
     return this.current.record ? operationsOf(this.current.record) : [];
   }
 
-  addressOf({ id, core }: ClusterRecord): ClusterAddress {
-    return { id, core, tenant: this.current.tenant, name: this.current.name };
+  addressOf({ id, core, externalId }: ClusterRecord): ClusterAddress {
+    return { id, core, tenant: this.current.tenant, name: this.current.name, externalId };
   }
 
   /**
@@ -136,16 +142,46 @@ export class ClusterManager {
     if (indexHealth) this.current.indexHealth = true;
   }
 
-  /** Keeps what later requests need of an accepted one: its idempotency key, and the size that it followed. */
-  recordRequest({ order, idempotency }: SubmitRequest, operation: string): void {
+  /** Keeps what later requests need of an accepted one: its idempotency key, and what it says of a new cluster. */
+  recordRequest({ order, idempotency, ownership }: SubmitRequest, operation: string): void {
     const { current } = this;
     if (idempotency) current.receipts = [...current.receipts, { ...idempotency, operation }].slice(-LIMITS.remembered);
-    if (order.kind === 'provision') {
-      current.spec = specOf(order);
-      current.followed = {};
-    } else if (order.kind === 'scale' && order.observed && order.group) {
-      current.followed = { ...current.followed, [order.group]: order.observed.sequence };
-    }
+    if (order.kind === 'provision') Object.assign(current, { spec: specOf(order), followed: {}, ownership });
+  }
+
+  recordAdoption(record: ClusterRecord, spec: ClusterSpec, ownership: string): void {
+    Object.assign(this.current, { spec, ownership });
+    this.publish(record);
+  }
+
+  /** The record stays as that of a deleted cluster, so that the name's idempotency keys still hold. */
+  recordForget(): void {
+    const { record } = this.current;
+    this.current.ownership = undefined;
+    if (record) this.publish(withOperations({ ...record, stage: 'deleted', accounts: undefined }, []));
+  }
+
+  /** Adds a group that has appeared at the core of a cluster that Dogwatch created. */
+  recordGroup(name: string): void {
+    const { record } = this.current;
+    if (!record || record.groups.some((group) => group.name === name)) return;
+    this.publish({ ...record, groups: [...record.groups, groupFrom(name, groupIn(record.observed?.snapshot, name))] });
+  }
+
+  recordStep({ group, provisioned }: Step): void {
+    const { record } = this.current;
+    if (!record) return;
+    const accounts = { ...NO_ACCOUNTS, ...record.accounts, ...(provisioned !== undefined && { provisioned }) };
+    this.publish({
+      ...record,
+      accounts: group ? withGroup(accounts, group.name, group.size, group.abandoned) : accounts,
+    });
+  }
+
+  /** For an operation that did not succeed, once its workflow has closed. */
+  recordHoldReleased(id: string, snapshot: Snapshot | undefined): void {
+    const { record } = this.current;
+    if (record?.accounts?.holds.some((hold) => hold.id === id)) this.publish(releaseHold(record, id, snapshot));
   }
 
   /** Called once the operation's workflow has started, so that the record names only operations that can be read. */
@@ -157,7 +193,9 @@ export class ClusterManager {
     current.recent = [...current.recent, { id, status, submittedAt }].filter(
       (entry, index, all) => index >= all.length - LIMITS.remembered || !isFinal(entry.status),
     );
-    this.publish(withOperations(record, [...operationsOf(record), operation]));
+    const accounts = record.accounts ?? openedOn.accounts;
+    const held = accounts ? { ...record, accounts: withHold(accounts, operation) } : record;
+    this.publish(withOperations(held, [...operationsOf(record), operation]));
   }
 
   continueAsNew(children: ChildrenState): Promise<never> {
@@ -186,13 +224,12 @@ export class ClusterManager {
 }
 
 export function specOf({ version, parameters, groups }: ProvisionOrder): ClusterSpec {
+  return { version, parameters, ...groupSpecsOf(groups) };
+}
+
+export function groupSpecsOf(groups: Group[]): Pick<ClusterSpec, 'bounds' | 'autoscaled'> {
   const autoscaled = groups.filter((group) => group.autoscaled);
-  return {
-    version,
-    parameters,
-    bounds: boundsOf(groups),
-    ...(autoscaled.length > 0 && { autoscaled: boundsOf(autoscaled) }),
-  };
+  return { bounds: boundsOf(groups), autoscaled: autoscaled.length > 0 ? boundsOf(autoscaled) : undefined };
 }
 
 /** A record may hold an operation for each of many groups, so it leaves the bulky parts to the operations' own memos. */

@@ -1,25 +1,21 @@
 // How a cluster workflow handles the `submit` and `refresh` updates.
-import { ApplicationFailure, isCancellation } from '@temporalio/workflow';
-import { admit, type Admitted, bearingOn, checkAgainstCore, standsAt } from '../../rule/admission.js';
+import { ApplicationFailure } from '@temporalio/workflow';
+import { admit, type Admitted, bearingOn, checkAgainstCore } from '../../rule/admission.js';
 import { applyOperation, type ClusterRecord, statusOf } from '../../rule/cluster.js';
-import type { Timeouts } from '../../rule/deadlines.js';
 import type { Operation } from '../../rule/operation.js';
-import { newCluster, openOperation, type Order, type Plan, startingSizes } from '../../rule/orders.js';
+import { newCluster, type Order, type Plan } from '../../rule/orders.js';
 import { hasFeature } from '../../rule/policy.js';
-import type { Refusal } from '../../rule/refusal.js';
-import { READ_OPERATION_FIRST, REFUSED } from '../definitions/messages.js';
-import { operationWorkflowId } from '../definitions/names.js';
-import { type Receipt, type SubmitRequest, VERSION } from '../definitions/payloads.js';
-import type { Children } from './children.js';
+import { READ_OPERATION_FIRST } from '../definitions/messages.js';
+import type { Receipt, SubmitRequest } from '../definitions/payloads.js';
 import { type ClusterManager, READ_TIMEOUTS_MS, specOf } from './manager.js';
+import { open, type Parts, refuse, refuseIfExpired, timeoutsFor } from './open.js';
+import { takeOwnership } from './ownership.js';
 
 type State = ClusterManager['state'];
 
 /** The update's validator. A request that it refuses never enters the history. */
 export function validateSubmit(state: State, request: SubmitRequest): void {
-  if (Date.now() > request.expiresAt) {
-    refuse({ code: 'unavailable', message: 'The request reached a Temporal worker too late and was not applied.' });
-  }
+  refuseIfExpired(request);
   if (earlierAnswer(state, request)) return;
   const bearing = state.record ? bearingOn(state.record, request.order, isConcurrent(state, request)) : [];
   // A 0.1 API can read only one operation.
@@ -28,14 +24,11 @@ export function validateSubmit(state: State, request: SubmitRequest): void {
     throw ApplicationFailure.nonRetryable('Read the unfinished operations first.', READ_OPERATION_FIRST, ...needed);
   }
   decide(state, request);
-  // This is not asked again after the read, which may find the autoscaler's change already done.
-  const record = recordSeenBy(state, request);
-  if (record && standsAt(record, request.order))
-    refuse({ code: 'invalid', message: 'The group has that size already.' });
 }
 
 /** The reads of several requests run side by side, and the requests are then applied in their order of arrival. */
-export function submit(manager: ClusterManager, children: Children, request: SubmitRequest): Promise<Receipt> {
+export function submit(parts: Parts, request: SubmitRequest): Promise<Receipt> {
+  const { manager, children } = parts;
   const { state } = manager;
   const opens = !earlierAnswer(state, request) && 'plan' in decide(state, request);
   const reading = opens ? manager.readCore(readTimeoutFor(request)) : undefined;
@@ -55,42 +48,21 @@ export function submit(manager: ClusterManager, children: Children, request: Sub
     if (refusal) refuse(refusal);
     manager.recordPolicy({ concurrent: isConcurrent(state, request), indexHealth: request.policy.indexHealth });
     const superseded = await children.makeWay(decision, request.id, request.by);
-    return { opened: await open(manager, children, request, decision.plan), superseded };
+    return { opened: await openFor(parts, request, decision.plan), superseded };
   });
 }
 
-async function open(
-  manager: ClusterManager,
-  children: Children,
-  request: SubmitRequest,
-  plan: Plan,
-): Promise<Operation> {
-  const { state } = manager;
-  const { order, id, by, policy } = request;
+async function openFor(parts: Parts, request: SubmitRequest, plan: Plan): Promise<Operation> {
+  const { manager } = parts;
+  const { order, id, by, policy, ownership } = request;
   const at = Math.min(request.at, Date.now());
-  // The old operation may have succeeded at the last moment. Then there is no clock to keep, and if that operation was
-  // a delete, there is no cluster either.
-  const stalled = state.recent.some((entry) => entry.id === plan.clock?.of && entry.status !== 'succeeded');
-  const record = order.kind === 'provision' ? newCluster(order, at) : state.record;
+  const record = order.kind === 'provision' ? newCluster(order, at) : manager.state.record;
+  // A delete that was to be superseded may have succeeded at the last moment.
   if (!record || !statusOf(record)) refuse({ code: 'not-found', message: 'There is no such cluster.' });
-
-  const { tenant } = state;
-  const { operation, phases } = openOperation(
-    record,
-    { ...plan, clock: stalled ? plan.clock : undefined },
-    { id, by, at, tenant, workflowId: operationWorkflowId(tenant, id) },
-    timeoutsFor(record.core, request),
-  );
-  const spec =
-    order.kind === 'provision' ? specOf(order) : { ...state.spec, version: record.version ?? state.spec.version };
-  const from = startingSizes(record, plan.target);
-  const { pacing, webhooks } = policy;
-  try {
-    await children.start(record, { version: VERSION, operation, phases, spec, from, pacing, webhooks });
-  } catch (error) {
-    if (isCancellation(error)) throw error;
-    refuse({ code: 'unavailable', message: `The operation's workflow did not start: ${(error as Error).message}` });
-  }
+  const { tenant, name } = manager.state;
+  if (ownership) await takeOwnership(ownership, { tenant, name, clusterId: record.id });
+  const spec = order.kind === 'provision' ? specOf(order) : undefined;
+  const operation = await open(parts, { record, spec, plan, id, at, by, policy });
   manager.recordRequest(request, id);
   return operation;
 }
@@ -118,13 +90,14 @@ function earlierAnswer(state: State, { id, idempotency }: SubmitRequest): string
 }
 
 function decide(state: State, request: SubmitRequest): Admitted | { existing: string } {
-  const { order } = request;
-  // Every Temporal worker submits each observed size, and again after a restart. A repeat must not reopen an autoscale
-  // that someone has canceled.
-  if (wasFollowed(state, order)) refuse({ code: 'invalid', message: 'That change has been followed already.' });
+  const { order, policy } = request;
+  const core = coreOf(state, order);
   const admission = admit(recordSeenBy(state, request), order, isConcurrent(state, request));
+  if (policy.readOnly?.includes(core) && !('refusal' in admission && admission.refusal.code === 'not-found')) {
+    refuse({ code: 'conflict', message: `The core "${core}" is readOnly, so Dogwatch sends it no order.` });
+  }
   if ('refusal' in admission) refuse(admission.refusal);
-  timeoutsFor(coreOf(state, order), request);
+  timeoutsFor(core, policy);
   return admission;
 }
 
@@ -143,19 +116,4 @@ function coreOf({ record }: State, order: Order): string {
 function isConcurrent(state: State, { policy, order }: SubmitRequest): boolean {
   const remembered = order.kind !== 'provision' && state.concurrent === true;
   return hasFeature(policy, coreOf(state, order), 'concurrent-groups') ?? remembered;
-}
-
-function wasFollowed({ followed = {} }: State, order: Order): boolean {
-  if (order.kind !== 'scale' || !order.observed) return false;
-  const { sequence } = order.observed;
-  return Object.entries(followed).some(([group, last]) => group === order.group && sequence <= last);
-}
-
-function timeoutsFor(core: string, { policy }: SubmitRequest): Timeouts {
-  const timeouts = Object.hasOwn(policy.timeouts, core) ? policy.timeouts[core] : undefined;
-  return timeouts ?? refuse({ code: 'conflict', message: `The cluster's core "${core}" is not in the config.` });
-}
-
-function refuse(refusal: Refusal): never {
-  throw ApplicationFailure.nonRetryable(refusal.message, REFUSED, refusal);
 }

@@ -2,18 +2,24 @@
 import { allHandlersFinished, CancellationScope, condition, setHandler } from '@temporalio/workflow';
 import { MINUTE } from '../../rule/time.js';
 import {
+  adoptUpdate,
   claimUpdate,
   clusterQuery,
+  followUpdate,
+  forgetUpdate,
   migrateSignal,
   observedSignal,
   refreshUpdate,
   reportSignal,
   submitUpdate,
 } from '../definitions/messages.js';
-import type { ClusterState, SubmitRequest } from '../definitions/payloads.js';
+import type { AdoptRequest, ClusterState, ForgetRequest, SubmitRequest } from '../definitions/payloads.js';
 import { historyIsLong } from '../scopes.js';
+import { adopt, forget, validateAdopt, validateForget } from './adopt.js';
 import { Children } from './children.js';
+import { follow } from './follow.js';
 import { ClusterManager } from './manager.js';
+import type { Parts } from './open.js';
 import { refresh, submit, validateSubmit } from './submit.js';
 
 /** How long the workflow of a deleted cluster stays open, so that its idempotency keys still hold. */
@@ -24,7 +30,7 @@ export function runCluster(input: ClusterState): Promise<void> {
   return CancellationScope.nonCancellable(async () => {
     const manager = new ClusterManager(input);
     const children = new Children(input, manager);
-    setHandlers(manager, children);
+    setHandlers({ manager, children });
 
     const idle = (): boolean => allHandlersFinished() && !manager.reading;
     const vacant = (): boolean => !children.anyOpen && !manager.exists;
@@ -43,15 +49,25 @@ export function runCluster(input: ClusterState): Promise<void> {
   });
 }
 
-function setHandlers(manager: ClusterManager, children: Children): void {
+function setHandlers(parts: Parts): void {
+  const { manager, children } = parts;
   const sentBy = (sender: string): { description: string } => ({
     description: `Sent by ${sender}. Do not send it by hand.`,
   });
   setHandler(clusterQuery, () => manager.state.record, { description: "The cluster's record." });
-  setHandler(submitUpdate, (request) => submit(manager, children, request), {
+  setHandler(submitUpdate, (request) => submit(parts, request), {
     validator: (request: SubmitRequest) => validateSubmit(manager.state, request),
     ...sentBy('the HTTP API to provision, scale or delete'),
   });
+  setHandler(adoptUpdate, (request) => adopt(parts, request), {
+    validator: (request: AdoptRequest) => validateAdopt(manager, request),
+    ...sentBy('the HTTP API and by discovery, to make a record of a cluster that exists'),
+  });
+  setHandler(forgetUpdate, (request) => forget(parts, request), {
+    validator: (request: ForgetRequest) => validateForget(manager, request),
+    ...sentBy('the HTTP API to drop the record'),
+  });
+  setHandler(followUpdate, (request) => follow(parts, request), sentBy('the sync when a change needs an operation'));
   setHandler(refreshUpdate, () => refresh(manager), {
     description: 'Reads the cluster from its core now. Needs no input.',
   });

@@ -2,7 +2,18 @@
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import type { Operation } from '../../rule/operation.js';
-import type { Claim, Migration, Receipt, SubmitRequest, SyncReport } from './payloads.js';
+import type {
+  AdoptRequest,
+  Claim,
+  Dismissal,
+  FollowRequest,
+  ForgetRequest,
+  Migration,
+  Owner,
+  Receipt,
+  SubmitRequest,
+  SyncReport,
+} from './payloads.js';
 
 // An operation workflow.
 export const statusQuery = defineQuery<Operation>('status');
@@ -10,6 +21,7 @@ export const retrySignal = defineSignal<[({ attempt?: number; by?: string } | nu
 export const cancelSignal = defineSignal<[({ by?: string } | null)?]>('cancel');
 export const supersedeSignal = defineSignal<[{ successor: string; by?: string }]>('supersede');
 export const displaceSignal = defineSignal<[{ successor: string; by?: string }]>('displace');
+export const dismissSignal = defineSignal<[Dismissal]>('dismiss');
 export const migrateOperationSignal = defineSignal<[Migration]>('migrate');
 
 // A cluster workflow.
@@ -20,6 +32,13 @@ export const refreshUpdate = defineUpdate<void, []>('refresh');
 export const claimUpdate = defineUpdate<Claim, [Operation]>('claim');
 export const observedSignal = defineSignal<[SyncReport]>('observed');
 export const migrateSignal = defineSignal('migrate');
+export const adoptUpdate = defineUpdate<void, [AdoptRequest]>('adopt');
+export const forgetUpdate = defineUpdate<void, [ForgetRequest]>('forget');
+export const followUpdate = defineUpdate<void, [FollowRequest]>('follow');
+
+// An ownership workflow.
+export const ownerQuery = defineQuery<Owner | null>('status');
+export const releaseSignal = defineSignal<[Pick<Owner, 'clusterId' | 'forgotten'>]>('release');
 
 // The probe workflow.
 export const pingQuery = defineQuery<true>('ping');

@@ -56,6 +56,11 @@ export function stateFolderWorkflowId(core: string): string {
   return `dogwatch-home:${core}`;
 }
 
+/** `idHash` stands for the cluster's id at the core, which may be any text. */
+export function ownershipWorkflowId(core: string, idHash: string): string {
+  return `dogwatch-ownership:${core}:${idHash}`;
+}
+
 export const SYNC_WORKFLOW_ID = 'dogwatch-sync';
 
 export const PROBE_WORKFLOW_ID = 'dogwatch-probe';

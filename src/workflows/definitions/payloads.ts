@@ -1,4 +1,5 @@
 // The inputs, results and memos that Temporal stores. Never rename or remove a field, and make every new one optional.
+import type { Found } from '../../rule/adoption.js';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import type { Phases } from '../../rule/deadlines.js';
 import type { Reason, Sizes } from '../../rule/facts.js';
@@ -18,6 +19,7 @@ export interface ClusterAddress {
   tenant: string;
   name: string;
   core: string;
+  externalId?: string;
 }
 
 export interface ClusterSpec {
@@ -26,6 +28,8 @@ export interface ClusterSpec {
   /** The bounds of the groups that are handed to an autoscaler at the core. */
   autoscaled?: Bounds;
   bounds?: Bounds;
+  /** The cluster was adopted from a core that reported no parameters. */
+  adopted?: true;
 }
 
 /** When a retry was requested, and by which API token. */
@@ -65,6 +69,15 @@ export interface OperationState extends FencingState {
   /** The goal's `from`. */
   from?: Sizes;
   messageBackoff?: MessageBackoff;
+  /** The operation's first attempt is `readOnly`, and its restarts are not. */
+  restartWrites?: boolean;
+}
+
+/** Why a cluster workflow ends an operation. No operation takes over its attempt, so it stops that itself. */
+export interface Dismissal {
+  cause: 'core' | 'canceled' | 'superseded';
+  reason: Reason;
+  by?: string;
 }
 
 /** What an operation that 0.1 opened lacks, which its cluster knows. */
@@ -93,7 +106,7 @@ interface SharedClusterState {
   spec: ClusterSpec;
   /** The latest idempotency keys, each with the operation that answered it. */
   receipts: (Idempotency & { operation: string })[];
-  /** For each group, the `sequence` of the last observed size that opened an operation. */
+  /** For each group, the `sequence` of the last observed size that 0.1 opened an operation for. */
   followed?: Record<string, number>;
   /** The latest operations. */
   recent: { id: string; status: Status; submittedAt: string }[];
@@ -119,6 +132,8 @@ export interface Child {
   attempt: number;
   inherited: string[];
   webhooks?: boolean;
+  /** No attempt of this operation sends a job. */
+  readOnly?: boolean;
 }
 
 export interface ChildrenState {
@@ -136,6 +151,8 @@ export interface ClusterState extends SharedClusterState, ChildrenState {
   concurrent?: boolean;
   /** Temporal is known to have the search attribute for health. */
   indexHealth?: boolean;
+  /** The id of the cluster's `ownership` workflow, if it has one. */
+  ownership?: string;
 }
 
 /** What the sync has read. */
@@ -172,6 +189,29 @@ export interface SubmitRequest {
   /** Fresh reads of the operations that the cluster asks for with a `READ_OPERATION_FIRST` failure: one, and the rest. */
   seen?: Operation | null;
   alsoSeen?: Operation[];
+  /** For a provision that discovery could mistake for a new cluster: the id of its `ownership` workflow. */
+  ownership?: string;
+}
+
+export interface AdoptRequest extends Pick<SubmitRequest, 'expiresAt' | 'policy'> {
+  /** The id that the new record gets. */
+  clusterId: string;
+  found: Found;
+  /** The id of the cluster's `ownership` workflow. */
+  ownership: string;
+}
+
+export type ForgetRequest = Pick<AdoptRequest, 'clusterId' | 'ownership' | 'expiresAt'> & { by?: string };
+
+export type FollowRequest = Pick<SubmitRequest, 'policy'>;
+
+/** The input of an `ownership` workflow: the record that holds a cluster at its core. */
+export interface Owner {
+  tenant: string;
+  name: string;
+  clusterId: string;
+  /** The record was dropped on purpose. */
+  forgotten?: boolean;
 }
 
 /** A new operation, or the id of the operation that already answers the request. */
@@ -194,4 +234,6 @@ export interface Memo {
   name?: string;
   /** The state folder id that a `coreHome` workflow records. */
   home?: string;
+  /** An `ownership` workflow's state. */
+  owner?: Owner | null;
 }

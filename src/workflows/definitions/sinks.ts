@@ -8,6 +8,8 @@ export interface CountedEvent {
   kind: Kind;
   submittedAt: string;
   event: OperationEvent;
+  /** When the workflow started. A deadline that had passed by then is not late. */
+  supervisedSince: number;
 }
 
 export interface MetricsSinks extends Sinks {

@@ -23,7 +23,7 @@ const MAX_STABILITY_READS = 30;
 /** Returns only when an observation decides the attempt. */
 export async function runAttempt(op: OperationManager): Promise<Observation> {
   await stopInherited(op);
-  let observation = op.fencing.state.started ? await watch(op, 0) : await start(op);
+  let observation = op.fencing.state.started || op.operation.readOnly ? await watch(op, 0) : await start(op);
   for (;;) {
     const { pollInterval, watchWindow } = op.settings.pacing;
     if (op.stableFor) observation = await untilStable(op, observation, CORE_CALL_TIMEOUT_MS);
@@ -134,10 +134,13 @@ function pauseAfter(op: OperationManager, observation: Observation, interval: nu
   return Math.ceil(Math.max(interval, Math.min(retryAfterOf(observation), remaining)));
 }
 
-function inputOf({ settings, operation, observed, fencing }: OperationManager, resync = false): AttemptInput {
+function inputOf(op: OperationManager, resync = false): AttemptInput {
+  const { settings, operation, observed, fencing } = op;
   const { cluster, spec, from } = settings;
   const proof = { job: { ...spec, attempt: operation.attempt }, accepted: fencing.state.started === true };
-  const absenceDecides = resync || removesCluster(operation.kind);
-  const goal = { ...goalOf(operation), from };
-  return { cluster, goal, progress: operation.progress, observed, ...(absenceDecides && { proof }) };
+  // A proof is a start or a stop, and an operation that only follows makes neither.
+  const proves = (resync || removesCluster(operation.kind)) && !operation.readOnly;
+  const readOnly = resync ? !op.restartWrites : operation.readOnly;
+  const goal = { ...goalOf(operation), from, ...(readOnly && { readOnly }) };
+  return { cluster, goal, progress: operation.progress, observed, ...(proves && { proof }) };
 }

@@ -3,7 +3,7 @@ import { TimeoutFailure } from '@temporalio/common';
 import { ActivityFailure, isCancellation } from '@temporalio/workflow';
 import type { Observation } from '../../rule/judge.js';
 import { removesCluster } from '../../rule/kinds.js';
-import { type Operation, tokenOf } from '../../rule/operation.js';
+import { type Operation, ownTokens } from '../../rule/operation.js';
 import type { Pacing } from '../../rule/policy.js';
 import { formatDuration, MINUTE } from '../../rule/time.js';
 import type { ClusterAddress, FencingState } from '../definitions/payloads.js';
@@ -72,7 +72,8 @@ export class Fencing {
   /** Returns the tokens that may still run. It returns at once if the next operation is waiting to inherit them. */
   async stopAfterCancel(operation: Operation): Promise<string[]> {
     // An operation starts no attempt of its own before its inherited tokens have stopped.
-    let unstopped = this.blocked ? this.current.inherited : [tokenOf(operation)];
+    let unstopped = this.blocked ? this.current.inherited : ownTokens(operation);
+    if (unstopped.length === 0) return [];
     await runUntil(
       () => this.current.superseded === true,
       async () => {
@@ -91,7 +92,7 @@ export class Fencing {
     // Someone else took the group past the target, so the attempt has not done its work, even if the core cannot say so.
     const overtaken = events.at(-1)?.cause === 'resynced' && progress.total !== progress.wanted;
     const ended = this.current.started && !this.running && !overtaken;
-    return ended || removesCluster(kind) ? [] : [tokenOf(operation)];
+    return ended || removesCluster(kind) ? [] : ownTokens(operation);
   }
 
   /** Returns null once the tokens have stopped, or the core's last error after the timeout. */
@@ -112,8 +113,8 @@ export class Fencing {
 
 /** A terminated operation may have begun attempt N+1 without reporting it, so both N and N+1 have to be stopped. */
 export function unstoppedAfterTermination(
-  { id, attempt }: Pick<Operation, 'id' | 'attempt'>,
+  operation: Pick<Operation, 'id' | 'attempt' | 'readOnly'>,
   inherited: string[],
 ): string[] {
-  return [...inherited, tokenOf({ id, attempt }), tokenOf({ id, attempt: attempt + 1 })];
+  return [...inherited, ...ownTokens(operation), ...ownTokens({ ...operation, attempt: operation.attempt + 1 })];
 }

@@ -4,6 +4,7 @@ import { truncate } from '../../rule/limits.js';
 import { offersRetry } from '../../rule/status.js';
 import {
   cancelSignal,
+  dismissSignal,
   displaceSignal,
   migrateOperationSignal,
   retrySignal,
@@ -38,6 +39,10 @@ export function setHandlers(op: OperationManager): void {
 
   setHandler(displaceSignal, (request) => op.displace(text(request?.successor), text(request?.by)), {
     description: "Sent by the cluster workflow when another group's autoscale takes over. Do not send it by hand.",
+  });
+
+  setHandler(dismissSignal, (dismissal) => (text(dismissal?.reason?.message) ? op.dismiss(dismissal) : undefined), {
+    description: 'Sent by the cluster workflow when the core has moved on, or on a forget. Do not send it by hand.',
   });
 
   setHandler(migrateOperationSignal, (migration) => migration?.from && migration.bounds && op.migrate(migration), {

@@ -9,21 +9,13 @@ import {
 import type { Reason } from '../../rule/facts.js';
 import { type Observation, type Progress, sameCounts, sameProgress } from '../../rule/judge.js';
 import { mergeObserved, type ObservedState, sameObserved } from '../../rule/observed.js';
-import {
-  type Change,
-  changed,
-  groupOf,
-  isWriting,
-  type Operation,
-  restarted,
-  revised,
-  tokenOf,
-} from '../../rule/operation.js';
+import { type Change, changed, groupOf, isWriting, type Operation, restarted, revised } from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';
 import { MINUTE } from '../../rule/time.js';
 import type { TimedObservation } from '../definitions/activities.js';
 import { attributes } from '../definitions/names.js';
 import {
+  type Dismissal,
   type FencingState,
   type Memo,
   type MessageBackoff,
@@ -81,10 +73,6 @@ export class OperationManager {
     return this.operation.status;
   }
 
-  get token(): string {
-    return tokenOf(this.operation);
-  }
-
   get observed(): ObservedState | undefined {
     return this.lastRead;
   }
@@ -94,9 +82,14 @@ export class OperationManager {
     return this.abandonRun;
   }
 
-  /** Whether other operations may be unfinished on the same cluster. */
-  get hasSiblings(): boolean {
-    return this.input.version !== undefined && groupOf(this.operation) !== undefined;
+  /** Whether a restart sends a job. */
+  get restartWrites(): boolean {
+    return !this.operation.readOnly || this.input.restartWrites === true;
+  }
+
+  /** Whether a restart could collide with another operation on the same cluster. */
+  get needsClaim(): boolean {
+    return this.input.version !== undefined && groupOf(this.operation) !== undefined && this.restartWrites;
   }
 
   /** 0.1's rule has no such wait, and a 0.1 worker may still have to replay an operation that is not migrated. */
@@ -157,6 +150,10 @@ export class OperationManager {
     this.recordEvent({ status: 'canceled', cause: 'superseded', at: Date.now(), by, reason });
   }
 
+  dismiss({ cause, reason, by }: Dismissal): void {
+    this.recordEvent({ status: 'canceled', cause, at: Date.now(), by, reason });
+  }
+
   /** Gives way to another group's autoscale, which stops the attempt. The operation stays in sight and offers retry. */
   displace(successor?: string, by?: string): void {
     if (!isWriting(this.operation)) return;
@@ -211,7 +208,8 @@ export class OperationManager {
     if (this.interrupted) return;
     this.fencing.recordRestart();
     this.messageBackoff = undefined;
-    this.publishEvent(restarted(this.operation, this.settings.phases, retry));
+    const next = restarted(this.operation, this.settings.phases, retry);
+    this.publishEvent(this.input.restartWrites ? { ...next, readOnly: false } : next);
   }
 
   /** Temporal drops the signals and child starts that are still in flight when a workflow closes. */

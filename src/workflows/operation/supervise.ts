@@ -1,7 +1,7 @@
 // The rule. Every provision, scale and delete runs this.
 import { CancellationScope } from '@temporalio/workflow';
 import { refusalOfRestart } from '../../rule/judge.js';
-import { attemptBegan } from '../../rule/operation.js';
+import { attemptBegan, ownTokens } from '../../rule/operation.js';
 import { clockRuns, isFinal, phasesAhead } from '../../rule/status.js';
 import { formatDuration } from '../../rule/time.js';
 import type { OperationState, Outcome, Retry } from '../definitions/payloads.js';
@@ -64,15 +64,16 @@ async function awaitRetry(op: OperationManager): Promise<void> {
 
 /** Retry observes the real cluster first. It never starts an attempt while another may run, or one that would do harm. */
 async function resyncOrRestart(op: OperationManager, retry: Retry): Promise<void> {
-  const claim = op.hasSiblings ? await claimCluster(op) : { tokens: [] };
+  const claim = op.needsClaim ? await claimCluster(op) : { tokens: [] };
   if (claim.refusal) return op.refuseRetry(retry, claim.refusal);
+  const own = ownTokens(op.operation);
   // The second pass observes again, because the old attempt may have finished while it was being stopped.
-  for (const tokens of [[...op.fencing.state.inherited, ...claim.tokens], [op.token]]) {
+  for (const tokens of [[...op.fencing.state.inherited, ...claim.tokens], own]) {
     const error = await op.fencing.stopForRetry(tokens);
     if (error) return op.refuseRetry(retry, { code: 'stop-failed', message: error });
     const observation = await observeForResync(op);
     // An attempt that is found past its target has not done its work. It is stopped too, or it could still do it.
-    const mustStop = op.settings.version && observation.pastTarget && !tokens.includes(op.token);
+    const mustStop = op.settings.version && observation.pastTarget && own.some((token) => !tokens.includes(token));
     if (observation.verdict === 'matches' && !mustStop) return op.succeed('resynced', retry.by);
     const refusal = refusalOfRestart(observation);
     if (refusal) return op.refuseRetry(retry, refusal);

@@ -1,8 +1,17 @@
 // The cluster workflow of 0.1, which admits one operation at a time. This folder is frozen, so that its histories
 // replay. A cluster leaves it through `migrate`.
-import { allHandlersFinished, CancellationScope, condition, setHandler } from '@temporalio/workflow';
+import { allHandlersFinished, CancellationScope, condition, defineUpdate, setHandler } from '@temporalio/workflow';
 import { MINUTE } from '../../rule/time.js';
-import { clusterQuery, migrateSignal, refreshUpdate, reportSignal, submitUpdate } from '../definitions/messages.js';
+import {
+  adoptUpdate,
+  clusterQuery,
+  followUpdate,
+  forgetUpdate,
+  migrateSignal,
+  refreshUpdate,
+  reportSignal,
+  submitUpdate,
+} from '../definitions/messages.js';
 import type { ClusterStateV1, SubmitRequest } from '../definitions/payloads.js';
 import { historyIsLong } from '../scopes.js';
 import { ClusterManager } from './manager.js';
@@ -29,7 +38,9 @@ export async function clusterV1(input: ClusterStateV1): Promise<void> {
     setHandler(migrateSignal, () => void (migrating = true), {
       description: 'Sent by Dogwatch to move this cluster to the current rule. Do not send it by hand.',
     });
-    setHandler(refreshUpdate, () => undefined, { validator: refuseUntilMigrated });
+    for (const { name } of [refreshUpdate, adoptUpdate, forgetUpdate, followUpdate]) {
+      setHandler(defineUpdate(name), () => undefined, { validator: refuseUntilMigrated });
+    }
 
     // Continuing as new is cheapest between operations.
     const shouldContinueAsNew = (): boolean => historyIsLong(state.child ? 2000 : 300);
