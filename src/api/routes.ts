@@ -6,6 +6,7 @@ import { LIMITS } from '../rule/limits.js';
 import type { Operation } from '../rule/operation.js';
 import type { Keyed } from '../service/cluster-service.js';
 import { requireRole } from './access.js';
+import { ADOPTION_ROUTES } from './adoption-routes.js';
 import { chooseCore } from './choose-core.js';
 import { kubeconfigOf } from './kubeconfig.js';
 import { ApiError } from './problem.js';
@@ -184,6 +185,7 @@ export const ROUTES: readonly Route[] = [
     problems: ['conflict', 'unavailable'],
     handle: ({ params }, { service, caller }) => service.cancel(caller, params.id),
   }),
+  ...ADOPTION_ROUTES,
   ...SERVER_ROUTES,
 ];
 
