@@ -7,8 +7,10 @@ import { callTests } from './cluster-api/calls.js';
 import { checkTests } from './cluster-api/check.js';
 import { createContext } from './cluster-api/context.js';
 import { credentialTests } from './cluster-api/credentials.js';
+import { execPluginTests } from './cluster-api/exec-plugins.js';
 import { factTests } from './cluster-api/facts.js';
 import { groupTests } from './cluster-api/groups.js';
+import { kubeconfigTests } from './cluster-api/kubeconfigs.js';
 import { restartTests } from './cluster-api/restart.js';
 import { tokenTests } from './cluster-api/tokens.js';
 import { writeTests } from './cluster-api/writes.js';
@@ -38,5 +40,7 @@ describe('cluster-api', () => {
   describe('facts', factTests);
   describe('calls', callTests);
   describe('credentials', credentialTests);
+  describe('a kubeconfig', kubeconfigTests);
+  describe('an exec plugin', execPluginTests);
   describe('check', checkTests);
 });

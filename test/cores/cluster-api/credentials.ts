@@ -32,13 +32,11 @@ export function credentialTests() {
     },
   );
 
-  test('an error quotes neither a broken kubeconfig nor the output of a plugin', async ({ environment }) => {
-    await environment.logIn({ exec: { command: 'sh', args: ['-c', 'echo s3cret; echo s3cret >&2; exit 1'] } });
-    const errors = [await failure(environment.open().check(call()))];
+  test('an error does not quote a broken kubeconfig', async ({ environment }) => {
     await writeFile(environment.config.kubeconfig, 'users: [{ token: s3cret');
-    errors.push(await failure(environment.open().check(call())));
-    expect(errors.map(String)).toEqual([expect.stringMatching(/exec plugin/), expect.stringMatching(/be read/)]);
-    expect(errors.map((error) => `${error.stack} ${error.cause}`).join()).not.toContain('s3cret');
+    const error = await failure(environment.open().check(call()));
+    expect(error.message).toMatch(/cannot be read as a kubeconfig/);
+    expect(`${error.stack} ${error.cause}`).not.toContain('s3cret');
   });
 
   test('with no usable kubeconfig, no server is guessed', async ({ environment }) => {
