@@ -13,7 +13,7 @@ import type { Job } from '../../src/cores/core.js';
 import { judge } from '../../src/rule/judge.js';
 import { eventually } from '../support/api.js';
 
-const PROGRAM = [process.execPath, fileURLToPath(new URL('command-program.mjs', import.meta.url))];
+export const PROGRAM = [process.execPath, fileURLToPath(new URL('command-program.mjs', import.meta.url))];
 
 export const call = (timeoutMs = 60_000) => ({ signal: AbortSignal.timeout(timeoutMs) });
 

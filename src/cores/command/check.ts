@@ -8,7 +8,7 @@ import { shebangProblem } from './script.js';
 
 /** Runs no program and writes nothing. */
 export async function checkSetup(config: CommandConfig, baseDir: string, stateDir: string): Promise<string> {
-  for (const role of ['start', 'observe', 'kubeconfig'] as const) {
+  for (const role of ['start', 'observe', 'list', 'kubeconfig'] as const) {
     const [program] = config[role] ?? [];
     if (program === undefined) continue;
     const path = programPath(program, baseDir);

@@ -20,10 +20,11 @@ const features = featuresSchema.refine(
 );
 
 /** These durations are in real time, because `speed` does not make a program faster. */
-export const commandSchema = z.strictObject({
+const fields = z.strictObject({
   type: z.literal('command'),
-  start: command,
+  start: command.optional(),
   observe: command,
+  list: command.optional(),
   kubeconfig: command.optional(),
   env: z.array(variableName, 'must be a list of the names of environment variables').default([]),
   stopGrace: duration.default(5 * MINUTE),
@@ -34,5 +35,19 @@ export const commandSchema = z.strictObject({
   ...fleetFields,
   timeouts: timeoutsSchema,
 });
+
+/** A `list` program implies the feature of that name. */
+export const commandSchema = fields
+  .refine(({ start, readOnly }) => start ?? readOnly, {
+    path: ['start'],
+    message: `${COMMAND_MESSAGE}. Only a core with readOnly: true can do without it`,
+  })
+  .refine(({ list, features: declared }) => list ?? !declared?.includes('list'), {
+    path: ['list'],
+    message: 'must name the program that lists the clusters, such as [./list.sh], because features has "list"',
+  })
+  .overwrite((config) =>
+    config.list ? { ...config, features: ['list' as const, ...(config.features ?? [])] } : config,
+  );
 
 export type CommandConfig = z.output<typeof commandSchema>;

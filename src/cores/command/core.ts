@@ -4,13 +4,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { withTimeout } from '../../concurrency/timeout.js';
 import { formatDuration } from '../../rule/time.js';
-import type { ClusterRef, Core, CoreContext } from '../core.js';
+import { type Call, type ClusterRef, type Core, type CoreContext, type Listing, StartRefused } from '../core.js';
+import { isAddressable, listPageFrom, readAllPages } from '../listing.js';
+import { redactListing } from '../redaction.js';
 import { Attempt, type AttemptStatus } from './attempt.js';
 import { checkSetup } from './check.js';
 import type { CommandConfig } from './config.js';
+import { StartStatuses } from './list.js';
+import { redact } from './messages.js';
 import { observeWithStartStatus, parseFacts } from './observe.js';
-import { environment, type Launch, programPath, runQuery } from './programs.js';
-import { fileName, makeFolder, readRecord, writeOnce } from './records.js';
+import { environment, type Launch, parseOutput, programPath, runQuery } from './programs.js';
+import { clusterFolderName, makeFolder, readRecord, writeOnce } from './records.js';
 import { startSupervisor } from './start.js';
 
 /** How long one call to `stop` waits before it throws an error that says what it is waiting for. */
@@ -22,14 +26,20 @@ export function commandCore(
   { name, baseDir, dataDir }: Pick<CoreContext, 'name' | 'baseDir' | 'dataDir'>,
 ): Core {
   const stateDir = config.stateDir ? resolve(baseDir, config.stateDir) : resolve(dataDir, 'cores', name);
-  const dirOf = ({ id }: ClusterRef): string => join(stateDir, 'clusters', fileName(id));
+  const clustersDir = join(stateDir, 'clusters');
+  const dirOf = ({ id }: ClusterRef): string => join(clustersDir, clusterFolderName(id));
   const variables = environment(`cores.${name}.env`, config.env);
   const limiter = pLimit(config.maxObserves);
+  const statuses = new StartStatuses(clustersDir);
 
-  async function prepare([program = '', ...args]: string[], cluster: ClusterRef): Promise<Launch> {
+  function launchIn(cwd: string, [program = '', ...args]: string[]): Launch {
+    return { file: programPath(program, baseDir), args, cwd, ...variables };
+  }
+
+  async function prepare(command: string[], cluster: ClusterRef): Promise<Launch> {
     const cwd = join(dirOf(cluster), 'work');
     await makeFolder(cwd);
-    return { file: programPath(program, baseDir), args, cwd, ...variables };
+    return launchIn(cwd, command);
   }
 
   /** If a caller aborts while it is queued, its call rejects at once and its program never runs. */
@@ -37,18 +47,51 @@ export function commandCore(
     return withTimeout({ signal: query.signal }, () => limiter(runQuery, launch, query));
   }
 
-  const { kubeconfig, observeTimeout: timeout, stopGrace } = config;
+  const { start, list, kubeconfig, observeTimeout: timeout, stopGrace } = config;
+
+  /** A list creates no folder, and does not queue behind the observations. */
+  async function runList(command: string[], { signal }: Call): Promise<Listing> {
+    const launch = launchIn(baseDir, command);
+    const listing = await statuses.addTo(() =>
+      readAllPages(async (cursor) => {
+        const text = await runQuery(launch, {
+          role: 'list',
+          input: { cursor: cursor ?? null, stateDir },
+          timeout,
+          signal,
+        });
+        return listPageFrom(parseOutput('list', text, 'one object, such as {"items": []}'));
+      }),
+    );
+    return redactListing(listing, (text) => redact(text, launch.secrets));
+  }
+
   return {
-    async start({ cluster, token, attempt, kind, version, parameters, groups, spec }, { signal }) {
+    ...(list && { list: (call) => runList(list, call) }),
+    identify: (id) => Promise.resolve(isAddressable(id) ? id : null),
+
+    async start({ cluster, token, attempt, kind, version, parameters, groups, spec, autoscaled, adopted }, { signal }) {
       signal.throwIfAborted();
+      if (!start) throw new StartRefused('read-only', 'This core has no start program.');
       const clusterDir = dirOf(cluster);
       if (await new Attempt(clusterDir, token).has('claim')) return;
       // `groups` stays last, because a shell script may find a group's size by the last mention of its name.
-      const job = { ...clusterFields(cluster), token, attempt, kind, version, parameters, spec, groups };
+      const job = {
+        ...clusterFields(cluster),
+        token,
+        attempt,
+        kind,
+        version,
+        parameters,
+        spec,
+        autoscaled,
+        adopted,
+        groups,
+      };
       // Nothing else stops an attempt that still runs after a resync, and it must not block a delete or a retry
       // forever.
       const urgent = kind === 'delete' || attempt > 1;
-      await startSupervisor({ ...(await prepare(config.start, cluster)), clusterDir, token, job, stopGrace, urgent });
+      await startSupervisor({ ...(await prepare(start, cluster)), clusterDir, token, job, stopGrace, urgent });
     },
 
     async observe(cluster, { resync, signal }) {

@@ -1,27 +1,26 @@
 // Combines the output of the observe program with the status of the latest start.
-import { type Answer, factsIn, type Failure } from '../../rule/facts.js';
+import { type Answer, type Facts, factsIn, type Failure } from '../../rule/facts.js';
 import { FailedWithoutFacts } from '../core.js';
 import { factsFrom } from '../facts.js';
 import { redactAnswer } from '../redaction.js';
 import type { Attempt } from './attempt.js';
 import { redact, type Variables } from './messages.js';
 import { trimLog } from './output.js';
+import { parseOutput } from './programs.js';
 import { attemptAt, attemptsAhead, lastPosition } from './queue.js';
 
-/** No error quotes the text, which may hold a secret that Dogwatch does not know. */
+/** What a cluster's latest start adds to its facts. */
+export interface StartStatus {
+  failure?: Failure;
+  busyMessage?: string;
+  /** The status stays as it is until another attempt is queued. */
+  final?: boolean;
+}
+
 export function parseFacts(text: string, secrets: Variables): Answer {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    const printed = text.trim() ? 'something other than JSON' : 'nothing';
-    throw new Error(`The observe program printed ${printed}. It must print the facts, or null for an absent cluster.`);
-  }
+  const json = parseOutput('observe', text, 'the facts, or null for an absent cluster');
   if (json === null) return null;
-  const facts = factsFrom(json);
-  // This core waits for its start program before a match, so no attempt is left running for Dogwatch to stop.
-  delete facts.running;
-  return redactAnswer(facts, (part) => redact(part, secrets));
+  return redactAnswer(factsFrom(json), (part) => redact(part, secrets));
 }
 
 /**
@@ -34,7 +33,7 @@ export async function observeWithStartStatus(
   resync: boolean,
   observe: () => Promise<Answer>,
 ): Promise<Answer> {
-  const { failure, busyMessage } = await latestStart(clusterDir);
+  const { failure, busyMessage } = await startStatusAt(clusterDir, await lastPosition(clusterDir));
   const answer = await observe().catch((error: Error) => {
     // The observe program often fails while a start is running, or after a start was cut short. No counts are made up
     // for such a read, because the next job's spec would shrink the groups to them.
@@ -43,19 +42,29 @@ export async function observeWithStartStatus(
     throw busyMessage ? new Error(`${busyMessage} ${error.message}`) : error;
   });
   const facts = factsIn(answer);
-  if (failure) return facts ? { ...facts, failure } : { absent: true, failure };
-  if (resync || !busyMessage) return facts;
-  return { groups: {}, ...facts, ready: false, message: [busyMessage, facts?.message].filter(Boolean).join(' ') };
+  const shown = { failure, busyMessage: resync ? undefined : busyMessage };
+  if (facts) return withStartStatus(facts, shown);
+  if (failure) return { absent: true, failure };
+  return shown.busyMessage ? withStartStatus({ ready: false, groups: {} }, shown) : null;
 }
 
-async function latestStart(clusterDir: string): Promise<{ failure?: Failure; busyMessage?: string }> {
-  const position = await lastPosition(clusterDir);
+export function withStartStatus(printed: Facts, { failure, busyMessage }: StartStatus): Facts {
+  const facts = { ...printed };
+  // This core waits for its start program before a match, so no attempt is left running for Dogwatch to stop.
+  delete facts.running;
+  if (failure) return { ...facts, failure };
+  if (!busyMessage) return facts;
+  return { ...facts, ready: false, message: [busyMessage, facts.message].filter(Boolean).join(' ') };
+}
+
+export async function startStatusAt(clusterDir: string, position: number): Promise<StartStatus> {
   const attempt = await attemptAt(clusterDir, position);
-  if (!attempt) return {};
+  if (!attempt) return { final: true };
   const status = await attempt.status();
   const exit = await attempt.read('exit');
-  if (exit?.failure) return { failure: { token: attempt.token, ...exit.failure } };
-  if (status.state === 'over') return exit || (await attempt.has('stop')) ? {} : { failure: supervisorLost(attempt) };
+  if (exit?.failure) return { failure: { token: attempt.token, ...exit.failure }, final: true };
+  if (status.state === 'over')
+    return exit || (await attempt.has('stop')) ? { final: true } : { failure: supervisorLost(attempt) };
   if (status.state === 'orphaned') trimLog(attempt.path('output.log'));
   const [earlier] = (await attempt.has('program')) ? [] : await attemptsAhead(clusterDir, position);
   return {

@@ -1,8 +1,10 @@
 // Each record is a file that is written once and never changed. That settles every race between processes, on any
 // host, without a lock that could go stale while its holder lives.
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+
+const MAX_FOLDER_NAME_LENGTH = 200;
 
 /** Returns false if the record already exists. A reader never sees a partly written record. */
 export async function writeOnce(path: string, value: unknown): Promise<boolean> {
@@ -41,4 +43,14 @@ export function ifErrorCode<T>(code: string, value: T): (error: NodeJS.ErrnoExce
 /** Escapes a leading dot too, because a URL-safe id may be "..". */
 export function fileName(id: string): string {
   return encodeURIComponent(id).replace(/^\./, '%2E');
+}
+
+/**
+ * An adopted cluster's id may be too long for a folder's name, or differ from another only in case, which some file
+ * systems ignore. Such an id gets a hash, after a "+" that no escaped id contains.
+ */
+export function clusterFolderName(id: string): string {
+  const name = fileName(id);
+  if (name.length <= MAX_FOLDER_NAME_LENGTH && id === id.toLowerCase()) return name;
+  return `${name.slice(0, 100)}+${createHash('sha256').update(id).digest('hex').slice(0, 32)}`;
 }
