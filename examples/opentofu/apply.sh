@@ -8,4 +8,6 @@ cat >job.json
 
 cp "$(dirname "$0")/main.tf" .
 tofu init -input=false -no-color
+# main.tf refuses an adopted cluster that the state does not know.
+tofu state list >resources.txt 2>/dev/null || true
 exec tofu apply -auto-approve -input=false -no-color

@@ -19,6 +19,16 @@ locals {
   ])
 }
 
+# Without its state, an apply would build an adopted cluster a second time. A failed precondition fails the plan.
+output "cluster" {
+  value = local.job.id
+
+  precondition {
+    condition     = !try(local.job.adopted, false) || contains(split("\n", file("resources.txt")), "terraform_data.control_plane[0]")
+    error_message = "This cluster was adopted, and the state in its work folder does not hold it. Import it, and retry."
+  }
+}
+
 resource "terraform_data" "control_plane" {
   count = local.present ? 1 : 0
 

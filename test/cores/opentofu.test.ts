@@ -52,6 +52,29 @@ test.for([
   expect([await readdir(db), await readdir(join(db, '../web'))]).toEqual([kept, ['0', '1', '2']]);
 });
 
+test('an adopted cluster is changed only if the state holds it', async () => {
+  const [core, cluster] = [openCore(dir, tofu), { id: randomUUID(), tenant: 'acme', name: 'shop' }];
+  const work = join(dir, 'clusters', cluster.id, 'work');
+
+  async function apply(kind: Job['kind'], groups: Sizes, adopted?: true) {
+    const [token, spec] = [randomUUID(), specOf(groups)];
+    await core.start(
+      { cluster, token, attempt: 1, kind, version: null, parameters: {}, groups, spec, adopted },
+      call(),
+    );
+    await eventually(async () => expect(await processesIn(join(work, '..'))).toEqual([]));
+    const failure = failureOf(await core.observe(cluster, { resync: false, ...call() }), token);
+    return [failure?.message, await readdir(join(work, 'cloud/web'))];
+  }
+
+  await apply('provision', { web: 1 });
+  expect(await apply('scale', { web: 2 }, true)).toEqual([undefined, ['0', '1']]);
+  await rm(join(work, 'terraform.tfstate'));
+  const refused = [expect.stringContaining('This cluster was adopted'), ['0', '1']];
+  expect(await apply('scale', { web: 3 }, true)).toEqual(refused);
+  expect(await apply('delete', {}, true)).toEqual(refused);
+});
+
 const strict = { ...tofu, timeouts: { provision: { slowing: '1s', pending: '1s', error: '1s' } } };
 const stack = await createStack({ config: { pollInterval: '200ms', cores: { tofu, strict } } });
 const api = stack.http;
