@@ -57,13 +57,23 @@ describe('--conformance, with no Temporal', () => {
   });
 
   test('a declared feature is tested, and so is a failure if parameters cause one', async () => {
-    const cores = { main: { ...main, features: ['concurrent-groups'] } };
+    const cores = { main: { ...main, features: ['list', 'concurrent-groups'] } };
     const failing = ['--failing-parameters', '{"sandbox": {"provision": "fail"}}'];
     const { exitCode, stdout } = await check({ ...config, cores }, ['--conformance', ...failing]);
     expect(exitCode, stdout).toBe(0);
     expect(stdout.match(/^ok {4}concurrent-groups: /gm)).toHaveLength(2);
+    expect(stdout.match(/^ok {4}list: /gm)).toHaveLength(3);
     expect(stdout).toMatch(/^ok {4}a provision that cannot succeed.*quota-exceeded/m);
     expect(await existingClusters()).toEqual([]);
+  });
+
+  test('a readOnly core is refused', async () => {
+    const { exitCode, stdout, stderr } = await check({ cores: { main: { ...main, readOnly: true } } }, [
+      '--conformance',
+    ]);
+    expect(exitCode).toBe(1);
+    expect(stderr).toContain('the core "main" is readOnly');
+    expect(stdout).not.toContain('core main');
   });
 
   test('a core that forgets a stopped token fails that check, and its cluster is deleted', async ({

@@ -13,9 +13,9 @@ describeContract(
     const logger = pino({ level: 'silent' });
     const sandbox = await startSandbox({ dataDir, speed: 300, host: '127.0.0.1', port: 0, logger });
     return {
-      core: httpCore({ url: sandbox.url, timeout: 10_000 }),
+      core: httpCore({ url: sandbox.url, timeout: 10_000 }, ['list']),
       close: () => sandbox.close().then(() => rm(dataDir, { recursive: true })),
     };
   },
-  { features: ['concurrent-groups'], failingParameters: { sandbox: { provision: 'fail' } } },
+  { features: ['list', 'concurrent-groups'], failingParameters: { sandbox: { provision: 'fail' } } },
 );

@@ -11,12 +11,14 @@ import {
   StartRefused,
   UnprovenAbsence,
 } from '../../src/cores/core.js';
+import { FEATURES } from '../../src/rule/facts.js';
 import { NEW_FACTS, ScriptedCluster } from '../support/scripted-cluster.js';
 
 /** Each flaw gets a sound core and the call's arguments, and stands in for the method of its name. */
 type Flaws = Record<string, (core: ScriptedCluster, ...args: any[]) => unknown>;
 
 const CONCURRENT: Scope = { features: ['concurrent-groups'] };
+const LIST: Scope = { features: ['list'] };
 const FAILING: Scope = { failingParameters: { doomed: true } };
 
 /** The sound core gives only the facts of 0.1, unless the script says otherwise. */
@@ -83,6 +85,18 @@ function fail(core: ScriptedCluster, job: Job) {
   hang(core, job);
   core.fail();
 }
+
+/** A list that shows the cluster as `change` leaves its true item. */
+const listing = (change = (item) => item.facts && item, problem?: string) => ({
+  list(core) {
+    const { cluster } = core.starts[0];
+    return {
+      items: [change({ ...cluster, facts: core.facts })].filter(Boolean),
+      problems: problem ? [`${cluster.id} ${problem}`] : [],
+    };
+  },
+});
+const TWO = { ready: true, groups: { default: { ready: 2, total: 2 } } };
 
 /** A part of the failure that is expected, the flaw, and what the checks are told about the core. */
 const FLAWED: [string, Flaws, Scope?][] = [
@@ -222,6 +236,17 @@ const FLAWED: [string, Flaws, Scope?][] = [
     { ...onStart(scalesOneOfTwo, slowly), stop: (core, cluster, token) => (stopAll(core), core.stop(cluster, token)) },
     CONCURRENT,
   ],
+  ['a provisioned cluster is listed.*has none', {}, LIST],
+  [
+    'a provisioned cluster is listed.*has no cluster with the id',
+    listing((item) => ({ ...item, id: item.name })),
+    LIST,
+  ],
+  ["a provisioned cluster is listed.*its job's name", listing((item) => ({ ...item, name: item.id })), LIST],
+  ['a provisioned cluster is listed.*tenant "default"', listing((item) => ({ ...item, tenant: 'other' })), LIST],
+  ['a provisioned cluster is listed.*is listed again', listing(undefined, 'is listed again'), LIST],
+  ['the scale shows.*with 2 of 2.*a read as ready, with 3 of 3', listing((item) => ({ ...item, facts: TWO })), LIST],
+  ['the deleted cluster is gone.*still has', listing((item) => ({ ...item, facts: item.facts ?? TWO })), LIST],
   ['a provision that cannot succeed.*The provision succeeded', {}, FAILING],
   ['a provision that cannot succeed.*had not succeeded', onStart(isDoomed, hang), FAILING],
   [
@@ -261,7 +286,9 @@ test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, f
 test('every check has a flawed core above', () => {
   const beginnings = FLAWED.map(([expected]) => expected.split(/: |\.\*/)[0]);
   expect(
-    contractChecks({ ...CONCURRENT, ...FAILING }).filter(({ name }) => !beginnings.some((text) => name.includes(text))),
+    contractChecks({ features: FEATURES, ...FAILING }).filter(
+      ({ name }) => !beginnings.some((text) => name.includes(text)),
+    ),
   ).toEqual([]);
 });
 
@@ -279,6 +306,12 @@ test.for<[string, Flaws, Scope?, Partial<ScriptedCluster>?]>([
     onStart(scalesOneOfTwo, (core, job) => (stopAll(core), slowly(core, job))),
   ],
   ['refuses a second group', onStart(hasTwoGroups, refuse)],
+  ['lists, and refuses a second group', { ...listing(), ...onStart(hasTwoGroups, refuse) }, LIST],
+  [
+    'lists, and would fail a read that is not direct',
+    { ...listing(), observe: (core, cluster, read) => (read.direct ? core.observe(cluster, read) : never()) },
+    LIST,
+  ],
   ['fails a provision of two groups', onStart(hasTwoGroups, fail)],
   ['refuses what cannot succeed', onStart((job) => job.parameters.doomed, refuse), FAILING],
   ['reports a failure', onStart(isDoomed, fail), FAILING],
@@ -329,6 +362,7 @@ test.for<[string, Flaws, Scope?, Partial<ScriptedCluster>?]>([
 test.for<[string, Flaws, Scope?]>([
   ['listed as running: the core lists no running attempts', {}],
   ['both targets: not tested.*Not allowed', onStart(hasTwoGroups, refuse)],
+  ['a read shows it: .*no tenant', listing((item) => item.facts && { ...item, tenant: undefined }), LIST],
   ['only its own group: not tested', onStart(hasTwoGroups, refuse)],
   ['undoes the other: .*may have run in turn', {}, CONCURRENT],
   ["the other's running: .*may have come too late", {}, CONCURRENT],

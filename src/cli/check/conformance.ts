@@ -16,6 +16,9 @@ const EXIT_INTERRUPTED = 130;
 export async function checkConformance(config: Config, options: CheckOptions): Promise<void> {
   const core = chosenCore(config, options.core);
   const [name, coreConfig] = core;
+  if (coreConfig.readOnly) {
+    throw new StartError(`--conformance builds and deletes real clusters, and the core "${name}" is readOnly.`);
+  }
   if (!report(await checkCore(config, core, options))) return;
 
   const { slowing, pending, error } = (config.policy.timeouts[name] ?? DEFAULT_TIMEOUTS).provision;

@@ -23,7 +23,7 @@ export const MAX_WORKERS = 5;
 /** Returns a new list for each trial, because later checks repeat the jobs of earlier checks. */
 export function contractChecks({ features = [], failingParameters }: Scope = {}): Check[] {
   const checks = {
-    ...lifecycleChecks(),
+    ...lifecycleChecks(features),
     ...groupChecks(features),
     ...(failingParameters && failureChecks(failingParameters)),
   };

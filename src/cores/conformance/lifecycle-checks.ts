@@ -2,14 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { factsIn } from '../../rule/facts.js';
+import { factsIn, type Feature } from '../../rule/facts.js';
 import type { Job } from '../core.js';
+import { featureChecks } from './feature-checks.js';
 import { type Checks, ContractViolation, type Trial } from './trial.js';
 
 const entries = z.array(z.unknown()).min(1);
 const kubeconfigSchema = z.object({ clusters: entries, contexts: entries });
 
-export function lifecycleChecks(): Checks {
+export function lifecycleChecks(features: readonly Feature[]): Checks {
   let up: Job;
   let down: Job;
 
@@ -33,6 +34,8 @@ export function lifecycleChecks(): Checks {
 
     'a provision reaches its target': (trial) => trial.complete(trial.job('provision', { default: 2 })),
 
+    ...featureChecks(features, 'provisioned'),
+
     'a resync observation shows the finished cluster': (trial) => trial.expect({ default: 2 }, { resync: true }),
 
     'another id with the same name is absent': (trial) =>
@@ -52,6 +55,8 @@ export function lifecycleChecks(): Checks {
     },
 
     'a scale up reaches its target': (trial) => trial.complete((up = trial.job('scale', { default: 3 }))),
+
+    ...featureChecks(features, 'scaled'),
 
     'a scale down reaches its target': (trial) => trial.complete((down = trial.job('scale', { default: 1 }))),
 
@@ -87,6 +92,8 @@ export function lifecycleChecks(): Checks {
       await trial.complete(trial.job('delete'));
       await trial.expect(null, { resync: true });
     },
+
+    ...featureChecks(features, 'deleted'),
 
     async 'a delete of an absent cluster is accepted, and leaves it absent'(trial) {
       const job = trial.job('delete');

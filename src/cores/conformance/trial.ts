@@ -133,7 +133,7 @@ export class Trial {
   async waitFor(job: Job, inspect?: (answer: Answer) => void): Promise<void> {
     const deletes = job.kind === 'delete';
     await this.retryUntilTimeout(`the ${job.kind}`, async (signal) => {
-      const answer = await this.read({ resync: false, direct: deletes, signal }).catch((error: unknown) => {
+      const answer = await this.read({ resync: false, direct: true, signal }).catch((error: unknown) => {
         const failed = error instanceof FailedWithoutFacts && error.failure.token === job.token;
         throw failed ? new AttemptFailed(job, error.failure) : error;
       });
