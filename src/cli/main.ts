@@ -11,9 +11,11 @@ import {
   conformanceOptions,
   dataDirOption,
   type DevOptions,
+  type DiscoverOptions,
   hostOption,
   metricsHostOption,
   metricsPortOption,
+  parseText,
   portOption,
   type SandboxOptions,
   speedOption,
@@ -77,6 +79,16 @@ program
   .addOption(dataDirOption())
   .addOption(speedOption())
   .action(async (options: SandboxOptions) => (await import('./commands/sandbox.js')).sandbox(options));
+
+program
+  .command('discover')
+  .description('print what discovery would adopt, and what is stuck. It changes nothing, and needs no Temporal')
+  .addOption(dataDirOption())
+  .addOption(configOption())
+  .addOption(speedOption())
+  .option('--core <name>', 'only this core (default: every core that can list its clusters)', parseText)
+  .option('--json', 'print JSON, for scripts')
+  .action(async (options: DiscoverOptions) => (await import('./commands/discover.js')).discover(options));
 
 const check = program
   .command('check')

@@ -11,6 +11,7 @@ interface CommonOptions {
 export type WorkerOptions = CommonOptions & { metricsHost: string; metricsPort?: number };
 export type ApiOptions = CommonOptions & Address & { allowAnonymous?: boolean; allowHost?: string[] };
 export type DevOptions = CommonOptions & { port: number };
+export type DiscoverOptions = CommonOptions & { core?: string; json?: boolean };
 export type SandboxOptions = Omit<CommonOptions, 'config'> & Address;
 export interface CheckOptions extends CommonOptions {
   conformance?: true;

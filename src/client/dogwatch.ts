@@ -35,8 +35,13 @@ export interface RetryOutcome {
 export class Dogwatch {
   private readonly transport: Transport;
 
-  constructor(options: ClientOptions) {
+  constructor(private readonly options: ClientOptions) {
     this.transport = new Transport(options);
+  }
+
+  /** A client with the same options, whose requests are for this tenant. Undefined names no tenant. */
+  forTenant(tenant: string | undefined): Dogwatch {
+    return new Dogwatch({ ...this.options, tenant });
   }
 
   create(request: api.CreateRequest, options?: WriteOptions): Promise<api.Operation> {
@@ -49,6 +54,32 @@ export class Dogwatch {
 
   delete(name: string, options?: WriteOptions): Promise<api.Operation> {
     return this.submit({ method: 'DELETE', path: ['clusters', name] }, options);
+  }
+
+  /** Makes a record of a cluster that exists at a core, and starts nothing. It is for staff operators. */
+  async adopt(name: string, request: api.AdoptRequest, options?: CallOptions): Promise<api.Cluster> {
+    try {
+      return await this.transport.send({
+        ...options,
+        method: 'POST',
+        path: ['clusters', name, 'adopt'],
+        body: request,
+      });
+    } catch (error) {
+      if (!refusedOnResend(error, 409)) throw error;
+      const now = await this.cluster(name, options).catch(() => options?.signal?.throwIfAborted());
+      if (now?.externalId === request.externalId && now.core === (request.core ?? now.core)) return now;
+      throw error;
+    }
+  }
+
+  /** Drops the cluster's record and cancels its operations. It deletes nothing at the core. */
+  async forget(name: string, options?: CallOptions): Promise<void> {
+    try {
+      await this.transport.send({ ...options, method: 'POST', path: ['clusters', name, 'forget'] });
+    } catch (error) {
+      if (!refusedOnResend(error, 404)) throw error;
+    }
   }
 
   /** The request names the attempt to retry, so that a resend cannot restart the next attempt. */
@@ -173,7 +204,6 @@ export class Dogwatch {
     return this.transport.send({ ...call, idempotencyKey, signal });
   }
 
-  /** A retry or cancel whose response was lost may have been applied, and then its resend gets a 409. */
   private async sendAction(
     id: string,
     { action, body, wasApplied }: { action: string; body?: object; wasApplied: (now: api.Operation) => boolean },
@@ -182,7 +212,7 @@ export class Dogwatch {
     try {
       return await this.transport.send({ ...options, method: 'POST', path: ['operations', id, action], body });
     } catch (error) {
-      if (!(error instanceof DogwatchError && error.status === 409 && error.resent)) throw error;
+      if (!refusedOnResend(error, 409)) throw error;
       const now = await this.operation(id, options);
       if (wasApplied(now)) return now;
       throw error;
@@ -193,6 +223,11 @@ export class Dogwatch {
 /** A stale state may hide a retry that no Temporal worker has seen yet. */
 export function isSettled({ status, retrying, stale }: api.Operation): boolean {
   return isFinal(status) || (!clockRuns(status) && !retrying && !stale);
+}
+
+/** A write whose response was lost may have been applied, and then its resend is refused. */
+function refusedOnResend(error: unknown, status: number): boolean {
+  return error instanceof DogwatchError && error.status === status && error.resent;
 }
 
 function idOf(which: OperationOrId): string {

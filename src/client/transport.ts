@@ -1,6 +1,7 @@
 // Sends requests, and resends them after transient errors. This file uses only APIs that both Node and browsers have.
 import delay from 'delay';
 import { withTimeout } from '../concurrency/timeout.js';
+import { DNS_LABEL } from '../rule/limits.js';
 import { DogwatchError } from './error.js';
 import type { Problem } from './types.js';
 
@@ -8,6 +9,8 @@ export interface ClientOptions {
   /** The API's base URL. */
   url: string;
   token?: string;
+  /** The tenant that every request is for. A staff token needs one for anything but lists and counts. */
+  tenant?: string;
   /** How long to keep resending after a 429, a 503 or no response, in milliseconds. The default is 75,000. */
   patience?: number;
   /** Called before the pause that precedes each resend. Throw from it to stop resending. */
@@ -42,13 +45,16 @@ export class Transport {
   private readonly base: URL;
 
   constructor(private readonly options: ClientOptions) {
-    const { url, token } = options;
+    const { url, token, tenant } = options;
     const base = URL.canParse(url) ? new URL(url.replace(/\/*$/, '/')) : null;
     if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password) {
       throw new DogwatchError("The API's URL must begin with http:// or https://, and hold no credentials.");
     }
     // fetch would quote a malformed header in its error, and this header holds a secret.
     if (token && !/^[!-~]+$/.test(token)) throw new DogwatchError('A token must be visible ASCII, with no spaces.');
+    if (tenant !== undefined && !DNS_LABEL.test(tenant)) {
+      throw new DogwatchError('A tenant must be a DNS label: 1 to 63 of a-z, 0-9 and "-", with no "-" at either end.');
+    }
     this.base = base;
   }
 
@@ -80,6 +86,7 @@ export class Transport {
     const { response, content } = await this.exchange(this.requestFor(call), call.signal);
     const type = response.headers.get('content-type') ?? '';
     const { ok, status } = response;
+    if (status === 204) return undefined as T;
     if (ok && call.text) return content as T;
     if (ok && type.startsWith('application/json')) return JSON.parse(content) as T;
     const problem = type.startsWith('application/problem+json') ? (JSON.parse(content) as Problem) : undefined;
@@ -97,11 +104,12 @@ export class Transport {
       throw new DogwatchError('An idempotency key must be printable ASCII.', { status: 400 });
     const url = new URL(['v1', ...path.map(encodeURIComponent)].join('/'), this.base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
-    const { token } = this.options;
+    const { token, tenant } = this.options;
     return new Request(url, {
       method,
       headers: {
         ...(token && { authorization: `Bearer ${token}` }),
+        ...(tenant && { 'dogwatch-tenant': tenant }),
         ...(body && { 'content-type': 'application/json' }),
         ...(idempotencyKey !== undefined && { 'idempotency-key': idempotencyKey }),
       },

@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import type * as responses from '../api/responses.js';
 
 export type {
+  AdoptRequest,
   ClustersQuery,
   CreateRequest,
   DeadlinesQuery,

@@ -3,17 +3,20 @@ import { useMemo, useState } from 'preact/hooks';
 import { HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../client/display/counts.js';
 import { STALE_MESSAGE, titleOf } from '../client/display/format.js';
 import type { Cluster, ClusterAction, Operation } from '../client/index.js';
+import { addressOf } from './address.js';
+import { ForgetDialog } from './adoption-dialogs.js';
 import { readCluster } from './cluster-view.js';
-import { Badge, ErrorNotice, Table, Time, Title } from './components.js';
+import { Badge, ErrorNotice, ReadOnlyNote, Table, Time, Title } from './components.js';
 import { DeleteDialog } from './confirm-dialogs.js';
 import { useAction, usePolling, useServer } from './hooks.js';
 import { OperationCard } from './operation-card.js';
 import { ScaleDialog } from './scale-dialog.js';
 
-const DIALOGS = { scale: ScaleDialog, delete: DeleteDialog } satisfies Record<ClusterAction, unknown>;
+const DIALOGS = { scale: ScaleDialog, delete: DeleteDialog, forget: ForgetDialog };
+type DialogName = ClusterAction | 'forget';
 
 /** `chosen` is the id of an operation to show first. */
-export function ClusterPage({ name, chosen }: { name: string; chosen?: string }): JSX.Element {
+export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: string; chosen?: string }): JSX.Element {
   const { api } = useServer();
   const shown = useMemo((): { cards: Operation[] } => ({ cards: [] }), [chosen]);
   const { value, error, refresh } = usePolling(
@@ -22,13 +25,13 @@ export function ClusterPage({ name, chosen }: { name: string; chosen?: string })
   );
   const { cluster, history = [], cards = [] } = value ?? {};
   shown.cards = cards;
-  const [dialog, setDialog] = useState<ClusterAction>();
+  const [dialog, setDialog] = useState<DialogName>();
   const Dialog = dialog && DIALOGS[dialog];
   const onResize = cluster?.actions.includes('scale') ? () => setDialog('scale') : undefined;
 
   function showLatest(): void {
     setDialog(undefined);
-    location.hash = `#/clusters/${name}`;
+    location.hash = addressOf({ tenant, name });
     refresh();
   }
 
@@ -41,6 +44,7 @@ export function ClusterPage({ name, chosen }: { name: string; chosen?: string })
         </Title>
         {cluster && <ClusterActions cluster={cluster} onChoose={setDialog} onRefreshed={refresh} />}
       </div>
+      <Origin tenant={tenant} cluster={cluster} />
       <PageNotices loaded={value !== undefined} error={error} cluster={cluster} />
       {cluster && <ObservedState cluster={cluster} />}
       {cards.map((card) => (
@@ -48,9 +52,33 @@ export function ClusterPage({ name, chosen }: { name: string; chosen?: string })
       ))}
       <div class="columns">
         {cluster && <Groups cluster={cluster} />}
-        {history.length > 0 && <History operations={history} shown={cards} />}
+        {history.length > 0 && <History tenant={tenant} operations={history} shown={cards} />}
       </div>
       {cluster && Dialog && <Dialog cluster={cluster} onDone={showLatest} onClose={() => setDialog(undefined)} />}
+    </>
+  );
+}
+
+/** Whose cluster this is, and how its core knows it. */
+function Origin({ tenant, cluster }: { tenant: string; cluster?: Cluster | null }): JSX.Element {
+  const { staff } = useServer().session;
+  return (
+    <>
+      {(staff || cluster?.externalId) && (
+        <p class="observed quiet">
+          {staff && (
+            <span>
+              Tenant <b>{tenant}</b>
+            </span>
+          )}
+          {cluster?.externalId && (
+            <span>
+              External id <code>{cluster.externalId}</code>
+            </span>
+          )}
+        </p>
+      )}
+      {cluster && <ReadOnlyNote core={cluster.core} />}
     </>
   );
 }
@@ -73,11 +101,11 @@ function PageNotices(props: { loaded: boolean; error: unknown; cluster?: Cluster
 
 function ClusterActions(props: {
   cluster: Cluster;
-  onChoose: (action: ClusterAction) => void;
+  onChoose: (dialog: DialogName) => void;
   onRefreshed: () => void;
 }): JSX.Element | null {
   const { cluster, onChoose, onRefreshed } = props;
-  const { api, mayWrite } = useServer();
+  const { api, mayWrite, mayAdopt } = useServer();
   const { busy, error, run } = useAction();
   if (!mayWrite) return null;
   return (
@@ -88,6 +116,7 @@ function ClusterActions(props: {
         </button>
         {cluster.actions.includes('scale') && <button onClick={() => onChoose('scale')}>Scale…</button>}
         {cluster.actions.includes('delete') && <button onClick={() => onChoose('delete')}>Delete…</button>}
+        {mayAdopt && <button onClick={() => onChoose('forget')}>Forget…</button>}
       </div>
       <ErrorNotice error={error} />
     </>
@@ -141,7 +170,15 @@ function Groups({ cluster: { core, groups } }: { cluster: Cluster }): JSX.Elemen
   );
 }
 
-function History({ operations, shown }: { operations: Operation[]; shown: Operation[] }): JSX.Element {
+function History({
+  tenant,
+  operations,
+  shown,
+}: {
+  tenant: string;
+  operations: Operation[];
+  shown: Operation[];
+}): JSX.Element {
   return (
     <section class="card">
       <h2>Latest operations</h2>
@@ -150,7 +187,7 @@ function History({ operations, shown }: { operations: Operation[]; shown: Operat
           <tr key={operation.id}>
             <td>
               <a
-                href={`#/clusters/${operation.cluster}/${operation.id}`}
+                href={addressOf({ tenant, name: operation.cluster }, operation.id)}
                 aria-current={shown.some(({ id }) => id === operation.id)}
               >
                 {titleOf(operation)}

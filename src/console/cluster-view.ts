@@ -1,5 +1,5 @@
 // Reads what the cluster page shows.
-import { latestFirst } from '../client/display/timeline.js';
+import { latestFirst, ownedBy } from '../client/display/timeline.js';
 import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
 import { groupOf } from '../rule/operation.js';
 import { isFinal } from '../rule/status.js';
@@ -33,7 +33,7 @@ export async function readCluster(api: Dogwatch, wanted: Wanted, signal: AbortSi
   // The list may lag, so any other operation is read by its id, until it can change no more.
   const current = [...open, ...wanted.before.filter(({ status, stopping }) => isFinal(status) && !stopping)];
   const cards = await Promise.all(
-    cardIds(wanted, open, items).map(
+    cardIds(wanted, open, cluster ? ownedBy(cluster, items) : items).map(
       async (id) => current.find((each) => each.id === id) ?? api.operation(id, { signal }),
     ),
   );

@@ -4,7 +4,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import { countdownOf } from '../client/display/format.js';
 import type { Health, Operation } from '../client/index.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
-import { useNow } from './hooks.js';
+import { useNow, useServer } from './hooks.js';
 
 const ICONS: Record<Status | ClusterStatus | Health, string> = {
   provisioning: '○',
@@ -55,6 +55,12 @@ export function ErrorNotice({ error, outdated }: { error: unknown; outdated?: bo
       {outdated && ' What you see may be out of date. This page keeps trying.'}
     </p>
   );
+}
+
+/** Shows nothing for a core that takes orders. */
+export function ReadOnlyNote({ core }: { core: string }): JSX.Element | null {
+  if (!useServer().session.cores.some(({ name, readOnly }) => name === core && readOnly)) return null;
+  return <p class="quiet">The core {core} is read-only: Dogwatch watches its clusters, and sends it no order.</p>;
 }
 
 /** A page's heading. It gets the focus, so that a keyboard or screen reader starts there after following a link. */

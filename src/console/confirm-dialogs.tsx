@@ -26,8 +26,11 @@ export function DeleteDialog({ cluster: polled, onDone, onClose }: ClusterDialog
           {health === 'missing'
             ? 'The core is still told to delete it, and Dogwatch then drops its record.'
             : `The core will destroy this cluster and its ${formatNodes(workersOf(read.cluster), 'worker')}.`}
-          {operations.map((operation) => ` Its unfinished ${titleOf(operation)} is stopped first.`)} This cannot be
-          undone.
+          {operations.map(
+            (operation) =>
+              ` Its unfinished ${titleOf(operation)} is ${operation.readOnly ? 'canceled' : 'stopped'} first.`,
+          )}{' '}
+          This cannot be undone.
         </p>
       )}
       <label>
@@ -53,8 +56,11 @@ export function CancelDialog({
       onClose={onClose}
     >
       <p>
-        The core is asked to stop the attempt, and nothing is rolled back.
+        {operation.readOnly
+          ? 'This ends only the supervision of the change. The core is not told, and its work goes on.'
+          : 'The core is asked to stop the attempt, and nothing is rolled back.'}
         {operation.kind !== 'scale' &&
+          !operation.readOnly &&
           ' If the cluster stands ready after that, it is running. Until then, it can only be deleted.'}
       </p>
     </Dialog>

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { Choice, DeadlinesPreview, Dialog } from './dialog.js';
+import { addressOf } from './address.js';
+import { Choice, DeadlinesPreview, Dialog, useNameFields } from './dialog.js';
 import { FIRST_GROUP, GroupFields } from './group-fields.js';
 import { useServer } from './hooks.js';
 
@@ -8,8 +9,8 @@ const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'];
 
 export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element {
   const { api, session } = useServer();
-  const cores = session.cores.map(({ name }) => name);
-  const [name, setName] = useState('');
+  const cores = session.cores.filter(({ readOnly }) => !readOnly).map(({ name }) => name);
+  const { name, tenant, fields } = useNameFields();
   const [rows, setRows] = useState([FIRST_GROUP]);
   const [core, setCore] = useState(cores[0] ?? '');
   const [fate, setFate] = useState('ok');
@@ -22,30 +23,21 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
       ? { parameters: { sandbox: { provision: fate } } }
       : { version: version.trim() || null, parameters: parseParameters(parameters) };
     const groups = rows.map((row) => ({ name: row.name, workers: Number(row.workers) }));
-    await api.create({ name, groups, core, ...details }, options);
-    location.hash = `#/clusters/${name}`;
+    await api.forTenant(tenant).create({ name, groups, core, ...details }, options);
+    location.hash = addressOf({ tenant, name });
   }
 
   return (
     <Dialog
       title="Create a cluster"
       confirm="Create"
-      inputs={[name, rows, core, fate, version, parameters]}
+      inputs={[tenant, name, rows, core, fate, version, parameters]}
       onConfirm={create}
       onClose={onClose}
     >
-      <label>
-        Name
-        <input
-          required
-          maxLength={63}
-          autocapitalize="off"
-          value={name}
-          onInput={(event) => setName(event.currentTarget.value.trim())}
-        />
-      </label>
+      {fields}
       <GroupFields rows={rows} set={setRows} />
-      {cores.length > 1 && <Choice label="Core" options={cores} value={core} set={setCore} />}
+      {session.cores.length > 1 && <Choice label="Core" options={cores} value={core} set={setCore} />}
       {simulated ? (
         <Choice label="Simulated fate" options={FATES} value={fate} set={setFate} />
       ) : (

@@ -1,10 +1,10 @@
 import { nanoid } from 'nanoid';
 import type { ComponentChildren, JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { phaseRows } from '../client/display/format.js';
 import type { DeadlinesQuery } from '../client/index.js';
 import type { Kind } from '../rule/kinds.js';
-import { LIMITS } from '../rule/limits.js';
+import { ALL_TENANTS, LIMITS } from '../rule/limits.js';
 import { Badge, ErrorNotice, Table } from './components.js';
 import { useAction, usePolling, useServer } from './hooks.js';
 
@@ -75,6 +75,42 @@ export function SizeField(props: {
   );
 }
 
+/** A required field of one line. Spaces at either end are dropped, since they come from pasting. */
+export function TextField(props: {
+  label: string;
+  value: string;
+  maxLength?: number;
+  set: (value: string) => void;
+}): JSX.Element {
+  const { label, value, maxLength = 63, set } = props;
+  return (
+    <label>
+      {label}
+      <input
+        required
+        maxLength={maxLength}
+        autocapitalize="off"
+        onInput={(event) => set(event.currentTarget.value.trim())}
+        defaultValue={value}
+      />
+    </label>
+  );
+}
+
+/** The name and the tenant of a new record. Only staff are asked for the tenant. */
+export function useNameFields(): { name: string; tenant: string; fields: JSX.Element } {
+  const { session } = useServer();
+  const [name, setName] = useState('');
+  const [tenant, setTenant] = useState(session.tenant === ALL_TENANTS ? '' : session.tenant);
+  const fields = (
+    <>
+      <TextField label="Name" value={name} set={setName} />
+      {session.staff && <TextField label="Tenant" value={tenant} set={setTenant} />}
+    </>
+  );
+  return { name, tenant, fields };
+}
+
 export function Choice(props: {
   label: string;
   options: string[];
@@ -86,7 +122,9 @@ export function Choice(props: {
       {props.label}
       <select value={props.value} onChange={(event) => props.set(event.currentTarget.value)}>
         {props.options.map((option) => (
-          <option key={option}>{option}</option>
+          <option key={option} value={option}>
+            {option}
+          </option>
         ))}
       </select>
     </label>

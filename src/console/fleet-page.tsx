@@ -1,13 +1,16 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { isUnhealthy, summaryOf } from '../client/display/counts.js';
-import { worstTitleOf } from '../client/display/format.js';
+import { keyOf, WORST_FIRST } from '../client/display/fleet.js';
+import { causeOf, worstTitleOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/facts.js';
 import type { ClusterStatus } from '../rule/status.js';
-import { Badge, Countdown, ErrorNotice, Table, Time, Title } from './components.js';
+import { addressOf } from './address.js';
+import { AdoptDialog } from './adoption-dialogs.js';
+import { Badge, Countdown, ErrorNotice, ReadOnlyNote, Table, Time, Title } from './components.js';
 import { CreateDialog } from './create-dialog.js';
-import { type PageStart, readFleet, WORST_FIRST } from './fleet-paging.js';
+import { type PageStart, readFleet } from './fleet-paging.js';
 import { usePolling, useServer } from './hooks.js';
 
 interface Filter {
@@ -17,12 +20,14 @@ interface Filter {
   places: PageStart[];
 }
 
-export function FleetPage(): JSX.Element {
-  const { api, mayWrite } = useServer();
+const DIALOGS = { create: CreateDialog, adopt: AdoptDialog };
+
+/** `search` is the text with which the search field starts. */
+export function FleetPage({ search: initial = '' }: { search?: string }): JSX.Element {
+  const { api, session } = useServer();
   // Kept in the browser's history, so that Back from a cluster returns to the same page.
-  const [filter, setFilter] = useState<Filter>((history.state as Filter | null) ?? { prefix: '', places: [] });
+  const [filter, setFilter] = useState<Filter>((history.state as Filter | null) ?? { prefix: initial, places: [] });
   useEffect(() => history.replaceState(filter, ''), [filter]);
-  const [creating, setCreating] = useState(false);
   const { status, prefix, places } = filter;
   const view = { status, prefix, from: places.at(-1) };
   const { value, error } = usePolling((signal) => readFleet(api, view, signal), [view]);
@@ -46,20 +51,35 @@ export function FleetPage(): JSX.Element {
           value={prefix}
           onInput={search}
         />
-        {mayWrite && (
-          <button class="primary" onClick={() => setCreating(true)}>
-            Create cluster
-          </button>
-        )}
+        <FleetActions />
       </div>
+      {session.cores.map(({ name }) => (
+        <ReadOnlyNote key={name} core={name} />
+      ))}
       <ErrorNotice error={error} outdated={value !== undefined} />
       {counts && (
         <StatusCounts counts={counts} chosen={status} choose={(status) => setFilter({ status, prefix, places: [] })} />
       )}
       {value ? <Clusters clusters={value.clusters} filter={filter} /> : !error && <p class="empty">Loading…</p>}
       <Pager places={places} next={value?.next} go={(places) => setFilter({ ...filter, places })} />
-      {creating && <CreateDialog onClose={() => setCreating(false)} />}
     </>
+  );
+}
+
+function FleetActions(): JSX.Element {
+  const { session, mayWrite, mayAdopt } = useServer();
+  const [dialog, setDialog] = useState<keyof typeof DIALOGS>();
+  const Dialog = dialog && DIALOGS[dialog];
+  return (
+    <div class="actions">
+      {mayAdopt && <button onClick={() => setDialog('adopt')}>Adopt…</button>}
+      {mayWrite && session.cores.some(({ readOnly }) => !readOnly) && (
+        <button class="primary" onClick={() => setDialog('create')}>
+          Create cluster
+        </button>
+      )}
+      {Dialog && <Dialog onClose={() => setDialog(undefined)} />}
+    </div>
   );
 }
 
@@ -97,9 +117,9 @@ function Clusters({ clusters, filter }: { clusters: Cluster[]; filter: Filter })
   }
   return (
     <div class="card">
-      <Table name="Clusters" columns={['Name', 'Status', 'Nodes', 'Operation', 'Next']}>
+      <Table name="Clusters" columns={['Name', 'Status', 'Health', 'Nodes', 'Operation', 'Next']}>
         {clusters.map((cluster) => (
-          <Row key={cluster.name} cluster={cluster} />
+          <Row key={keyOf(cluster)} cluster={cluster} />
         ))}
       </Table>
     </div>
@@ -107,15 +127,18 @@ function Clusters({ clusters, filter }: { clusters: Cluster[]; filter: Filter })
 }
 
 function Row({ cluster }: { cluster: Cluster }): JSX.Element {
-  const { name, status, health, observedAt, operation } = cluster;
+  const { staff } = useServer().session;
+  const { tenant, name, status, health, observedAt, operation } = cluster;
   return (
     <tr>
       <td>
-        <a href={`#/clusters/${name}`}>{name}</a>
+        <a href={addressOf(cluster)}>{name}</a>
+        {staff && <div class="quiet">tenant {tenant}</div>}
       </td>
       <td>
-        <Badge status={status} /> {isUnhealthy(cluster) && <Badge status={health} />}
+        <Badge status={status} />
       </td>
+      <td>{isUnhealthy(cluster) ? <Badge status={health} /> : <span class="quiet">{health}</span>}</td>
       <td>
         {summaryOf(cluster)}
         {observedAt && (
@@ -126,7 +149,7 @@ function Row({ cluster }: { cluster: Cluster }): JSX.Element {
       </td>
       <td>
         {worstTitleOf(cluster)}
-        {operation && <div class="quiet clamp">{operation.reason?.message ?? operation.progress.message}</div>}
+        {operation && <div class="quiet clamp">{causeOf(operation)}</div>}
       </td>
       <td>
         {operation && (operation.actions.includes('retry') ? 'retry or cancel' : <Countdown operation={operation} />)}

@@ -4,17 +4,18 @@ import { createContext } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import type { Dogwatch, Operation, Session } from '../client/index.js';
 
-interface Connection {
+export interface Connection {
   api: Dogwatch;
   session: Session;
 }
 
 export const ServerContext = createContext<Connection | null>(null);
 
-export function useServer(): Connection & { mayWrite: boolean } {
+export function useServer(): Connection & { mayWrite: boolean; mayAdopt: boolean } {
   const connection = useContext(ServerContext);
   if (!connection) throw new Error('useServer must be called inside a ServerContext provider.');
-  return { ...connection, mayWrite: connection.session.role === 'operator' };
+  const mayWrite = connection.session.role === 'operator';
+  return { ...connection, mayWrite, mayAdopt: mayWrite && connection.session.staff };
 }
 
 export interface Polled<T> {

@@ -1,11 +1,14 @@
 // Finds out who is signed in, and shows the page that the address names.
 import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { keyOf } from '../client/display/fleet.js';
 import { Dogwatch, DogwatchError } from '../client/index.js';
+import { ALL_TENANTS } from '../rule/limits.js';
+import { parseAddress, type Place } from './address.js';
 import { ClusterPage } from './cluster-page.js';
 import { ErrorNotice } from './components.js';
 import { FleetPage } from './fleet-page.js';
-import { ServerContext, usePolling } from './hooks.js';
+import { type Connection, ServerContext, usePolling } from './hooks.js';
 import { SignIn } from './sign-in.js';
 
 const TOKEN_STORAGE_KEY = 'dogwatch-token';
@@ -32,7 +35,8 @@ function App(): JSX.Element {
     setToken(next);
   }
 
-  const [, name, operation] = /^#\/clusters\/([a-z0-9-]+)(?:\/([0-9a-f-]+))?$/.exec(address) ?? [];
+  const place = parseAddress(address);
+  const name = place?.name;
   useEffect(() => void (document.title = name ? `${name} · Dogwatch` : 'Dogwatch'), [name]);
   const session = signedOut ? undefined : server?.session;
   return (
@@ -43,20 +47,37 @@ function App(): JSX.Element {
         </a>
         {session?.token && (
           <span>
-            {session.token} · {session.role} of {session.tenant} <button onClick={() => signIn()}>Sign out</button>
+            {session.token} · {session.staff ? `staff ${session.role}` : `${session.role} of ${session.tenant}`}{' '}
+            <button onClick={() => signIn()}>Sign out</button>
           </span>
         )}
       </header>
       <main>
         {signedOut && <SignIn refused={token !== undefined} onToken={signIn} />}
         {!signedOut && !server && <ErrorNotice error={error} />}
-        {!signedOut && server && (
-          <ServerContext.Provider value={server}>
-            {name ? <ClusterPage key={name} name={name} chosen={operation} /> : <FleetPage />}
-          </ServerContext.Provider>
-        )}
+        {!signedOut && server && <Page server={server} place={place} />}
       </main>
     </>
+  );
+}
+
+/** Every request of a cluster's page is for that cluster's tenant. */
+function Page({ server, place }: { server: Connection; place: Place | null }): JSX.Element {
+  const { api, session } = server;
+  const tenant = place?.tenant ?? session.tenant;
+  // An address without a tenant does not tell staff which cluster is meant, so they get the list of those that fit.
+  if (!place || tenant === ALL_TENANTS) {
+    return (
+      <ServerContext.Provider value={server}>
+        <FleetPage key={place?.name} search={place?.name} />
+      </ServerContext.Provider>
+    );
+  }
+  const cluster = { tenant, name: place.name };
+  return (
+    <ServerContext.Provider value={{ api: api.forTenant(tenant), session }}>
+      <ClusterPage key={keyOf(cluster)} {...cluster} chosen={place.operation} />
+    </ServerContext.Provider>
   );
 }
 

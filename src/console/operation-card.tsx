@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { nodesOf, retryMessage, STOPPING_MESSAGE, titleOf } from '../client/display/format.js';
+import { caveatOf, nodesOf, retryMessage, titleOf } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
 import { isFinal } from '../rule/status.js';
 import { Badge, ErrorNotice, Table, Time } from './components.js';
@@ -18,7 +18,8 @@ interface Handlers {
 export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: Operation }): JSX.Element {
   const { workflowsUrl } = useServer().session;
   const operation = useOperation(seen);
-  const { kind, status, progress, reason, stopping, workflowId } = operation;
+  const { kind, status, progress, reason, readOnly, workflowId } = operation;
+  const caveat = caveatOf(operation);
   useEffect(() => void (status !== seen.status && onChange()), [status]);
   // When the focused button disappears, as Retry does after it works, the keyboard focus would drop to the top of the
   // page. Move the focus to the heading instead.
@@ -36,9 +37,9 @@ export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: O
       </div>
       <div role="status">
         <RetryNotice operation={operation} />
-        {stopping && (
-          <p class="notice" data-status="slowing">
-            {STOPPING_MESSAGE}
+        {caveat && (
+          <p class="notice" data-status={readOnly ? 'unknown' : 'slowing'}>
+            {caveat}
           </p>
         )}
         {reason && (
@@ -102,14 +103,13 @@ function Actions({ operation, onChange, onResize }: Handlers & { operation: Oper
 }
 
 /** Shows the outcome of the latest retry, whoever sent it, until the operation needs another retry. */
-function RetryNotice({
-  operation: { events, retrying, actions, status },
-}: {
-  operation: Operation;
-}): JSX.Element | null {
+function RetryNotice({ operation }: { operation: Operation }): JSX.Element | null {
+  const { events, retrying, actions, status } = operation;
   if (retrying) return <p class="notice">Retrying: observing the real cluster first…</p>;
-  const outcome = actions.includes('retry') ? events.at(-1) : events.findLast(({ cause }) => retryMessage(cause));
-  const message = outcome && status !== 'canceled' && retryMessage(outcome.cause);
+  const outcome = actions.includes('retry')
+    ? events.at(-1)
+    : events.findLast(({ cause }) => retryMessage(cause, operation));
+  const message = outcome && status !== 'canceled' && retryMessage(outcome.cause, operation);
   if (!message) return null;
   return (
     <p class="notice" data-status={outcome.status}>

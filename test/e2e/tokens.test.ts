@@ -11,6 +11,7 @@ const tokens = [
   { name: 'scaler', tenant: 'acme', role: 'autoscaler', tokenEnv: 'SCALER' },
   { name: 'portal', tenant: 'zenith', role: 'operator', tokenEnv: 'ZENITH' },
   { name: 'eager', tenant: 'acme', role: 'viewer', tokenEnv: 'EAGER', requestsPerMinute: 3 },
+  { name: 'desk', tenant: '*', role: 'operator', tokenEnv: 'DESK' },
 ];
 const variables = [...tokens.map(({ tokenEnv }) => tokenEnv), 'CORE'];
 const secrets = Object.fromEntries(variables.map((name) => [name, randomBytes(16).toString('hex')]));
@@ -24,7 +25,7 @@ afterAll(() => stack.close().finally(core.close));
 await stack.start();
 
 const bearing = (secret: string) => new Api(stack.http.url, { authorization: `Bearer ${secret}` });
-const [portal, oncall, board, scaler, zenith, eager] = tokens.map(({ tokenEnv }) => bearing(secrets[tokenEnv]));
+const [portal, oncall, board, scaler, zenith, eager, desk] = tokens.map(({ tokenEnv }) => bearing(secrets[tokenEnv]));
 const shop = await portal.until(accepted(await portal.create({ name: 'shop', workers: 3 }, 'key')), 'succeeded');
 
 const READS = ['/v1/clusters', '/v1/clusters/shop', '/v1/operations', `/v1/operations/${shop.id}`];
@@ -81,6 +82,31 @@ test("another tenant's cluster and operation are 404, in no list, and no obstacl
   expect(theirs.id).not.toBe(shop.id);
   expect((await zenith.cluster('shop')).id).not.toBe((await portal.cluster('shop')).id);
   expect(accepted(await portal.create({ name: 'shop', workers: 3 }, 'key')).id).toBe(shop.id);
+});
+
+test('staff list and count every tenant, and act on the one that they name', async () => {
+  const ids = ['first', 'second'];
+  for (const tenant of ids) {
+    core.existing(tenant, { ready: true, groups: { web: { ready: 1, total: 1 } } });
+    expect((await desk.forTenant(tenant).adopt('twin', { externalId: tenant })).status).toBe(201);
+  }
+  expectProblem(await desk.forTenant('acme').adopt('copy', { externalId: 'first' }), 409);
+  const second = desk.forTenant('second');
+  const scale = await second.until(accepted(await second.scale('twin', { workers: 2 })), 'succeeded');
+  expect(scale).toMatchObject({ tenant: 'second', events: [{ by: 'desk' }, {}] });
+  expectProblem(await desk.forTenant('first').get(`/v1/operations/${scale.id}`), 404);
+  const tenantsIn = async (api: Api, path: string) => (await api.read(path)).items.map(({ tenant }) => tenant).sort();
+  await eventually(async () => {
+    expect(await tenantsIn(desk, '/v1/clusters?prefix=twin')).toEqual(ids);
+    expect(await tenantsIn(desk, '/v1/operations?cluster=twin')).toEqual(['second']);
+    expect((await desk.read('/v1/counts?prefix=twin')).running).toBe(2);
+  });
+  expect(await tenantsIn(second, '/v1/clusters')).toEqual(['second']);
+  expect(await tenantsIn(portal, '/v1/clusters?prefix=twin')).toEqual([]);
+
+  expect((await second.forget('twin')).status).toBe(204);
+  expectProblem(await second.get('/v1/clusters/twin'), 404);
+  await desk.forTenant('first').cluster('twin');
 });
 
 test('events record which token acted', async () => {

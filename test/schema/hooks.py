@@ -14,7 +14,7 @@ RULES = [
     r"groups\[\d+\]\.name: repeats an earlier group",
     # These depend on the config. The OpenAPI document needs no token, so it must not reveal the config.
     r"core: must be one of .*",
-    r'groups: core ".*" has no autoscaler to hand a group to',
+    r'groups: core ".*" lacks the feature "list", so it cannot have an autoscaled group',
     # These depend on earlier requests.
     r"group: must be one of .*",
     r"workers: \d+ is outside the group's min \d+ and max \d+",

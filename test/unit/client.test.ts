@@ -13,9 +13,11 @@ async function serve(replies: (number | object | 'drop')[], options = {}) {
   const requests: any[] = [];
   const server = createServer(async (request, response) => {
     const body = (await request.toArray()).join('');
-    requests.push({ line: `${request.method} ${request.url}`, key: request.headers['idempotency-key'], body });
+    const { 'idempotency-key': key, 'dogwatch-tenant': tenant } = request.headers;
+    requests.push({ line: `${request.method} ${request.url}`, key, tenant, body });
     const reply = replies.shift();
     if (reply === 'drop') return response.destroy();
+    if (reply === 204) return response.writeHead(204).end();
     const [status, type] = typeof reply === 'number' ? [reply, 'problem+json'] : [200, 'json'];
     response.writeHead(status, {
       'content-type': `application/${type}`,
@@ -100,4 +102,29 @@ test('a name stays one path segment, and a malformed token is not quoted', async
     /^A token must be visible ASCII, with no spaces.$/,
   );
   expect(() => new Dogwatch({ url: 'localhost:8080' })).toThrow(/must begin with http/);
+});
+
+test('a client names its tenant in every request, and `forTenant` leaves the first client as it was', async () => {
+  const { client, requests } = await serve([{}, {}, {}, {}], { tenant: 'acme' });
+  for (const each of [client, client.forTenant('zenith'), client.forTenant(undefined), client]) await each.counts();
+  expect(requests.map(({ tenant }) => tenant)).toEqual(['acme', 'zenith', undefined, 'acme']);
+  for (const tenant of ['', '*', 'a\nb']) expect(() => client.forTenant(tenant)).toThrow(/must be a DNS label/);
+});
+
+test('an adoption whose response was lost succeeds only if the name now has that very cluster', async () => {
+  const request = { externalId: 'c-1', core: 'main' };
+  const adopting = async (...replies) => (await serve(replies)).client.adopt('shop', request);
+  expect(await adopting('drop', 409, request)).toEqual(request);
+  for (const now of [{ ...request, externalId: 'c-2' }, { ...request, core: 'spare' }, 404]) {
+    await expect(adopting('drop', 409, now)).rejects.toMatchObject({ status: 409 });
+  }
+  await expect(adopting(409, request)).rejects.toMatchObject({ status: 409 });
+});
+
+test('a forget succeeds on a 204, and on a 404 only if its first response was lost', async () => {
+  const { client, requests } = await serve([204, 'drop', 404, 404]);
+  await client.forget('shop');
+  await client.forget('shop');
+  await expect(client.forget('shop')).rejects.toMatchObject({ status: 404 });
+  expect(requests.map(({ line }) => line)).toEqual(Array(4).fill('POST /base/v1/clusters/shop/forget'));
 });

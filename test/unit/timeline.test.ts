@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { countdownOf } from '../../src/client/display/format.js';
+import { countdownOf, formatTimeSpan } from '../../src/client/display/format.js';
 import { attemptsOf } from '../../src/client/display/timeline.js';
 import { newCluster, openOperation } from '../../src/rule/orders.js';
 import { deadlinesFrom, DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 import { changed, restarted } from '../../src/rule/operation.js';
-import { MINUTE } from '../../src/rule/time.js';
+import { iso, MINUTE } from '../../src/rule/time.js';
 
 const record = newCluster({ groups: [] } as any, 0);
 const opened = (plan, at = 0) =>
@@ -25,8 +25,30 @@ test('each attempt has its own three phases, and an end once its clock has stopp
   expect(countdownOf(failed, 0)).toBeNull();
 });
 
-test('an autoscale that took over a clock has empty spans for the phases that had already passed', () => {
+test('an autoscale from 0.1 that took over a clock has empty spans for the phases that had already passed', () => {
   const clock = { status: 'slowing', deadlines: deadlinesFrom(0, DEFAULT_TIMEOUTS.scale) };
   const { operation } = opened({ kind: 'scale', clock }, 15 * MINUTE);
-  expect(attemptsOf(operation).map(minutes)).toEqual([['processing 15-15', 'slowing 15-30', 'pending 30-60']]);
+  const spans = attemptsOf({ ...operation, clockStartedAt: undefined }).map(minutes);
+  expect(spans).toEqual([['processing 15-15', 'slowing 15-30', 'pending 30-60']]);
+});
+
+test('a kept clock begins the first attempt, and a restart begins a clock of its own', () => {
+  const { operation, phases } = opened({ kind: 'scale' }, 15 * MINUTE);
+  const kept = { ...operation, deadlines: deadlinesFrom(0, phases), clockStartedAt: iso(0) };
+  const first = ['processing 0-10', 'slowing 10-30', 'pending 30-60'];
+  expect(attemptsOf(kept).map(minutes)).toEqual([first]);
+  const late = changed(kept, { status: 'error', cause: 'timer', at: 60 * MINUTE });
+  expect(attemptsOf(restarted(late, phases, { at: 100 * MINUTE })).map(minutes)).toEqual([
+    first,
+    ['processing 100-110', 'slowing 110-130', 'pending 130-160'],
+  ]);
+});
+
+test.for([
+  [90.5, '1h 30m'],
+  [4320, '3 days'],
+  [4321, '3 days'],
+  [1565, '1 day 2 hours'],
+] as const)('%d minutes read as %s', ([length, text]) => {
+  expect(formatTimeSpan(length * MINUTE)).toBe(text);
 });

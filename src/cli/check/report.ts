@@ -1,4 +1,5 @@
 import { messageOf } from '../../process/start-error.js';
+import { sanitize } from '../terminal.js';
 
 /** The result of one check. The text of a failure ends with the fix. */
 export interface Finding {
@@ -25,7 +26,6 @@ export function report({ ok, warn, subject, text }: Finding): boolean {
   return ok;
 }
 
-/** A core's message may contain line breaks and terminal escape codes. */
 export function printLine(label: string, text: string): void {
-  console.log(`${label.padEnd(4)}  ${text.replace(/[\s\p{Cc}]+/gu, ' ').trim()}`);
+  console.log(`${label.padEnd(4)}  ${sanitize(text)}`);
 }

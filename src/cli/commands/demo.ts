@@ -52,7 +52,7 @@ async function runScenarios(output: Readable, view: ProgressView): Promise<void>
     view.note(stalled, 'Time has run out. Pressing Retry...');
     await delay(2000);
     const { outcome, operation: retried } = await api.retryAndWait(stalled);
-    return follow(retried, retryMessage(outcome) ?? outcome);
+    return follow(retried, retryMessage(outcome, retried) ?? outcome);
   }
 
   async function scaleUp(operation: Operation): Promise<Operation> {

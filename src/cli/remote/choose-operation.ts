@@ -3,6 +3,8 @@ import type { Cluster, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { groupOf } from '../../rule/operation.js';
 import type { Action } from '../../rule/status.js';
+import { sanitize } from '../terminal.js';
+import { groupFlag } from './hints.js';
 
 /** The unfinished operation that a retry or a cancel means. If that is unclear, the error lists the choices. */
 export function chooseOperation({ name, status, operations }: Cluster, action: Action, group?: string): Operation {
@@ -24,7 +26,7 @@ export function chooseOperation({ name, status, operations }: Cluster, action: A
 function listChoices(operations: Operation[]): string {
   const choices = operations.map((operation) => {
     const group = groupOf(operation);
-    return `${titleOf(operation)}, ${operation.status} (${group === undefined ? 'no --group' : `--group ${group}`})`;
+    return `${titleOf(operation)}, ${operation.status} (${group === undefined ? 'no --group' : groupFlag(group)})`;
   });
-  return choices.join('; ');
+  return sanitize(choices.join('; '));
 }

@@ -10,6 +10,7 @@ const WAIT = `wait for the outcome. Exit codes: ${Object.entries(EXIT_CODES)
   .map(([outcome, code]) => `${code} ${outcome}`)
   .join(', ')}`;
 const KEY = ['--idempotency-key <key>', 'a second run with the same key returns the same operation'] as const;
+const YES = ['-y, --yes', 'do not ask for confirmation on a terminal'] as const;
 const GROUP = ['--group <name>', 'the group whose scale is meant, when several are unfinished', parseText] as const;
 
 export function addRemoteCommands(program: Command): void {
@@ -18,6 +19,7 @@ export function addRemoteCommands(program: Command): void {
       .command(usage)
       .description(description)
       .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
+      .option('--tenant <name>', 'the tenant, for staff or with no tokens (default: DOGWATCH_TENANT)', parseText)
       .option('--json', 'print JSON, for scripts')
       .action(async (...args: unknown[]) => (await import('./run.js')).run(action, args.at(-1) as Command));
   }
@@ -59,9 +61,13 @@ export function addRemoteCommands(program: Command): void {
     .option(...GROUP)
     .option('--wait', 'wait until the attempt has stopped');
   add('delete <name>', 'delete a cluster, superseding any unfinished operation', 'remove')
-    .option('-y, --yes', 'do not ask for confirmation on a terminal')
+    .option(...YES)
     .option(...KEY)
     .option('--wait', WAIT);
+  add('adopt <name>', 'supervise a cluster that exists at a core already. Nothing is started', 'adopt')
+    .requiredOption('--external-id <id>', 'the id by which the core knows the cluster', parseText)
+    .option('--core <name>', 'which core has the cluster (default: the first configured)', parseText);
+  add('forget <name>', "drop a cluster's record. Nothing is deleted at the core", 'forget').option(...YES);
   add('kubeconfig <name>', "print a cluster's kubeconfig", 'kubeconfig');
   add('deadlines', 'print the phases and deadlines of a scale', 'deadlines')
     .option('--add <n>', 'how many worker nodes the scale adds', parseSize, 0)

@@ -4,6 +4,7 @@ import type { ClusterStatus } from '../../rule/status.js';
 
 export interface Flags {
   url?: string;
+  tenant?: string;
   json?: boolean;
   wait?: boolean;
   idempotencyKey?: string;
@@ -21,7 +22,8 @@ export interface CreateFlags extends Flags {
 }
 export type GroupFlags = Flags & { group?: string };
 export type ScaleFlags = GroupFlags & { workers: number; expectedWorkers?: number; supersede?: boolean };
-export type DeleteFlags = Flags & { yes?: boolean };
+export type ConfirmFlags = Flags & { yes?: boolean };
+export type AdoptFlags = Flags & { externalId: string; core?: string };
 export type ListFlags = Flags & { status?: ClusterStatus; prefix?: string };
 export type DeadlinesFlags = Flags & { add: number; core?: string };
 

@@ -1,25 +1,18 @@
 // How a command prints its result, and the operation that it started, changed or waited for.
-import columnify from 'columnify';
 import type { Dogwatch, Operation } from '../../client/index.js';
-import { groupOf } from '../../rule/operation.js';
 import { offersRetry } from '../../rule/status.js';
+import { printJson } from '../terminal.js';
 import { EXIT_CODES, type Flags } from './flags.js';
+import { commandFor, retryHint } from './hints.js';
 import { lineOf } from './panel.js';
 import { ProgressView } from './progress-view.js';
-
-export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, null, 2));
-}
-
-export function printTable(rows: Record<string, unknown>[]): void {
-  console.log(columnify(rows, { columnSplitter: '   ' }).replace(/ +$/gm, ''));
-}
 
 export async function report(api: Dogwatch, operation: Operation, flags: Flags): Promise<void> {
   if (flags.wait) return reportOutcome(await withProgressView(flags, (view) => view.follow(api, operation)), flags);
   if (flags.json) return printJson(operation);
   console.log(lineOf(operation));
-  if (operation.actions.length > 0) console.error(`To follow it: dogwatch status ${operation.cluster} --wait`);
+  if (operation.actions.length > 0)
+    console.error(`To follow it: ${commandFor('status', operation.cluster, flags)} --wait`);
 }
 
 export async function withProgressView<T>({ json }: Flags, work: (view: ProgressView) => Promise<T>): Promise<T> {
@@ -32,14 +25,8 @@ export async function withProgressView<T>({ json }: Flags, work: (view: Progress
 }
 
 /** Sets the exit code and prints the result at the end of a wait. */
-export function reportOutcome(operation: Operation, { json }: Flags, outcome: string = operation.status): void {
+export function reportOutcome(operation: Operation, flags: Flags, outcome: string = operation.status): void {
   process.exitCode = EXIT_CODES[outcome as keyof typeof EXIT_CODES];
-  if (json) printJson(operation);
-  else if (offersRetry(operation.status)) console.error(retryHint(operation));
-}
-
-export function retryHint(operation: Operation): string {
-  const group = groupOf(operation) ?? 'default';
-  const which = group === 'default' ? operation.cluster : `${operation.cluster} --group ${group}`;
-  return `Retry observes the real cluster first: dogwatch retry ${which} --wait`;
+  if (flags.json) printJson(operation);
+  else if (offersRetry(operation.status)) console.error(retryHint(operation, flags));
 }

@@ -1,34 +1,12 @@
 // Formats an operation for a terminal.
-import chalk, { type ChalkInstance } from 'chalk';
-import { countdownOf, nodesOf, STALE_MESSAGE, STOPPING_MESSAGE, titleOf } from '../../client/display/format.js';
+import chalk from 'chalk';
+import { caveatOf, countdownOf, nodesOf, STALE_MESSAGE, titleOf } from '../../client/display/format.js';
 import { currentAttempt, elapsedFraction } from '../../client/display/timeline.js';
 import type { Operation } from '../../client/index.js';
 import { truncate } from '../../rule/limits.js';
+import { colourByStatus, sanitize } from '../terminal.js';
 
 const SPAN_WIDTH = 14;
-
-const COLOURS: Record<string, ChalkInstance> = {
-  slowing: chalk.yellow,
-  pending: chalk.magenta,
-  error: chalk.red,
-  failed: chalk.red,
-  succeeded: chalk.green,
-  running: chalk.green,
-  canceled: chalk.dim,
-  ok: chalk.green,
-  degraded: chalk.yellow,
-  missing: chalk.red,
-  unknown: chalk.dim,
-};
-
-export function colourByStatus(status: string, text = status): string {
-  return (COLOURS[status] ?? chalk.cyan)(text);
-}
-
-/** A core's message must not move the cursor or start a new line. */
-export function sanitize(text: string): string {
-  return text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
-}
 
 /** A heading, a bar of the three phases, and details. A `brief` panel has three lines, so that several fit a screen. */
 export function panelOf(operation: Operation, now: number, brief = false): string {
@@ -53,18 +31,19 @@ export function lineOf(operation: Operation): string {
 
 function headingOf(operation: Operation): string {
   const { cluster, status, attempt, retrying } = operation;
-  const heading = `${chalk.bold(cluster)}: ${titleOf(operation)}, attempt ${attempt}, ${chalk.bold(colourByStatus(status))}`;
+  const heading = `${chalk.bold(cluster)}: ${sanitize(titleOf(operation))}, attempt ${attempt}, ${chalk.bold(colourByStatus(status))}`;
   return retrying ? `${heading}, retrying` : heading;
 }
 
 function detailsOf(operation: Operation): string[] {
-  const { progress, reason, stopping, stale } = operation;
+  const { progress, reason, stale } = operation;
+  const caveat = caveatOf(operation);
   return [
     [nodesOf(operation), progress.message !== reason?.message && truncate(progress.message ?? '', 400)]
       .filter(Boolean)
       .join(': '),
     ...(reason ? [`${reason.code}: ${reason.message}`] : []),
-    ...(stopping ? [STOPPING_MESSAGE] : []),
+    ...(caveat ? [caveat] : []),
     ...(stale ? [STALE_MESSAGE] : []),
   ].map(sanitize);
 }

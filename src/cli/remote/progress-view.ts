@@ -4,7 +4,8 @@ import { countdownOf } from '../../client/display/format.js';
 import { isSettled } from '../../client/dogwatch.js';
 import type { Dogwatch, DogwatchError, Operation } from '../../client/index.js';
 import { isFinal } from '../../rule/status.js';
-import { lineOf, panelOf, sanitize } from './panel.js';
+import { sanitize } from '../terminal.js';
+import { lineOf, panelOf } from './panel.js';
 
 interface Entry {
   operation: Operation;

@@ -1,36 +1,57 @@
 // The commands that list clusters, or print a kubeconfig or the deadlines.
 import { readyOf, workersOf } from '../../client/display/counts.js';
-import { countdownOf, nodesOf, phaseRows, worstTitleOf } from '../../client/display/format.js';
+import { causeOf, countdownOf, nodesOf, phaseRows, worstTitleOf } from '../../client/display/format.js';
+import { isStuck, keyOf } from '../../client/display/fleet.js';
 import { type Cluster, type Dogwatch, DogwatchError } from '../../client/index.js';
 import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
+import { truncate } from '../../rule/limits.js';
+import { colourByStatus, printJson, printTable, sanitize } from '../terminal.js';
 import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
-import { printJson, printTable } from './outcome.js';
-import { colourByStatus } from './panel.js';
 
-export async function list(api: Dogwatch, { status, prefix, json }: ListFlags): Promise<void> {
+export async function list(api: Dogwatch, { status, prefix, json, tenant }: ListFlags): Promise<void> {
   // A cluster that changes between two pages may be on both.
-  const byName = new Map<string, Cluster>();
-  for await (const cluster of api.allClusters({ status, prefix })) byName.set(cluster.name, cluster);
-  const items = [...byName.values()].sort((one, other) => one.name.localeCompare(other.name, 'en', { numeric: true }));
+  const byKey = new Map<string, Cluster>();
+  for await (const cluster of api.allClusters({ status, prefix })) byKey.set(keyOf(cluster), cluster);
+  const { compare } = new Intl.Collator('en', { numeric: true });
+  const items = [...byKey.values()].sort((a, b) => compare(a.tenant, b.tenant) || compare(a.name, b.name));
   if (json) return printJson({ items });
   if (items.length === 0) return console.error((status ?? prefix) ? 'No cluster matches.' : 'There are no clusters.');
+  const showsTenants = !tenant && (await spansTenants(api, items));
+  const showsCauses = items.some((cluster) => isStuck(cluster.status));
   printTable(
-    items.map((cluster) => {
-      const { name, status, core, operation, health, observedAt } = cluster;
-      return {
-        name,
-        status: colourByStatus(status),
-        workers: workersOf(cluster),
-        core,
-        operation: worstTitleOf(cluster) ?? '-',
-        progress: operation ? nodesOf(operation) : '-',
-        next: operation ? (countdownOf(operation, Date.now()) ?? 'retry or cancel') : '-',
-        ready: observedAt ? readyOf(cluster) : '-',
-        health: colourByStatus(health),
-        read: observedAt ?? '-',
-      };
-    }),
+    items.map((cluster) => ({
+      ...(showsTenants && { tenant: cluster.tenant }),
+      ...rowOf(cluster),
+      ...(showsCauses && { cause: causeCell(cluster) }),
+    })),
   );
+}
+
+/** Whether some of the clusters are outside the caller's own tenant. */
+async function spansTenants(api: Dogwatch, clusters: Cluster[]): Promise<boolean> {
+  const { staff, tenant: own } = await api.session();
+  return staff && clusters.some(({ tenant }) => tenant !== own);
+}
+
+function rowOf(cluster: Cluster): Record<string, unknown> {
+  const { name, status, core, operation, health, observedAt } = cluster;
+  return {
+    name,
+    status: colourByStatus(status),
+    workers: workersOf(cluster),
+    core,
+    operation: sanitize(worstTitleOf(cluster) ?? '-'),
+    progress: operation ? nodesOf(operation) : '-',
+    next: operation ? (countdownOf(operation, Date.now()) ?? 'retry or cancel') : '-',
+    ready: observedAt ? readyOf(cluster) : '-',
+    health: colourByStatus(health),
+    read: observedAt ?? '-',
+  };
+}
+
+/** Empty if there is no cause, so that the row of a cluster that is not stuck ends as it does in any other list. */
+function causeCell({ status, operation }: Cluster): string {
+  return operation && isStuck(status) ? truncate(sanitize(causeOf(operation) ?? ''), 200) : '';
 }
 
 export async function kubeconfig(api: Dogwatch, { json }: Flags, name: string): Promise<void> {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
+import { printJson, sanitize } from '../terminal.js';
 import { type CreateFlags, DEFAULT_URL, type Flags, type GroupFlags } from './flags.js';
-import { printJson } from './outcome.js';
-import { sanitize } from './panel.js';
+import { tenantHint } from './hints.js';
 import * as reads from './reads.js';
 import * as status from './status.js';
 import * as writes from './writes.js';
@@ -15,16 +15,34 @@ type Action = (api: Dogwatch, flags: Flags, name?: string) => Promise<void>;
 
 export async function run(action: ActionName, command: Command): Promise<void> {
   const flags = command.opts<Flags>();
-  const token = process.env.DOGWATCH_TOKEN?.trim();
+  flags.tenant ??= variable('DOGWATCH_TENANT');
+  const [name] = command.args;
+  const token = variable('DOGWATCH_TOKEN');
+  let api: Dogwatch | undefined;
   try {
-    const url = flags.url ?? (process.env.DOGWATCH_URL?.trim() || DEFAULT_URL);
-    const api = new Dogwatch({ url, token, patience: 30_000, onResend: resendNotice() });
-    await (ACTIONS[action] as Action)(api, flags, command.args[0]);
+    const url = flags.url ?? variable('DOGWATCH_URL') ?? DEFAULT_URL;
+    api = new Dogwatch({ url, token, tenant: flags.tenant, patience: 30_000, onResend: resendNotice() });
+    await (ACTIONS[action] as Action)(api, flags, name);
   } catch (error) {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
-    throw new StartError(sanitize(explain(error, flags, token)));
+    const hint = api && name && mayBeElsewhere(error, action, flags) ? await tenantHint(api, name) : '';
+    throw new StartError(sanitize(`${explain(error, flags, token)} ${hint}`));
   }
+}
+
+/** An empty variable counts as unset. */
+function variable(name: string): string | undefined {
+  return process.env[name]?.trim() || undefined;
+}
+
+/** Whether the user may have meant another tenant's cluster. A create or an adoption means no cluster that exists. */
+function mayBeElsewhere(error: DogwatchError, action: ActionName, { tenant }: Flags): boolean {
+  return !tenant && action !== 'create' && action !== 'adopt' && (error.status === 404 || needsTenant(error));
+}
+
+function needsTenant({ message }: DogwatchError): boolean {
+  return message.startsWith('Dogwatch-Tenant: is required');
 }
 
 /** Gives up at the third unanswered request, so that a user at a terminal soon learns that the API is not running. */
@@ -36,7 +54,9 @@ function resendNotice(): (error: DogwatchError) => void {
   };
 }
 
-function explain({ message, status, cause }: DogwatchError, flags: Flags, token?: string): string {
+function explain(error: DogwatchError, flags: Flags, token?: string): string {
+  const { message, status, cause } = error;
+  if (needsTenant(error)) return 'A staff token must name a tenant, with --tenant or DOGWATCH_TENANT.';
   if (status === 401)
     return token ? 'The API does not know DOGWATCH_TOKEN.' : 'Set DOGWATCH_TOKEN: this API needs a token.';
   if (cause) return `${message} Start it, or set DOGWATCH_URL.`;
@@ -48,6 +68,8 @@ function inFlagTerms(message: string, { group }: CreateFlags | GroupFlags): stri
   return message
     .replace('send "supersede": true', 'pass --supersede')
     .replace('expectedWorkers', '--expected-workers')
+    .replace(/^externalId:/, '--external-id:')
+    .replace(/^Dogwatch-Tenant:/, '--tenant:')
     .replace(/groups\[(\d+)\]\./g, (_, index: string) =>
       Array.isArray(group) ? `--group ${group[Number(index)]?.name}: ` : '--',
     );

@@ -1,14 +1,16 @@
 // The commands that show one cluster.
 import { countsOf, HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../../client/display/counts.js';
 import { formatTimeSpan, STALE_MESSAGE } from '../../client/display/format.js';
-import { latestFirst } from '../../client/display/timeline.js';
+import { latestFirst, ownedBy } from '../../client/display/timeline.js';
 import type { Cluster, Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { truncate } from '../../rule/limits.js';
 import { offersRetry, type Status } from '../../rule/status.js';
-import type { Flags } from './flags.js';
-import { printJson, printTable, reportOutcome, retryHint, withProgressView } from './outcome.js';
-import { colourByStatus, panelOf, sanitize } from './panel.js';
+import { colourByStatus, printJson, printTable, sanitize } from '../terminal.js';
+import type { AdoptFlags, Flags } from './flags.js';
+import { retryHint } from './hints.js';
+import { reportOutcome, withProgressView } from './outcome.js';
+import { panelOf } from './panel.js';
 
 /** The statuses in which a wait ends. */
 const WORST_FIRST: Status[] = ['error', 'failed', 'canceled', 'succeeded'];
@@ -22,6 +24,14 @@ export async function refresh(api: Dogwatch, flags: Flags, name: string): Promis
   await show(api, await api.refresh(name), flags);
 }
 
+export async function adopt(api: Dogwatch, flags: AdoptFlags, name: string): Promise<void> {
+  const cluster = await api.adopt(name, { externalId: flags.externalId, core: flags.core });
+  if (flags.json) return printJson(cluster);
+  console.error(`Adopted into the tenant ${cluster.tenant}. Nothing was started at the core.`);
+  printCluster(cluster);
+  for (const operation of cluster.operations) printOperation(operation, flags);
+}
+
 /** Follows the operations side by side, and reports the worst outcome. */
 async function waitForAll(api: Dogwatch, cluster: Cluster, flags: Flags): Promise<void> {
   const operations = cluster.operation ? cluster.operations : (await recentOperations(api, cluster)).slice(0, 1);
@@ -31,8 +41,8 @@ async function waitForAll(api: Dogwatch, cluster: Cluster, flags: Flags): Promis
   reportOutcome(worst, flags);
 }
 
-async function show(api: Dogwatch, cluster: Cluster, { json }: Flags): Promise<void> {
-  if (json) return printJson(cluster);
+async function show(api: Dogwatch, cluster: Cluster, flags: Flags): Promise<void> {
+  if (flags.json) return printJson(cluster);
   printCluster(cluster);
   // The list adds to what the cluster says, so an unfinished operation still shows when the list cannot be read.
   const recent = await recentOperations(api, cluster).catch((error: unknown) => {
@@ -40,32 +50,36 @@ async function show(api: Dogwatch, cluster: Cluster, { json }: Flags): Promise<v
     throw error;
   });
   const finished = recent.filter(({ stopping }, index) => stopping || (index === 0 && !cluster.operation));
-  for (const operation of [...cluster.operations, ...finished]) printOperation(operation);
+  for (const operation of [...cluster.operations, ...finished]) printOperation(operation, flags);
 }
 
 /** The latest finished operation, and older ones that may still be stopping. A list may lag, so each is read again. */
-async function recentOperations(api: Dogwatch, { name, operations }: Cluster): Promise<Operation[]> {
-  const { items } = await api.operations({ cluster: name, limit: 10 });
-  const finished = latestFirst(items).filter(({ id }) => operations.every((open) => open.id !== id));
+async function recentOperations(api: Dogwatch, cluster: Cluster): Promise<Operation[]> {
+  const { name, tenant, operations } = cluster;
+  const { items } = await api.forTenant(tenant).operations({ cluster: name, limit: 10 });
+  const finished = latestFirst(ownedBy(cluster, items)).filter(({ id }) => operations.every((open) => open.id !== id));
   const wanted = finished.filter(({ stopping, actions }, index) => index === 0 || stopping || actions.length > 0);
   return Promise.all(wanted.map(({ id }) => api.operation(id)));
 }
 
 function printCluster(cluster: Cluster): void {
-  const { name, status, core, stale, health, observedAt, groups } = cluster;
+  const { name, status, core, stale, health, observedAt, groups, externalId } = cluster;
+  const adopted = externalId ? `, which knows it as ${sanitize(externalId)}` : '';
   const read = observedAt && `, read at ${observedAt} (${formatTimeSpan(Date.now() - Date.parse(observedAt))} ago)`;
   const warning = isUnhealthy(cluster) ? ` ${HEALTH_MEANINGS[health]}` : '';
-  console.log(`${name} is ${colourByStatus(status)}, on the core ${core}.${stale ? ` ${STALE_MESSAGE}` : ''}`);
+  console.log(
+    `${name} is ${colourByStatus(status)}, on the core ${core}${adopted}.${stale ? ` ${STALE_MESSAGE}` : ''}`,
+  );
   console.log(`Its health is ${colourByStatus(health)}: ${summaryOf(cluster)}${read ?? ''}.${warning}\n`);
   printTable(
     groups.map((group) => {
       const { name, min, max, ready = '-', desired = '-' } = group;
-      return { group: name, workers: countsOf(group).total, min, max, ready, desired };
+      return { group: sanitize(name), workers: countsOf(group).total, min, max, ready, desired };
     }),
   );
 }
 
-function printOperation(operation: Operation): void {
+function printOperation(operation: Operation, flags: Flags): void {
   console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}\n`);
   printTable(
     operation.events.map(({ at, attempt, status, cause, by, reason }) => ({
@@ -77,5 +91,5 @@ function printOperation(operation: Operation): void {
       reason: reason ? truncate(sanitize(`${reason.code}: ${reason.message}`), 100) : '-',
     })),
   );
-  if (offersRetry(operation.status)) console.log(`\n${retryHint(operation)}`);
+  if (offersRetry(operation.status)) console.log(`\n${retryHint(operation, flags)}`);
 }

@@ -5,8 +5,9 @@ import { describeResize, formatNodes, workersOf } from '../../client/display/cou
 import { retryMessage } from '../../client/display/format.js';
 import type { Cluster, Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
+import { printJson } from '../terminal.js';
 import { chooseOperation } from './choose-operation.js';
-import type { CreateFlags, DeleteFlags, GroupFlags, ScaleFlags } from './flags.js';
+import type { ConfirmFlags, CreateFlags, GroupFlags, ScaleFlags } from './flags.js';
 import { report, reportOutcome, withProgressView } from './outcome.js';
 
 export async function create(api: Dogwatch, flags: CreateFlags, name: string): Promise<void> {
@@ -31,7 +32,7 @@ function describeScale({ kind, progress, observed }: Operation): string {
   return wasRead ? `The ${change}` : `The core could not be read. As far as Dogwatch knows, the ${change}`;
 }
 
-export async function remove(api: Dogwatch, flags: DeleteFlags, name: string): Promise<void> {
+export async function remove(api: Dogwatch, flags: ConfirmFlags, name: string): Promise<void> {
   if (process.stdin.isTTY && !flags.yes) {
     if (!(await confirm(deleteQuestion(await api.refresh(name))))) throw new StartError('Nothing was deleted.');
   }
@@ -41,6 +42,17 @@ export async function remove(api: Dogwatch, flags: DeleteFlags, name: string): P
 function deleteQuestion(cluster: Cluster): string {
   const caveat = cluster.health === 'unknown' ? 'The core could not be read, so this count may be wrong. ' : '';
   return `${caveat}Delete the cluster ${cluster.name}, with ${formatNodes(workersOf(cluster), 'worker')}?`;
+}
+
+export async function forget(api: Dogwatch, { yes, json }: ConfirmFlags, name: string): Promise<void> {
+  if (process.stdin.isTTY && !yes) {
+    const { tenant, core } = await api.cluster(name);
+    const question = `Stop supervising ${name} of the tenant ${tenant}? Nothing is deleted at the core ${core}.`;
+    if (!(await confirm(question))) throw new StartError('Nothing was forgotten.');
+  }
+  await api.forget(name);
+  if (json) printJson({ forgotten: name });
+  else console.log(`Dogwatch has forgotten ${name}. Nothing was deleted at the core.`);
 }
 
 export async function cancel(api: Dogwatch, flags: GroupFlags, name: string): Promise<void> {
@@ -62,7 +74,10 @@ export async function retry(api: Dogwatch, flags: GroupFlags, name: string): Pro
   const { outcome, operation } = await withProgressView(flags, async (view) => {
     if (seen.actions.includes('retry')) view.show({ ...seen, retrying: true });
     const { outcome, operation } = await api.retryAndWait(seen, { onOutage: (error) => view.outage(seen, error) });
-    view.note(operation, retryMessage(outcome) ?? `The operation was ${outcome} before the retry had an outcome.`);
+    view.note(
+      operation,
+      retryMessage(outcome, operation) ?? `The operation was ${outcome} before the retry had an outcome.`,
+    );
     return { outcome, operation: outcome === 'restarted' ? await view.follow(api, operation) : operation };
   });
   reportOutcome(operation, flags, outcome === 'retry-refused' ? outcome : operation.status);

@@ -2,22 +2,39 @@
 import prettyMs from 'pretty-ms';
 import { sum } from '../../rule/facts.js';
 import { type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
-import { type Cause, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
-import { formatDuration } from '../../rule/time.js';
+import { type Cause, isFinal, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
+import { formatDuration, MINUTE } from '../../rule/time.js';
 import type { Cluster, Deadlines, Operation } from '../types.js';
 
 export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
-export const STOPPING_MESSAGE = 'The attempt is still stopping: the core has not confirmed the stop yet.';
 
+const DAY = 24 * 60 * MINUTE;
+
+/** Such as "12m 40s", or "3 days 4 hours". */
 export function formatTimeSpan(milliseconds: number): string {
-  return prettyMs(Math.max(1000, Math.ceil(milliseconds / 1000) * 1000), { unitCount: 2 });
+  const rounded = Math.max(1000, Math.ceil(milliseconds / 1000) * 1000);
+  if (rounded < DAY) return prettyMs(rounded, { unitCount: 2 });
+  return prettyMs(rounded - (rounded % (60 * MINUTE)), { unitCount: 2, verbose: true });
 }
 
-/** Such as "scale of default to 13". */
+/** Such as "scale of gpu to 13", or "external provision". */
 export function titleOf({ kind, trigger, target }: Operation): string {
-  if (kind !== 'scale') return kind;
+  const origin = trigger === 'external' ? 'external ' : '';
+  if (kind !== 'scale') return `${origin}${kind}`;
   const sizes = Object.entries(target).map(([group, size]) => `${group === 'default' ? '' : `of ${group} `}to ${size}`);
-  return `${trigger === 'autoscale' ? trigger : kind} ${sizes.join(', ')}`;
+  return `${origin}${trigger === 'autoscale' ? trigger : kind} ${sizes.join(', ')}`;
+}
+
+/** What a reader must know about the operation's attempt, beyond its status. */
+export function caveatOf({ readOnly, stopping, status }: Operation): string | null {
+  if (readOnly) return isFinal(status) ? null : 'This change was made at the core, and Dogwatch only watches it.';
+  return stopping ? 'The attempt is still stopping: the core has not confirmed the stop yet.' : null;
+}
+
+/** What holds the operation up. A timeout's own message is always the same, so the core's message comes first. */
+export function causeOf({ reason, progress }: Operation): string | null {
+  const messages = [reason?.code !== 'timeout' && reason?.message, progress.message, reason?.message];
+  return messages.find((message) => message) || null;
 }
 
 /** Such as "scale of gpu to 6 (1 of 2 operations)". Null if no operation is unfinished. */
@@ -46,7 +63,8 @@ const RETRY_MESSAGES: Partial<Record<Cause, string>> = {
 };
 
 /** The message for a retry's outcome. Undefined if the cause is not the outcome of a retry. */
-export function retryMessage(cause: Cause): string | undefined {
+export function retryMessage(cause: Cause, { readOnly }: Operation): string | undefined {
+  if (readOnly && cause === 'restarted') return 'Restarted: the timers are fresh, and nothing was sent to the core.';
   return RETRY_MESSAGES[cause];
 }
 

@@ -1,8 +1,7 @@
 // An operation's attempts, laid out in time. All times are milliseconds since the epoch.
 import { KIND_RULES } from '../../rule/kinds.js';
-import { attemptBegan } from '../../rule/operation.js';
 import { clockRuns, PHASES, type Status } from '../../rule/status.js';
-import type { Operation } from '../types.js';
+import type { Cluster, Operation, OperationEvent } from '../types.js';
 
 export interface Span {
   /** The operation's status during the span. */
@@ -24,12 +23,24 @@ export interface Attempt {
 export function attemptsOf(operation: Operation): Attempt[] {
   const earlier = operation.events
     .filter(({ cause, attempt }) => (cause === 'submitted' || cause === 'restarted') && attempt < operation.attempt)
-    .map(({ attempt, at }) => layOut(operation, attempt, Date.parse(at)));
+    .map((event) => layOut(operation, event.attempt, clockBegan(operation, event)));
   return [...earlier.filter(({ end }) => end), currentAttempt(operation)];
 }
 
 export function currentAttempt(operation: Operation): Attempt {
-  return layOut(operation, operation.attempt, attemptBegan(operation));
+  return layOut(operation, operation.attempt, currentClockBegan(operation));
+}
+
+/** The first attempt may have kept the clock of an earlier operation. A restart begins a clock of its own. */
+function clockBegan({ clockStartedAt, submittedAt }: Operation, began?: OperationEvent): number {
+  return Date.parse(began?.cause === 'restarted' ? began.at : (clockStartedAt ?? submittedAt));
+}
+
+function currentClockBegan(operation: Operation): number {
+  return clockBegan(
+    operation,
+    operation.events.findLast(({ cause }) => cause === 'restarted'),
+  );
 }
 
 /** How much of a span has passed at `time`, from 0 to 1. */
@@ -43,12 +54,12 @@ export function elapsedFraction({ from, to }: Pick<Span, 'from' | 'to'>, time: n
  */
 function layOut(operation: Operation, number: number, began: number): Attempt {
   const events = operation.events.filter(({ attempt }) => attempt === number);
-  const shift = began - attemptBegan(operation);
+  const shift = began - currentClockBegan(operation);
   let from = began;
   const spans = PHASES.map((phase, index) => {
     const passed = events.find(({ cause, status }) => cause === 'timer' && status === phase);
     const deadline = passed ? Date.parse(passed.at) : Date.parse(operation.deadlines[phase]) + shift;
-    // An autoscale that took over a clock may have begun after a deadline.
+    // An autoscale from 0.1 that took over a clock has no `clockStartedAt`, and may have begun after a deadline.
     const span = {
       status: PHASES[index - 1] ?? KIND_RULES[operation.kind].firstStatus,
       from,
@@ -63,4 +74,9 @@ function layOut(operation: Operation, number: number, began: number): Attempt {
 
 export function latestFirst(operations: Operation[]): Operation[] {
   return operations.toSorted((one, other) => other.submittedAt.localeCompare(one.submittedAt));
+}
+
+/** Leaves out the operations of an earlier cluster with the same name. One from 0.1 does not name its cluster's id. */
+export function ownedBy({ id }: Cluster, operations: Operation[]): Operation[] {
+  return operations.filter(({ clusterId = id }) => clusterId === id);
 }
