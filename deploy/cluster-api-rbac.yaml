@@ -1,5 +1,11 @@
-# The minimum permissions of the cluster-api core. Apply them to the namespace that the core's config names:
+# The permissions of the cluster-api core. Apply them to the namespace that the core's config names:
 #   kubectl apply --namespace NAMESPACE --filename cluster-api-rbac.yaml
+#
+# For each further namespace in `namespaces`, apply this file there too, and add the first service account:
+#   kubectl create rolebinding dogwatch-shared --namespace OTHER --role dogwatch --serviceaccount NAMESPACE:dogwatch
+#
+# For `namespaces: "*"`, also grant the ClusterRole that cluster-api-rbac-read-only.yaml describes. Dogwatch then
+# watches every namespace, and can change clusters only in the namespaces in which it has this Role.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -30,6 +36,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, delete]
+  # `dogwatch check` reads this template if `controlPlaneReplicas` is even, because that needs an external etcd.
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [kubeadmcontrolplanetemplates]
+    verbs: [get]
   # This Lease holds the spent attempt tokens of clusters that have no Cluster object.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

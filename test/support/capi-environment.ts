@@ -74,6 +74,9 @@ export async function createEnvironment(server: KubeServer, url = server.url) {
     metadata: { name: 'quick' },
     spec: { controlPlane: template, infrastructure: template, workers: { machineDeployments } },
   });
+  const reconciled = { type: 'VariablesReady', status: 'True', reason: 'VariablesReady', message: '' };
+  const conditions = [{ ...reconciled, lastTransitionTime: new Date().toISOString() }];
+  await capi.call('PATCH', 'clusterclasses/quick/status', { status: { observedGeneration: 1, conditions } });
 
   const kubeconfig = join(server.dir, `${namespace}.yaml`);
   const config = { type: 'cluster-api', kubeconfig, namespace, clusterClass: 'quick', version: 'v1.34.3' };

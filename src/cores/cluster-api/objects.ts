@@ -91,7 +91,11 @@ export interface ClusterObjects {
 }
 
 export interface ClusterClass extends Resource {
-  spec?: { workers?: { machineDeployments?: { class: string }[] } };
+  spec?: {
+    controlPlane?: { templateRef?: { apiVersion: string; kind: string; name: string } };
+    workers?: { machineDeployments?: { class: string }[] };
+    patches?: { external?: object; definitions?: { jsonPatches: object[] }[] }[];
+  };
   status?: Status;
 }
 

@@ -39,7 +39,7 @@ interface Page<T> {
 interface Status {
   message?: string;
   reason?: string;
-  details?: { name?: string };
+  details?: { name?: string; causes?: { field?: string; message?: string }[] };
 }
 
 /** An error response from the API server. */

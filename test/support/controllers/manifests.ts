@@ -42,7 +42,8 @@ export async function readCrds(manifests: string, manager: ManagerName) {
 export async function readWebhooks(manifests: string, manager: ManagerName, { url, caBundle, namespace }) {
   const configurations = await readObjects(join(manifests, MANAGERS[manager], 'config/webhook/manifests.yaml'));
   for (const { metadata, webhooks } of configurations) {
-    metadata.name = `${namespace ?? 'all'}-${manager}`;
+    // The server calls mutating webhooks in the order of these names, so a namespace's own come first.
+    metadata.name = namespace ? `0-${namespace}-${manager}` : `all-${manager}`;
     for (const webhook of webhooks) {
       webhook.clientConfig = { url: url + webhook.clientConfig.service.path, caBundle };
       // The default of 10 seconds is too short on a loaded machine.
