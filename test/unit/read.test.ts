@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { readCluster } from '../../src/activities/read.js';
 import { UnprovenAbsence } from '../../src/cores/core.js';
+import { withSharedList } from '../../src/cores/shared-list.js';
 import { healthOf, mergeObserved } from '../../src/rule/observed.js';
 
 const FACTS = { ready: true, groups: {} };
@@ -18,7 +19,7 @@ async function read(answers: unknown[], { core: fields = {}, ...options }: any =
     },
     ...fields,
   };
-  const callCore = (_cluster, _call, work) => work(core, new AbortController().signal);
+  const callCore = (_cluster, _call, work) => work(withSharedList(core, 1), new AbortController().signal);
   const { observed } = await readCluster(callCore, cluster, options);
   return { observed, exists: observed.snapshot!.exists, direct };
 }
@@ -26,8 +27,8 @@ async function read(answers: unknown[], { core: fields = {}, ...options }: any =
 test('a cluster is absent only in two direct reads in a row, and a shared list counts as neither', async () => {
   expect(await read([null, FACTS])).toMatchObject({ exists: true });
   expect(await read([null, null])).toMatchObject({ exists: false, direct: [false, true] });
-  const core = { batchesReads: true };
-  expect(await read([null, null, FACTS], { core })).toMatchObject({ exists: true, direct: [false, true, true] });
+  const core = { list: async () => ({ items: [], problems: [] }) };
+  expect(await read([null, FACTS], { core })).toMatchObject({ exists: true, direct: [false, true] });
 });
 
 test('each 404 page needs a proof of its own that the core is answering', async () => {
