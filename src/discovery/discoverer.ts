@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import type { Config } from '../config/config.js';
 import type { Core, Listing, ListItem } from '../cores/core.js';
 import { inspect } from '../cores/inspect.js';
+import { refusalOfAdoption } from '../rule/adoption.js';
 import { idAtCore } from '../rule/cluster.js';
-import { Refused } from '../rule/refusal.js';
 import type { Adoptions, Ownership } from '../service/adoptions.js';
 import type { ListedCluster } from '../service/lists.js';
 import { nameAll, type Naming, renamed } from './names.js';
@@ -62,15 +62,14 @@ export class Discoverer {
     const { adoptions, logger } = this.dependencies;
     const found = await inspect(this.core, { id: item.id, tenant, name });
     if (!found) throw new Error('The core lists this cluster, but a direct read does not find it.');
-    try {
-      await adoptions.take(tenant, name, found, ownership);
-    } catch (error) {
-      if (error instanceof Refused && error.refusal.code === 'invalid') return this.skip(item, error.message);
-      throw error;
-    }
+    const refusal = refusalOfAdoption(found.facts);
+    if (refusal) return this.skip(item, refusal.message);
+    // This is logged first, because an adoption can take effect although its call has timed out.
     const fields = { core: found.core, id: item.id, tenant, cluster: name };
-    if (note) logger.warn({ ...fields, listedName: item.name, note }, 'Discovery adopted a cluster under another name');
-    else logger.info(fields, 'Discovery adopted a cluster');
+    if (note)
+      logger.warn({ ...fields, listedName: item.name, note }, 'Discovery is adopting a cluster under another name');
+    else logger.info(fields, 'Discovery is adopting a cluster');
+    await adoptions.take(tenant, name, found, ownership);
     return adoptions.named(tenant, name);
   }
 

@@ -55,6 +55,8 @@ export class Adoptions {
 
   /** Adopts on a person's word, which also brings a forgotten cluster back. */
   async adopt(tenant: string, name: string, found: Found): Promise<void> {
+    const refusal = refusalOfAdoption(found.facts);
+    if (refusal) throw new Refused(refusal);
     const ownership = await this.ownership(found.core, found.externalId);
     const holder = ownership.cluster ?? (ownership.forgotten ? undefined : await this.creatorOf(found));
     if (holder) {
@@ -66,8 +68,6 @@ export class Adoptions {
 
   /** Adopts a cluster of which the caller has found no record. */
   async take(tenant: string, name: string, found: Found, { end }: Ownership): Promise<void> {
-    const refusal = refusalOfAdoption(found.facts);
-    if (refusal) throw new Refused(refusal);
     // A forgotten cluster has to stay forgotten if its adoption is refused.
     if (end && (await this.named(tenant, name))) {
       throw new Refused({ code: 'conflict', message: `The name "${name}" is taken.` });

@@ -9,7 +9,7 @@ const { stack, api, core } = await useScriptedStack({
   config: { syncInterval: '10m' },
   cores: (url) => ({ fleet: { type: 'http', url, features: ['list'], discover: true } }),
 });
-const acme = api.as('acme');
+const acme = api.forTenant('acme');
 const sized = (ready: number, desired = ready) => ({ default: { ready, total: desired, desired } });
 const standing = (fields = {}) => ({ ready: true, groups: sized(3), ...fields });
 const daysAgo = (days: number) => new Date(Date.now() - days * 86_400_000).toISOString();
@@ -142,7 +142,9 @@ test('a forgotten cluster is not discovered again, even by a new poller, until i
   await lists(4);
   expect((await api.get('/v1/clusters/stray')).status).toBe(404);
 
-  await eventually(async () => expect((await api.adopt('stray', 'id-stray', 'fleet')).status).toBe(201));
+  await eventually(async () =>
+    expect((await api.adopt('stray', { externalId: 'id-stray', core: 'fleet' })).status).toBe(201),
+  );
   LISTED['id-stray'].resize('default', 6, { ready: 4 });
   await api.untilCluster('stray', { operation: { trigger: 'external', target: { default: 6 } } });
 });

@@ -24,9 +24,11 @@ test("after Temporal's database is deleted, every cluster comes back under its t
     core.cluster('half-built', { reports: NEW_FACTS, hangs: true }),
     core.existing('older', { ...standing, createdAt: '2021-01-01T00:00:00Z' }, { name: 'blog', tenant: 'other' }),
   ];
-  await api.as('acme').provision({ name: 'shop', workers: 2, core: 'fleet' });
-  accepted(await api.as('other').create({ name: 'half-built', workers: 3, core: 'fleet' }));
-  clusters.push(core.existing('newer', { ...standing, createdAt: '2022-01-01T00:00:00Z' }, { name: 'blog', tenant: 'other' }));
+  await api.forTenant('acme').provision({ name: 'shop', workers: 2, core: 'fleet' });
+  accepted(await api.forTenant('other').create({ name: 'half-built', workers: 3, core: 'fleet' }));
+  clusters.push(
+    core.existing('newer', { ...standing, createdAt: '2022-01-01T00:00:00Z' }, { name: 'blog', tenant: 'other' }),
+  );
   const expected = [
     'acme/shop running 2',
     'other/blog running 4',
@@ -45,8 +47,8 @@ test("after Temporal's database is deleted, every cluster comes back under its t
   await eventually(async () => expect(await fleet()).toEqual(before));
   expect((await api.read('/v1/operations')).items).toMatchObject([{ cluster: 'half-built', trigger: 'external' }]);
   clusters[1].finish();
-  await api.as('other').untilCluster('half-built', { status: 'running' });
+  await api.forTenant('other').untilCluster('half-built', { status: 'running' });
   expect(clusters.map(({ log }) => log)).toEqual(logs);
-  await api.as('acme').until(accepted(await api.as('acme').scale('shop', { workers: 5 })), 'succeeded');
+  await api.forTenant('acme').until(accepted(await api.forTenant('acme').scale('shop', { workers: 5 })), 'succeeded');
   expect(clusters[0].facts!.groups.default.ready).toBe(5);
 });

@@ -7,9 +7,10 @@ import { DEFAULT_TIMEOUTS, type Timeouts } from '../../src/rule/deadlines.js';
 import type { Feature, Sizes } from '../../src/rule/facts.js';
 import type { Operation } from '../../src/rule/operation.js';
 import { newCluster, openOperation, type Order, startingSizes } from '../../src/rule/orders.js';
+import type { Following } from '../../src/rule/policy.js';
 import { boundsOf } from '../../src/rule/shape.js';
 import { MINUTE } from '../../src/rule/time.js';
-import { statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
+import { followUpdate, statusQuery, submitUpdate } from '../../src/workflows/definitions/messages.js';
 import {
   clusterWorkflowId,
   DEFAULT_TENANT,
@@ -114,6 +115,14 @@ export class ScenarioContext {
       handle,
       read,
       send,
+      /** Resolves with the worst unfinished operation afterwards, or null. */
+      follow: async (following: Following) => {
+        await handle.executeUpdate(followUpdate, {
+          args: [{ policy: { ...policy, following: { [this.name]: following } } }],
+        });
+        const { operation } = await read();
+        return (operation && this.follow(operation)) as Supervised;
+      },
       shows: (expected: object) => eventually(async () => expect(await read()).toMatchObject(expected)),
       /** `unfinished` are the operations that the cluster would ask its sender to read first. */
       submit: async (order: Order, ...unfinished: Supervised[]) => {

@@ -7,6 +7,7 @@ import { type Scenario, ScenarioContext } from './context.js';
 import { continueAsNewScenarios } from './continue-as-new.js';
 import { coreErrorScenarios } from './core-errors.js';
 import { TestEnvironment } from './environment.js';
+import { followScenarios } from './follow.js';
 import { groupScenarios } from './groups.js';
 import { migrationScenarios } from './migration.js';
 import { observedScenarios } from './observed.js';
@@ -38,6 +39,7 @@ describe(
     describe('retry', () => retryScenarios(scenario));
     describe('cancel and supersede', () => cancelScenarios(scenario));
     describe('autoscaling', () => autoscaleScenarios(scenario));
+    describe('following the core', () => followScenarios(scenario));
     describe('autoResync', () => autoResyncScenarios(scenario));
     describe('the core as the truth', () => observedScenarios(scenario));
     describe('one operation for each group', () => groupScenarios(scenario));
