@@ -1,5 +1,3 @@
-import { readdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { accepted, eventually } from '../support/api.js';
 import { NEW_FACTS } from '../support/scripted-cluster.js';
@@ -38,10 +36,7 @@ test("after Temporal's database is deleted, every cluster comes back under its t
   await eventually(async () => expect(await fleet()).toEqual(expected));
   const [before, logs] = [await fleet(), clusters.map(({ log }) => [...log])];
 
-  await stack.kill();
-  const files = (await readdir(stack.dir)).filter((file) => file.includes('.db'));
-  expect(files).not.toEqual([]);
-  for (const file of files) await rm(join(stack.dir, file));
+  await stack.loseDatabase();
   await stack.start();
 
   await eventually(async () => expect(await fleet()).toEqual(before));

@@ -62,8 +62,8 @@ export function gapsIn(fixtures: Fixture[]): string[] {
     ...KINDS.flatMap((kind) => [KIND_RULES[kind].firstStatus, ...later].map((status) => `${kind} in ${status}`)),
     ...[...CLUSTER_STATUSES, ABSENT].map((status) => `cluster in ${status}`),
     ...CAUSES.map((cause) => `cause ${cause}`),
-    ...['displace', 'migrate', 'observed'].map((name) => `signal ${name}`),
-    ...['claim', 'refresh'].map((name) => `update ${name}`),
+    ...['dismiss', 'displace', 'migrate', 'observed', 'release'].map((name) => `signal ${name}`),
+    ...['adopt', 'claim', 'follow', 'forget', 'refresh'].map((name) => `update ${name}`),
     ...['cluster', 'provision'].flatMap((type) => [`${type} continues as new`, `${type} has continued`]),
   ];
   const shown = new Set(fixtures.flatMap(shownBy));

@@ -8,6 +8,7 @@ import { clusterWorkflowId, DEFAULT_TENANT } from '../../src/workflows/definitio
 import { accepted, eventually, story } from '../support/api.js';
 import { continueAsNew } from '../support/continue-as-new.js';
 import { currentFields, formatFields } from './fields.js';
+import { FLEET_STORIES } from './fleet-stories.js';
 import { gapsIn, leaksIn, writeFixtures } from './fixtures.js';
 import { closed, GROUP_STORIES, type Story } from './group-stories.js';
 import { type Recorder, startRecorder } from './recorder.js';
@@ -80,6 +81,7 @@ const STORIES: Record<string, Story> = {
   },
 
   ...GROUP_STORIES,
+  ...FLEET_STORIES,
 
   async 'retry-refused'(s, name) {
     const op = await begin(s, name, 'provision');

@@ -19,6 +19,8 @@ import { type Fixture, scrubbed } from './fixtures.js';
 export async function startRecorder() {
   const core = await startScriptedCore();
   onTestFinished(core.close);
+  // Every core of the config reaches this one, and only the stories about discovery want their clusters listed.
+  core.lists.createdToo = false;
 
   /** The clusters whose webhooks are refused. */
   const refused = new Set<string>();
@@ -42,6 +44,7 @@ export async function startRecorder() {
     cores: {
       main: http,
       concurrent: { ...http, features: ['concurrent-groups'] },
+      fleet: { ...http, features: ['list'], discover: true, timeouts: { scale: RESTING.error } },
       ...Object.fromEntries(resting),
       tool: { type: 'command', start: ['true'], observe: ['true'] },
     },

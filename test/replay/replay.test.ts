@@ -38,8 +38,8 @@ test("a timer added before a workflow's first step is caught", async () => {
     __TEMPORAL__ = { ...__TEMPORAL__, importWorkflows: changed };
   }\n`;
   const end = bundle.lastIndexOf('//# sourceMappingURL=');
-  // Replay compares steps with recorded ones, and coreHome takes none.
-  const stepping = fixtures.filter((fixture) => typeOf(fixture) !== 'coreHome');
+  // Replay compares steps with recorded ones, and coreHome and ownership take none at their start.
+  const stepping = fixtures.filter((fixture) => !['coreHome', 'ownership'].includes(typeOf(fixture)));
   const oneOfEach = [...new Map(stepping.map((fixture) => [typeOf(fixture), fixture])).values()];
   expect(await failures(bundle.slice(0, end) + change + bundle.slice(end), oneOfEach)).toEqual(
     Object.fromEntries(oneOfEach.map(({ name }) => [name, expect.stringContaining('DeterminismViolationError')])),

@@ -88,6 +88,7 @@ export async function startScriptedCore() {
   const lists = {
     calls: [] as CoreCall[],
     pageSize: 100,
+    createdToo: true,
     intercept: undefined as ((call: CoreCall) => CoreReply | undefined | Promise<CoreReply | undefined>) | undefined,
   };
 
@@ -108,7 +109,7 @@ export async function startScriptedCore() {
     }
     if (verb === 'start' && !names.has(id)) {
       names.set(id, body.name);
-      cluster(body.name).listed ??= { tenant: body.tenant };
+      if (lists.createdToo) cluster(body.name).listed ??= { tenant: body.tenant };
       for (const early of cluster(id).calls) cluster(body.name).obey(early);
     }
     const found = cluster(names.get(id) ?? id);

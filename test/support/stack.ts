@@ -1,5 +1,5 @@
 // Dogwatch as it is deployed: Temporal, the API and a worker, each a process that a test can stop, kill and start.
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -104,6 +104,14 @@ export async function createStack(options: StackOptions = {}) {
 
     async kill() {
       await Promise.all(parts.map((one) => one.kill()));
+    },
+
+    /** Kills every process, and deletes the database of the stack's own Temporal server. */
+    async loseDatabase() {
+      await stack.kill();
+      const files = (await readdir(dir)).filter((file) => file.startsWith('temporal.db'));
+      expect(files).not.toEqual([]);
+      for (const file of files) await rm(join(dir, file));
     },
 
     async close() {
