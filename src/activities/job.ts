@@ -8,14 +8,14 @@ import { clockRuns } from '../rule/status.js';
 import type { AttemptInput, JobInput } from '../workflows/definitions/activities.js';
 import { refOf } from './core-calls.js';
 
-/** `record` gives the targets of the other groups' running operations, and the bounds that a 0.1 input lacks. */
+/** `record` gives the targets of the other groups' running orders, and the bounds that a 0.1 input lacks. */
 export function jobOf(
   { cluster, goal }: AttemptInput,
   { bounds, ...input }: JobInput,
   facts: Facts | null,
   record: ClusterRecord | null = null,
 ): Job {
-  const running = (record ? operationsOf(record) : []).filter(({ status }) => clockRuns(status));
+  const running = (record ? operationsOf(record) : []).filter(({ status, readOnly }) => clockRuns(status) && !readOnly);
   const targets = [...running, goal].reduce<Sizes>((all, { target }) => ({ ...all, ...target }), {});
   const groups = removesCluster(goal.kind) ? {} : shapeOf(facts, bounds ?? boundsOf(record?.groups ?? []), targets);
   return {

@@ -1,14 +1,17 @@
 // On a core with `list`, all the watches of one process and the sync share one list in each interval.
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { SingleFlight } from '../concurrency/single-flight.js';
 import { withTimeout } from '../concurrency/timeout.js';
 import type { Facts } from '../rule/facts.js';
-import type { Call, Core, Listing } from './core.js';
+import { type Call, type Core, CoreBusy, type Listing } from './core.js';
 
 /** Covers all pages of one list. */
-export const LIST_TIMEOUT_MS = 120_000;
+const LIST_TIMEOUT_MS = 120_000;
 /** A watch gives a read one minute, and must not spend it all in waiting for a list to begin. */
 const MAX_SPACING_MS = 20_000;
+/** While the list fails, the core may be overloaded, and must not get a read from every watch at once. */
+const MAX_READS_WITHOUT_LIST = 2;
 
 /** One list runs at a time, and none unless somebody asks. Each caller gets a list that began after its call. */
 export function withSharedList(core: Core, pollInterval: number): Core {
@@ -28,13 +31,19 @@ export function withSharedList(core: Core, pollInterval: number): Core {
       }),
     );
 
+  const limiter = pLimit(MAX_READS_WITHOUT_LIST);
+
   return {
     ...core,
     list: async (call) => (await shared(call)).listing,
     async observe(cluster, call) {
-      const listed = call.resync || call.direct ? undefined : (await shared(call)).byId.get(cluster.id);
-      // Absence from a list proves nothing.
-      return listed ?? core.observe(cluster, call);
+      if (call.resync || call.direct) return core.observe(cluster, call);
+      const answer = await shared(call).catch((error: unknown) => {
+        if (error instanceof CoreBusy || call.signal.aborted) throw error;
+      });
+      // Neither a list that fails nor absence from a list proves anything.
+      if (answer) return answer.byId.get(cluster.id) ?? core.observe(cluster, call);
+      return limiter(() => withTimeout(call, () => core.observe(cluster, call)));
     },
   };
 }

@@ -44,6 +44,8 @@ interface Entry {
   due: number;
   /** The looks since its last change. */
   tries: number;
+  /** The looks that have failed in a row. */
+  failures: number;
   /** A scan has found that its record lacks something. */
   behind?: boolean;
   busy?: boolean;
@@ -130,7 +132,7 @@ export class Poller {
     const { name, directory, discoverer } = this.options;
     const cluster = directory.on(name).get(id);
     const known = this.entries.get(id);
-    const entry: Entry = known ?? { due: Infinity, tries: 0 };
+    const entry: Entry = known ?? { due: Infinity, tries: 0, failures: 0 };
     // At the start, the scan has just shown every record, so only discovery has any use for an id without one.
     const changed = known ? !sameObserved(known.observed, observed) : !cluster && (discoverer.discovers || !scanned);
     if (changed || (entry.recorded && !cluster)) Object.assign(entry, { due: this.polls, tries: 0 });
@@ -153,14 +155,15 @@ export class Poller {
     void this.limiters[directory.on(name).has(id) ? 'known' : 'unknown'](async () => {
       if (this.signal.aborted) return;
       entry.due = Infinity;
-      const again = await this.lookInto(id, entry).then(
-        (unfinished) => unfinished && entry.tries < MAX_RECHECKS,
-        (err: unknown) => {
-          if (entry.tries === 1 && !this.signal.aborted)
-            logger.warn({ err, core: name, id }, 'Could not sync a cluster');
-          return true;
-        },
-      );
+      let again = true;
+      try {
+        again = (await this.lookInto(id, entry)) && entry.tries < MAX_RECHECKS;
+        entry.failures = 0;
+      } catch (err) {
+        // One failure is usual, as when a cluster is deleted between the list and the direct read.
+        if (++entry.failures === 2 && !this.signal.aborted)
+          logger.warn({ err, core: name, id }, 'Could not sync a cluster');
+      }
       if (again) entry.due = Math.min(entry.due, this.polls + backoff(entry.tries++));
       entry.busy = false;
     });
