@@ -10,7 +10,14 @@ const count = z.int().min(0);
 const failure = z.object({ token: z.string(), code: z.string(), message: z.string() });
 /** A version is sent back in jobs, so one that is too long is ignored instead of truncated. */
 const version = z.string().min(1).max(MAX_VERSION_LENGTH);
-const timestamp = z.iso.datetime({ offset: true }).transform((text) => new Date(text).toISOString());
+/** Python and PostgreSQL print a space for the T, and `date` an offset with no colon. A time with no zone is ignored. */
+const timestamp = z
+  .string()
+  .transform((text) =>
+    text.replace(/^(.{10}) /, '$1T').replace(/([+-]\d\d)(\d\d)?$/, (_, hours, minutes = '00') => `${hours}:${minutes}`),
+  )
+  .pipe(z.iso.datetime({ offset: true }))
+  .transform((text) => new Date(text).toISOString());
 const parameters = z
   .record(z.string(), z.unknown())
   .refine((value) => nestsWithin(value, LIMITS.parameterDepth) && JSON.stringify(value).length <= LIMITS.bodyBytes);

@@ -42,6 +42,7 @@ describe("a core's facts", () => {
     ['desiredVersion', 'v'.repeat(101)],
     ['createdAt', 1799053200],
     ['createdAt', '1'],
+    ['createdAt', '2027-01-04'],
     ['createdAt', '2027-02-30T09:00:00Z'],
     ['createdAt', '2027-01-04T09:00:00'],
   ])('ignore %s when it is %j', (name, value) => {
@@ -68,6 +69,11 @@ describe("a core's facts", () => {
     const facts = factsFrom({ ...plain, failures: ['disk', failure, { code: 7 }], running: [7, 'op-2', null] });
     expect(facts).toEqual({ ...plain, failures: [failure], running: ['op-2'] });
   });
+
+  it.each(['2027-01-04 09:00:00Z', '2027-01-04T10:30:00+0130', '2027-01-04 04:00:00-05', '2027-01-04T04:00:00-05:00'])(
+    'read the time %s',
+    (createdAt) => expect(factsFrom({ ...plain, createdAt }).createdAt).toBe('2027-01-04T09:00:00.000Z'),
+  );
 
   it('give createdAt in UTC, to the millisecond', () => {
     const { createdAt } = factsFrom({ ...plain, createdAt: '2027-01-04T10:00:00.123456789+01:00' });
