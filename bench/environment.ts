@@ -64,11 +64,23 @@ async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProc
     isReady,
     dogwatch: new Dogwatch({ url }),
 
-    /** Only the timeouts differ from the defaults. A provision's phases last a day, unless `phases` shortens them for a core. */
-    async startDogwatch(phases: Record<string, { slowing?: string; pending?: string }> = {}, settings = {}) {
+    /**
+     * A provision's phases last a day, unless `phases` shortens them for a core. `settings` are top-level keys of the
+     * config, and `coreSettings` are keys of every core. All else has its default.
+     */
+    async startDogwatch(
+      phases: Record<string, { slowing?: string; pending?: string }> = {},
+      settings = {},
+      coreSettings = {},
+    ) {
       const cores = Object.entries({ main: {}, ...phases }).map(([name, short]) => [
         name,
-        { type: 'http', url: env.CORE_URL, timeouts: { provision: { slowing: '1d', pending: '1d', ...short } } },
+        {
+          type: 'http',
+          url: env.CORE_URL,
+          ...coreSettings,
+          timeouts: { provision: { slowing: '1d', pending: '1d', ...short } },
+        },
       ]);
       const config = join(dir, 'config.yaml');
       await writeFile(config, JSON.stringify({ ...settings, cores: Object.fromEntries(cores) }));

@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { Command, Option } from 'commander';
 import { stringify } from 'yaml';
 import { withEnvironment } from './environment.js';
+import { adoption, watchedCalls } from './fleet.js';
 import { reads } from './reads.js';
 import { plainLateness, plainWatching, stalled } from './stalled.js';
 import { talkative } from './talkative.js';
@@ -14,6 +15,7 @@ const SIZES = {
     reads: { baseline: 6000, dogwatch: 90_000 },
     plan: { pace: 6, watch: 96 },
     talkative: { count: 500, speed: 1 },
+    fleet: { adopted: 2000, idle: 300, watched: 1000, intervals: 12 },
     compareAt: 1000,
     stages: [
       { size: 500, timed: 200, kill: true },
@@ -26,12 +28,13 @@ const SIZES = {
     reads: { baseline: 3000, dogwatch: 45_000 },
     plan: { pace: 6, watch: 48 },
     talkative: { count: 100, speed: 5 },
+    fleet: { adopted: 200, idle: 20, watched: 100, intervals: 3 },
     compareAt: 300,
     stages: [{ size: 300, timed: 300, kill: false }],
   },
 };
 
-const PARTS = ['throughput', 'reads', 'stalled', 'talkative'];
+const PARTS = ['throughput', 'reads', 'stalled', 'talkative', 'fleet'];
 
 const TARGETS: Record<string, [bound: 'at least' | 'at most', value: number]> = {
   watchCpuGain: ['at least', 20],
@@ -39,11 +42,14 @@ const TARGETS: Record<string, [bound: 'at least' | 'at most', value: number]> = 
   throughputRatio: ['at least', 0.4],
   readGain: ['at least', 10],
   talkativeRatio: ['at most', 2],
+  adoptionSeconds: ['at most', 300],
+  idleCores: ['at most', 0.1],
+  listCallsPerInterval: ['at most', 5],
 };
 
 const { quick, json, only, growth } = new Command('npm run bench --')
-  .option('--quick', 'smaller counts, within a quarter of an hour')
-  .option('--json', 'end with one line of JSON that has the ratios')
+  .option('--quick', 'smaller counts, within 20 minutes')
+  .option('--json', 'end with one line of JSON that has the figures with a target')
   .option('--no-growth', 'leave out the fleets of 500 and 5,000')
   .addOption(new Option('--only <parts...>', 'run only these').choices(PARTS).default(PARTS))
   .parse()
@@ -98,6 +104,20 @@ if (only.includes('talkative')) {
   const result = await withEnvironment((environment) => talkative(environment, sizes.talkative));
   print('talkative', result);
   ratios.talkativeRatio = result.changing.cpuMsPerOperationMinute.all / result.constant.cpuMsPerOperationMinute.all;
+}
+
+if (only.includes('fleet')) {
+  console.error(
+    'Discovering a fleet and leaving it idle, and then watching one with and without list. This takes minutes.',
+  );
+  const adopted = await withEnvironment((environment) => adoption(environment, sizes.fleet));
+  print('fleet', adopted);
+  const withList = await withEnvironment((environment) => watchedCalls(environment, sizes.fleet, ['list']));
+  const withoutList = await withEnvironment((environment) => watchedCalls(environment, sizes.fleet, []));
+  print('fleet watched', { open: sizes.fleet.watched, withList, withoutList });
+  ratios.adoptionSeconds = adopted.adoptionSeconds;
+  ratios.idleCores = adopted.idleCores.all;
+  ratios.listCallsPerInterval = withList.callsPerInterval;
 }
 
 for (const [key, ratio] of Object.entries(ratios)) {

@@ -143,7 +143,7 @@ export async function plainLateness(environment: BenchEnvironment, open: number,
 }
 
 /** With no idempotency key, which would cost a workflow more and make the fleet slower to fill. */
-async function create({ url, dogwatch }: BenchEnvironment, order: CreateRequest): Promise<Operation> {
+export async function create({ url, dogwatch }: BenchEnvironment, order: CreateRequest): Promise<Operation> {
   const headers = { 'content-type': 'application/json' };
   const response = await fetch(`${url}/v1/clusters`, { method: 'POST', headers, body: JSON.stringify(order) });
   const answer = (await response.json()) as Operation;
