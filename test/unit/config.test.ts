@@ -26,7 +26,8 @@ const DEFAULTS = {
   cores: { sandbox: { type: 'sandbox' } },
   policy: {
     timeouts: { sandbox: DEFAULT_TIMEOUTS },
-    features: { sandbox: ['concurrent-groups'] },
+    features: { sandbox: ['list', 'concurrent-groups'] },
+    following: { sandbox: { discover: false, abandonedFor: 60 * MINUTE, restartWrites: false } },
     pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE, maxMessageDelay: 5 * MINUTE },
   },
   syncInterval: 5 * MINUTE,
@@ -106,11 +107,31 @@ describe('the config', () => {
         declared: { type: http, url: "http://127.0.0.1", features: [concurrent-groups] }
         tool: { type: command, start: [a], observe: [b], features: [] }
         capi: { type: cluster-api, clusterClass: quick }`);
-    const all = ['concurrent-groups'];
-    expect(policy.features).toEqual({ plain: [], declared: all, tool: [], capi: all });
+    const declared = ['concurrent-groups'];
+    expect(policy.features).toEqual({ plain: [], declared, tool: [], capi: ['list', ...declared] });
+  });
+
+  it('says which cores are followed and how, and which take no order', async () => {
+    const { policy } = await load(`
+      speed: 60
+      cores:
+        plain: { type: http, url: "http://127.0.0.1", readOnly: true }
+        capi: { type: cluster-api, clusterClass: quick }
+        watched: { type: cluster-api, discover: true, readOnly: true }`);
+    expect(policy.readOnly).toEqual(['plain', 'watched']);
+    expect(policy.following).toEqual({
+      capi: { discover: false, abandonedFor: MINUTE, restartWrites: true },
+      watched: { discover: true, abandonedFor: MINUTE, restartWrites: false },
+    });
   });
 
   it.each([
+    [
+      'cores: {a: {type: http, url: "http://127.0.0.1", discover: true}}',
+      'cores.a.discover: needs a core that can list',
+    ],
+    ['cores: {a: {type: sandbox, readOnly: yes}}', 'cores.a.readOnly: must be true or false'],
+    ['cores: {a: {type: sandbox, defaultTenant: "*"}}', 'cores.a.defaultTenant: must be a DNS label'],
     ['sped: 2', 'sped: unknown key'],
     ['timeouts: {scale: {slow: 1m}}', 'timeouts.scale.slow: unknown key'],
     ['timeouts: {scale: {error: 20}}', 'timeouts.scale.error: must be a duration with a unit'],

@@ -100,12 +100,12 @@ describe('an opened core', () => {
   it('has only the optional methods of its type, and the sandbox has no place', async () => {
     const { core, url } = await answering(404, {});
     expect(await core.place!()).toBe(url);
-    expect(core).not.toHaveProperty('desiredSizes');
+    expect(core).not.toHaveProperty('list');
     const options = { dataDir: '', sandboxUrl: url };
     expect(openCore(await loadConfig(undefined), ['demo', { type: 'sandbox' }], options)).not.toHaveProperty('place');
   });
 
-  it.each(['start', 'observe', 'stop', 'kubeconfig', 'desiredSizes', 'place', 'stateFolderId', 'check'])(
+  it.each(['start', 'observe', 'stop', 'kubeconfig', 'list', 'identify', 'place', 'stateFolderId', 'check'])(
     "blanks the errors of %s, and keeps each one's class",
     async (method) => {
       for (const [error, fields] of [
