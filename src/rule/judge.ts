@@ -150,12 +150,16 @@ function awaitedIn(facts: Facts | null, goal: Goal, resync: boolean): string | n
   if (!facts) return 'the core to report the cluster';
   for (const [name, size] of Object.entries(goal.target)) {
     const group = groupIn(facts, name);
-    const wanted = KIND_RULES[goal.kind].followsAutoscaler ? Math.max(size, group.desired ?? 0) : size;
+    const wanted = wantedOf(group, size, goal);
     const arrived = group.total === wanted || (resync && isPast(group.total, name, goal));
     if (!arrived || !isSettled(group)) return awaitedInGroup(name, group, wanted);
     if (group.reconciling) return `the core to act on the size of group "${name}"`;
   }
   return facts.ready || isScalable(facts, goal) ? null : 'the core to report the cluster as ready';
+}
+
+function wantedOf(group: GroupCounts, size: number, { kind }: Goal): number {
+  return KIND_RULES[kind].followsAutoscaler ? Math.max(size, group.desired ?? 0) : size;
 }
 
 function isScalable(facts: Facts, { kind }: Pick<Goal, 'kind'>): boolean {
@@ -179,15 +183,26 @@ function nodes(count: number): string {
   return count === 1 ? '1 node' : `${count} nodes`;
 }
 
-function progressOf(facts: Facts | null, { kind, target }: Goal, awaited: string | null): Progress {
+function progressOf(facts: Facts | null, goal: Goal, awaited: string | null): Progress {
+  const { kind, target } = goal;
+  const lines = [...(awaited ? overwrittenIn(facts, goal) : []), facts && coreMessageOn(facts, goal)];
   const names = Object.keys(removesCluster(kind) ? (facts?.groups ?? {}) : target);
   const groups = names.map((name) => groupIn(facts, name));
   return {
     ready: sum(groups.map((group) => group.ready)),
     total: sum(groups.map((group) => group.total)),
     wanted: sum(Object.values(target)),
-    message: (facts && coreMessageOn(facts, { kind, target })) || (awaited && `Waiting for ${awaited}.`),
+    message: truncate(lines.filter(Boolean).join('\n')) || (awaited && `Waiting for ${awaited}.`),
   };
+}
+
+/** An order whose size has been overwritten at the core waits for nodes that nothing is going to bring. */
+function overwrittenIn(facts: Facts | null, goal: Goal): string[] {
+  return Object.entries(goal.readOnly ? {} : goal.target).flatMap(([name, size]) => {
+    const group = groupIn(facts, name);
+    if (group.desired === undefined || group.desired === wantedOf(group, size, goal)) return [];
+    return `The core aims group "${name}" at ${nodes(group.desired)}, not ${size}. Someone else may have set that size.`;
+  });
 }
 
 /** What the core says about this operation, and about no other group. Empty if it says nothing. */

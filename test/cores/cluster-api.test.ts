@@ -3,6 +3,7 @@ import { afterAll, beforeAll, beforeEach, describe } from 'vitest';
 import { createEnvironment, startManagementCluster } from '../support/capi-environment.js';
 import { describeContract } from '../support/contract.js';
 import type { KubeServer } from '../support/kube-server.js';
+import { adoptedTests } from './cluster-api/adopted.js';
 import { callTests } from './cluster-api/calls.js';
 import { checkTests } from './cluster-api/check.js';
 import { createContext } from './cluster-api/context.js';
@@ -10,7 +11,9 @@ import { credentialTests } from './cluster-api/credentials.js';
 import { execPluginTests } from './cluster-api/exec-plugins.js';
 import { factTests } from './cluster-api/facts.js';
 import { groupTests } from './cluster-api/groups.js';
+import { identityTests } from './cluster-api/identity.js';
 import { kubeconfigTests } from './cluster-api/kubeconfigs.js';
+import { listTests } from './cluster-api/list.js';
 import { restartTests } from './cluster-api/restart.js';
 import { tokenTests } from './cluster-api/tokens.js';
 import { writeTests } from './cluster-api/writes.js';
@@ -27,7 +30,7 @@ describeContract(
     const environment = await createEnvironment(server);
     return { core: environment.open(), close: environment.capi.run() };
   },
-  { features: ['concurrent-groups'] },
+  { features: ['list', 'concurrent-groups'] },
 );
 
 describe('cluster-api', () => {
@@ -38,6 +41,9 @@ describe('cluster-api', () => {
   describe('a restart', restartTests);
   describe('groups side by side', groupTests);
   describe('facts', factTests);
+  describe('ids', identityTests);
+  describe('the list', listTests);
+  describe('adopted clusters', adoptedTests);
   describe('calls', callTests);
   describe('credentials', credentialTests);
   describe('a kubeconfig', kubeconfigTests);

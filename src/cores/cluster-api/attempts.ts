@@ -2,7 +2,7 @@
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
 import { retryOnConflict } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
-import { EVERY_TOKEN, fence, isFenced, isSpent, spentTokensAnnotation } from './fencing.js';
+import { EVERY_TOKEN, fence, isFenced, isSpent, spentTokensAnnotation, writeCluster } from './fencing.js';
 import { findCluster, pathOf } from './identity.js';
 import { newCluster } from './manifest.js';
 import { type Cluster, CLUSTER_ID, type Kube, objectName } from './objects.js';
@@ -32,7 +32,7 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
     if (unfinishedTokens(cluster).includes(token)) await fenceResize(kube, cluster, token);
     else if (isSpent(cluster, token)) return;
     const annotations = { ...spentTokensAnnotation(cluster, token), ...endAttempt(cluster, token) };
-    await kube.patch('clusters', cluster, { annotations });
+    await writeCluster(kube, cluster, (latest) => kube.patch('clusters', latest, { annotations }));
   }, kube.signal);
 }
 
@@ -63,6 +63,8 @@ async function create(kube: Kube, job: Job, config: ClusterApiConfig): Promise<v
 async function remove(kube: Kube, cluster: Cluster | null, job: Job): Promise<void> {
   const isNamed = pathOf(job.cluster.id) !== null;
   if (!isNamed) await fence(kube, job.cluster, EVERY_TOKEN);
-  if (cluster && !cluster.metadata.deletionTimestamp) await kube.delete('clusters', cluster).catch(refuseIfRejected);
+  if (cluster && !cluster.metadata.deletionTimestamp) {
+    await writeCluster(kube, cluster, (latest) => kube.delete('clusters', latest)).catch(refuseIfRejected);
+  }
   if (isNamed) await fence(kube, job.cluster, job.token);
 }

@@ -2,13 +2,14 @@
 // both checks a token and acts on it. While there is no Cluster, they are kept on one Lease in the namespace.
 import type { ClusterRef, Job } from '../core.js';
 import { KubeError, type Resource, retryOnConflict } from '../kubernetes/client.js';
-import { API_VERSIONS, type Kube } from './objects.js';
+import { API_VERSIONS, type Cluster, type Kube } from './objects.js';
 
 const SPENT_TOKENS = 'dogwatch.dev/spent-tokens';
 /** Followed by a group's name. Other groups' tokens may push that group's latest token out of SPENT_TOKENS. */
 const LATEST_TOKEN_PREFIX = 'latest-token.dogwatch.dev/';
 const MAX_TOKENS_ON_CLUSTER = 100;
 const MAX_TOKENS_ON_LEASE = 1000;
+const MAX_STATUS_CONFLICTS = 5;
 
 /** The latest attempt of the provision, which a problem of the whole Cluster fails. */
 export const PROVISION_TOKEN = 'dogwatch.dev/provision-token';
@@ -44,6 +45,32 @@ export function spentTokensAnnotation(
 ): Record<string, string> {
   const others = entriesOf(holder).filter((other) => other !== token);
   return { [SPENT_TOKENS]: [...others, token].slice(-limit).join(' ') };
+}
+
+/**
+ * Makes a conditional write to a Cluster. Cluster API rewrites a busy Cluster's status all the time, so a conflict is
+ * passed on only if the spec or the tokens have changed. Otherwise the write is repeated on the latest revision.
+ */
+export async function writeCluster<T>(
+  kube: Kube,
+  cluster: Cluster,
+  write: (latest: Cluster) => Promise<T>,
+): Promise<T> {
+  let latest: Cluster | null = cluster;
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await write(latest);
+    } catch (error) {
+      if (!(error instanceof KubeError) || error.code !== 409 || conflicts === MAX_STATUS_CONFLICTS) throw error;
+      latest = await kube.get('clusters', cluster.metadata.name);
+      if (!latest || intentOf(latest) !== intentOf(cluster)) throw error;
+    }
+  }
+}
+
+function intentOf({ metadata: { uid, generation, labels, annotations } }: Cluster): string {
+  const own = Object.entries({ ...labels, ...annotations }).filter(([key]) => key.includes('dogwatch.dev/'));
+  return JSON.stringify([uid, generation, own]);
 }
 
 export async function isFenced(kube: Kube, { id }: ClusterRef, tokens: string[]): Promise<boolean> {

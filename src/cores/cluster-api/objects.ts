@@ -140,8 +140,8 @@ export function isTrue(object: Reconciled, type: string): boolean {
   return conditionOf(object, type)?.status === 'True';
 }
 
-export function isPaused({ metadata, spec }: Resource & { spec?: { paused?: boolean; version?: string } }): boolean {
-  return spec?.paused === true || metadata.annotations?.['cluster.x-k8s.io/paused'] !== undefined;
+export function isPaused({ metadata, spec = {} }: Reconciled): boolean {
+  return ('paused' in spec && spec.paused === true) || metadata.annotations?.['cluster.x-k8s.io/paused'] !== undefined;
 }
 
 /** Both flags stay true once they are set, whatever happens to the cluster later. */

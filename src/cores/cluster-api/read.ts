@@ -1,10 +1,13 @@
 // Reads the objects that belong to Clusters. Owners are read before what they own, so that the Machines are never older
 // than a status which says that a change has been acted on.
-import { isForbidden, type Resource } from '../kubernetes/client.js';
+import { isForbidden, type Resource, type Selectors } from '../kubernetes/client.js';
+import { LABEL_VALUE } from '../kubernetes/syntax.js';
 import { type Cluster, CLUSTER_NAME, type ClusterObjects, type Kinds, type Kube, type Machine } from './objects.js';
 
-/** For more Clusters than this, the whole namespace is listed, which keeps the URL short. */
+/** Keeps a URL short. */
 const MAX_NAMES_IN_SELECTOR = 50;
+/** The API server goes through all the objects for each selector, so one list of everything soon costs less. */
+const MAX_SELECTORS = 6;
 const MACHINE_CONDITIONS = ['Ready', 'Available', 'UpToDate', 'Deleting'];
 
 /** A Cluster with its MachineDeployments and MachinePools. */
@@ -13,6 +16,12 @@ export type Outline = Omit<ClusterObjects, 'machinesets' | 'machines'>;
 export async function readObjects(kube: Kube, cluster: Cluster): Promise<ClusterObjects> {
   const [objects] = await withMachines(kube, await withGroups(kube, [cluster]));
   return objects as ClusterObjects;
+}
+
+/** For a write that needs no Machines. The sooner it follows its read, the less often it conflicts. */
+export async function readWithoutMachines(kube: Kube, cluster: Cluster): Promise<ClusterObjects> {
+  const [outline] = await withGroups(kube, [cluster]);
+  return { ...(outline as Outline), machinesets: [], machines: [] };
 }
 
 export async function withGroups(kube: Kube, clusters: Cluster[]): Promise<Outline[]> {
@@ -48,13 +57,19 @@ async function listOwned<K extends keyof Kinds>(
   const keyOf = ({ metadata }: Cluster): string => `${metadata.namespace}/${metadata.name}`;
   const ownerOf = ({ metadata }: Resource): string => `${metadata.namespace}/${metadata.labels?.[CLUSTER_NAME]}`;
   const owned = new Map(clusters.map((cluster): [string, Kinds[K][]] => [keyOf(cluster), []]));
-  // A longer name cannot be a label's value, and would make the selector invalid.
-  const names = clusters.map(({ metadata }) => metadata.name).filter((name) => name.length <= 63);
-  const labelSelector = names.length > MAX_NAMES_IN_SELECTOR ? undefined : `${CLUSTER_NAME} in (${names.join()})`;
   const keep = (item: Kinds[K]): Kinds[K] | undefined => (owned.has(ownerOf(item)) ? trim(item) : undefined);
-  const items = names.length > 0 ? await kube.list(kind, { labelSelector }, keep) : [];
-  for (const item of items) owned.get(ownerOf(item))?.push(item);
+  for (const selectors of selectorsFor(clusters)) {
+    for (const item of await kube.list(kind, selectors, keep)) owned.get(ownerOf(item))?.push(item);
+  }
   return (cluster) => owned.get(keyOf(cluster)) ?? [];
+}
+
+function selectorsFor(clusters: Cluster[]): Selectors[] {
+  const names = [...new Set(clusters.map(({ metadata }) => metadata.name))].filter((name) => LABEL_VALUE.test(name));
+  if (names.length > MAX_SELECTORS * MAX_NAMES_IN_SELECTOR) return [{}];
+  return Array.from({ length: Math.ceil(names.length / MAX_NAMES_IN_SELECTOR) }, () => ({
+    labelSelector: `${CLUSTER_NAME} in (${names.splice(0, MAX_NAMES_IN_SELECTOR).join()})`,
+  }));
 }
 
 function withoutSpec({ metadata, status }: Kinds['machinesets']): Kinds['machinesets'] {

@@ -5,7 +5,7 @@ import type { Cluster } from './objects.js';
 
 /** Holds a "TOKEN CUTOFF" pair for each unfinished attempt. */
 const UNFINISHED = 'dogwatch.dev/restarting';
-/** The cutoff of an attempt that replaces no Machine. It sorts before every time. */
+/** The cutoff of an attempt that replaces no Machine. */
 export const NO_CUTOFF = '0';
 
 type Annotations = Record<string, string | null>;

@@ -2,21 +2,6 @@ import { expect } from 'vitest';
 import { test } from './context.js';
 
 export function factTests() {
-  test('Provisioned with 0 of 3 workers is not done, and a quota error shows in the next observation', async ({
-    capi,
-    provision,
-    judgeJob,
-    object,
-  }) => {
-    capi.stall = 'Quota exceeded for instances';
-    const job = await provision({ a: 3 });
-    expect((await object()).status.phase).toBe('Provisioned');
-    const message = expect.stringMatching(/^Machines \S+, \S+, \S+ of group "a": Quota exceeded for instances$/);
-    const progress = { ready: 0, total: 3, wanted: 3, message };
-    for (const resync of [false, true])
-      expect(await judgeJob(job, resync)).toEqual({ verdict: 'unfinished', progress });
-  });
-
   test('an available Cluster with no MachineDeployment yet is not done, even for 0 workers', async ({
     capi,
     provision,

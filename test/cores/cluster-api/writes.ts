@@ -69,6 +69,23 @@ export function writeTests() {
     ]);
   });
 
+  test('a scale lands on a Cluster whose status changes during each round of reads', async ({
+    tap,
+    capi,
+    path,
+    start,
+    provision,
+    sizes,
+  }) => {
+    await provision({ a: 1 });
+    let changes = 0;
+    tap.before = ({ url }) =>
+      url!.includes('/machinedeployments?') &&
+      capi.call('PATCH', `${path}/status`, { status: { workers: { replicas: ++changes } } });
+    await start('scale', { a: 2 });
+    expect([await sizes(), changes]).toEqual([{ a: 2 }, 1]);
+  });
+
   test('a foreign Cluster with the same name refuses a start, is observed as absent, and survives a delete', async ({
     capi,
     core,
