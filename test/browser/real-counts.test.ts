@@ -182,7 +182,7 @@ test('the delete dialog counts the machines of a stuck provision, and a delete l
   await button('Delete').click();
   await page.getByRole('heading', { name: 'half deleting' }).waitFor();
   await dialog.waitFor({ state: 'detached' });
-  expect(await page.getByRole('button').allInnerTexts()).toEqual(['Refresh', 'Cancel…']);
+  expect(await page.getByRole('button').allInnerTexts()).toEqual(['Refresh', 'Forget…', 'Cancel…']);
 });
 
 test('a provision of 50 that stays at 49 ready can be kept at 49', async () => {
@@ -236,8 +236,10 @@ test('Refresh finds a cluster broken or deleted at the core, and the fleet page 
   await health.getByText('The core has no such cluster.').waitFor();
 
   await page.getByRole('link', { name: '← Clusters' }).click();
-  await page.getByRole('row', { name: /idle-broken running degraded 6 of 8 nodes ready read at/ }).waitFor();
-  await page.getByRole('row', { name: /idle-gone running missing no nodes/ }).waitFor();
+  await page
+    .getByRole('row', { name: /idle-broken tenant default running degraded 6 of 8 nodes ready read at/ })
+    .waitFor();
+  await page.getByRole('row', { name: /idle-gone tenant default running missing no nodes/ }).waitFor();
 });
 
 test('the create dialog takes several groups', async () => {

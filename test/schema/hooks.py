@@ -38,6 +38,11 @@ def before_call(context, case, kwargs):
         if len(case.body.get("core", "")) > 1:
             case.body = {**case.body, "core": "sandbox"}
 
+    # With a made-up tenant, most requests of a tenant's token would get no further than the 403.
+    if case.meta and case.meta.generation.mode.is_positive and case.headers:
+        if case.headers.get("Authorization") != "Bearer token-of-staff":
+            case.headers.pop("Dogwatch-Tenant", None)
+
     # A long poll would waste the run's time, so set `wait` to 0. Invalid values stay, because the API must refuse them.
     limit = next((p.definition["schema"]["maximum"] for p in case.operation.query if p.name == "wait"), None)
     if limit and "after" in (case.query or {}):

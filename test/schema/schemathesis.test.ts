@@ -14,10 +14,14 @@ test('Schemathesis finds no server error, and no answer that differs from the Op
   const program = await which('schemathesis', { nothrow: true });
   if (!program) expect.fail('This test needs "schemathesis" on PATH: pip install -r test/schema/requirements.txt');
 
-  const tokens = TENANTS.map((tenant) => ({ name: 'judge', tenant, role: 'operator', tokenEnv: `TOKEN_${tenant}` }));
+  const owners = { ...Object.fromEntries(TENANTS.map((tenant) => [tenant, tenant])), staff: '*' };
+  const tokens = Object.entries(owners).map(([name, tenant]) => ({ name, tenant, tokenEnv: `TOKEN_${name}` }));
   const stack = await createStack({
-    config: { speed: 60, tokens: tokens.map((token) => ({ ...token, requestsPerMinute: 1_000_000 })) },
-    env: Object.fromEntries(TENANTS.map((tenant) => [`TOKEN_${tenant}`, `token-of-${tenant}`])),
+    config: {
+      speed: 60,
+      tokens: tokens.map((token) => ({ ...token, role: 'operator', requestsPerMinute: 1_000_000 })),
+    },
+    env: Object.fromEntries(tokens.map(({ name, tokenEnv }) => [tokenEnv, `token-of-${name}`])),
   });
   onTestFinished(stack.close);
   await stack.start();
@@ -30,17 +34,27 @@ test('Schemathesis finds no server error, and no answer that differs from the Op
   // It writes caches into the folder that it runs in.
   const cwd = join(stack.dir, 'schemathesis');
   await cp(import.meta.dirname, cwd, { recursive: true });
-  const auth = TENANTS.map((name) => ({ name, fixedHeaders: [{ name: 'Authorization', value: bearer(name) }] }));
-  await writeFile(join(cwd, 'auth.json'), JSON.stringify({ auth }));
-
   const flags = process.env.DOGWATCH_SCHEMA_FLAGS?.split(' ').filter(Boolean) ?? [];
   // use_after_free takes a delete's 202 for its end. test/e2e/routes.test.ts checks both sides of the real end.
   const checks = ['--checks', 'all', '--exclude-checks', 'use_after_free'];
-  const run = execa(program, ['run', `${api.url}/openapi.json`, ...checks, ...flags], {
-    cwd,
-    stdio: ['ignore', 'inherit', 'inherit'],
-    reject: false,
-  });
-  onTestFinished(() => void run.kill());
-  expect((await run).exitCode, "Schemathesis's exit code; its report is above").toBe(0);
+
+  async function judge(headersOf: (tenant: string) => object, ...filter: string[]) {
+    const auth = TENANTS.map((tenant) => ({
+      name: tenant,
+      fixedHeaders: Object.entries(headersOf(tenant)).map(([name, value]) => ({ name, value })),
+    }));
+    await writeFile(join(cwd, 'auth.json'), JSON.stringify({ auth }));
+    const run = execa(program!, ['run', `${api.url}/openapi.json`, ...checks, ...filter, ...flags], {
+      cwd,
+      stdio: ['ignore', 'inherit', 'inherit'],
+      reject: false,
+    });
+    onTestFinished(() => void run.kill());
+    expect((await run).exitCode, "Schemathesis's exit code; its report is above").toBe(0);
+  }
+
+  await judge((tenant) => ({ Authorization: bearer(tenant) }));
+  // A tenant's token gets 403 from these routes, whatever it sends.
+  const staff = (tenant: string) => ({ Authorization: bearer('staff'), 'Dogwatch-Tenant': tenant });
+  await judge(staff, '--include-path-regex', '/(adopt|forget)$');
 });
