@@ -31,7 +31,13 @@ test("the OpenAPI document has every route and schema of the release's", async (
   stack.build(released.main)('api', '--port', String(port)).start();
   const old = new Api(`http://127.0.0.1:${port}`);
   await stack.await(() => old.read('/healthz'));
-  expect(await api.read('/openapi.json')).toEqual(containing(await old.read('/openapi.json')));
+  const [today, before] = [await api.read('/openapi.json'), await old.read('/openapi.json')];
+  // A scale's group was a DNS label, and may now be any name that an adopted cluster's group has.
+  const [wide, narrow] = [today, before].map(({ components }) => components.schemas.ScaleRequest.properties.group);
+  expect('abcdefghijklmnopqrstuvwxyz-0123456789').toMatch(new RegExp(wide.pattern));
+  expect(wide.maxLength).toBeGreaterThanOrEqual(narrow.maxLength);
+  Object.assign(narrow, { pattern: wide.pattern, maxLength: wide.maxLength });
+  expect(today).toEqual(containing(before));
 });
 
 test('the package still has every export, and the client every method', async () => {
