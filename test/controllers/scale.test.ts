@@ -89,6 +89,8 @@ test.concurrent('a scale succeeds while one of three control-plane nodes is not 
   const bank = await adopt('bank', { groups: { web: 0 }, controlPlaneReplicas: 3 });
   await ns.untilAvailable('bank', 3);
   const [broken] = await bank.machines('control-plane');
+  // The class's health check would replace the Machine.
+  await ns.kubectl('annotate', 'machine', broken.metadata.name, 'cluster.x-k8s.io/skip-remediation=true');
   await bank.breakNode(broken.status.nodeRef.name);
   const degraded = {
     ready: false,
