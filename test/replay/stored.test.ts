@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { LEASE, spentTokensAnnotation } from '../../src/cores/cluster-api/fencing.js';
 import { CLUSTER_ID, NAME, objectName, TENANT } from '../../src/cores/cluster-api/objects.js';
-import { RESTARTING } from '../../src/cores/cluster-api/restart.js';
+import { UNFINISHED } from '../../src/cores/cluster-api/unfinished.js';
 import { KINDS } from '../../src/rule/kinds.js';
 import { tokenOf } from '../../src/rule/operation.js';
 import * as messages from '../../src/workflows/definitions/messages.js';
@@ -97,7 +97,7 @@ test('task queues, search attributes, workflow ids and tokens keep their form', 
 });
 
 test('the Cluster API core keeps the names that it leaves on objects', () => {
-  expect([CLUSTER_ID, TENANT, NAME, RESTARTING, LEASE]).toEqual([
+  expect([CLUSTER_ID, TENANT, NAME, UNFINISHED, LEASE]).toEqual([
     'dogwatch.dev/cluster-id',
     'dogwatch.dev/tenant',
     'dogwatch.dev/name',

@@ -4,7 +4,7 @@ import { latestTokens } from './fencing.js';
 import type { Cluster } from './objects.js';
 
 /** Holds a "TOKEN CUTOFF" pair for each unfinished attempt. */
-const UNFINISHED = 'dogwatch.dev/restarting';
+export const UNFINISHED = 'dogwatch.dev/restarting';
 /** The cutoff of an attempt that replaces no Machine. */
 export const NO_CUTOFF = '0';
 
