@@ -201,7 +201,7 @@ function overwrittenIn(facts: Facts | null, goal: Goal): string[] {
   return Object.entries(goal.readOnly ? {} : goal.target).flatMap(([name, size]) => {
     const group = groupIn(facts, name);
     if (group.desired === undefined || group.desired === wantedOf(group, size, goal)) return [];
-    return `The core aims group "${name}" at ${nodes(group.desired)}, not ${size}. Someone else may have set that size.`;
+    return `The core aims group "${name}" at ${nodes(group.desired)}, not ${size}. It has yet to take this order, or someone has overwritten it.`;
   });
 }
 

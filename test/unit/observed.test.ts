@@ -126,7 +126,10 @@ test.each([
   [null, 'Waiting for the core to report the cluster.'],
   [facts(2, 3), 'Waiting for 1 node of group "default" to become ready.'],
   [facts(3, 5), 'Waiting for 2 nodes to leave group "default".'],
-  [facts(3, 3, 7), 'The core aims group "default" at 7 nodes, not 3. Someone else may have set that size.'],
+  [
+    facts(3, 3, 7),
+    'The core aims group "default" at 7 nodes, not 3. It has yet to take this order, or someone has overwritten it.',
+  ],
   [facts(3, 3, 3, { ready: false }), 'Waiting for the core to report the cluster as ready.'],
   [facts(2, 3, 3, { message: 'Booting.' }), 'Booting.'],
 ])('a wait for %j says %j', (answer, message) => {
