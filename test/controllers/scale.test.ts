@@ -45,7 +45,7 @@ describe.concurrent('a group in a topology', () => {
     expect(await shop.observe()).toMatchObject({ provisioned: true, scalable: true });
 
     await shop.patchTopology({ op: 'replace', path: '/workers/machineDeployments/0/replicas', value: 4 });
-    await shop.untilMessage(job, /^The core aims group "web" at 4 nodes, not 3\. Someone else/);
+    await shop.untilMessage(job, /^The core aims group "web" at 4 nodes, not 3\. .* someone has overwritten it/);
   });
 
   test.for(['Cluster', 'MachineDeployment'])('refuses a restart while its %s is paused', IN_ORDER, async (kind) => {
