@@ -5,7 +5,7 @@ import { RESTING, useScriptedStack } from '../support/scripted-stack.js';
 
 const { api, core } = await useScriptedStack({
   // An abandoned clock is kept for an hour of the rule, which this speed makes longer than the test.
-  config: { speed: 6, pollInterval: '1s', timeouts: { scale: { slowing: '18s', pending: '18s', error: '18s' } } },
+  config: { speed: 6, pollInterval: '1s', timeouts: { scale: { slowing: '18s', pending: '18s', error: '54s' } } },
   cores: (url) => ({
     listing: { type: 'http', url, features: ['list'], timeouts: { provision: RESTING.main } },
   }),
