@@ -5,11 +5,7 @@
 #   kubectl create rolebinding dogwatch-read-only-shared --namespace OTHER \
 #     --role dogwatch-read-only --serviceaccount NAMESPACE:dogwatch
 #
-# For `namespaces: "*"`, apply this file once, and grant the same rights everywhere with a ClusterRole:
-#   kubectl create clusterrole dogwatch-read-only --verb get,list --resource \
-#     clusters.cluster.x-k8s.io,machinedeployments.cluster.x-k8s.io,machinesets.cluster.x-k8s.io,machinepools.cluster.x-k8s.io,machines.cluster.x-k8s.io
-#   kubectl create clusterrolebinding dogwatch-read-only \
-#     --clusterrole dogwatch-read-only --serviceaccount NAMESPACE:dogwatch
+# For `namespaces: "*"`, use cluster-api-rbac-read-all.yaml.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

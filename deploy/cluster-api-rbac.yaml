@@ -4,7 +4,7 @@
 # For each further namespace in `namespaces`, apply this file there too, and add the first service account:
 #   kubectl create rolebinding dogwatch-shared --namespace OTHER --role dogwatch --serviceaccount NAMESPACE:dogwatch
 #
-# For `namespaces: "*"`, also grant the ClusterRole that cluster-api-rbac-read-only.yaml describes. Dogwatch then
+# For `namespaces: "*"`, also grant the ClusterRole that cluster-api-rbac-read-all.yaml describes. Dogwatch then
 # watches every namespace, and can change clusters only in the namespaces in which it has this Role.
 apiVersion: v1
 kind: ServiceAccount

@@ -1,4 +1,5 @@
 // The routes that make and drop the record of a cluster, and change nothing at its core.
+import { AmbiguousId, CoreDenied } from '../cores/core.js';
 import { inspect } from '../cores/inspect.js';
 import { chooseCore } from './choose-core.js';
 import { ApiError } from './problem.js';
@@ -26,7 +27,9 @@ export const ADOPTION_ROUTES: readonly Route[] = [
     async handle({ params: { name }, body: { externalId: id, core: wanted } }, { service, cores, caller }) {
       const [core, driver] = chooseCore([...cores], wanted);
       const found = await inspect([core, driver], { id, tenant: caller.tenant, name }).catch((error: Error) => {
-        throw new ApiError('unavailable', `The core "${core}" could not be read: ${error.message}`);
+        if (error instanceof AmbiguousId) throw new ApiError('invalid', `externalId: ${error.message}`);
+        const code = error instanceof CoreDenied ? 'not-found' : 'unavailable';
+        throw new ApiError(code, `The core "${core}" could not be read: ${error.message}`);
       });
       if (!found) throw new ApiError('not-found', `The core "${core}" has no cluster with the id "${id}".`);
       return service.adopt(caller, name, found);

@@ -1,4 +1,5 @@
 import { withTimeout } from '../concurrency/timeout.js';
+import { CoreDenied } from '../cores/core.js';
 import { ApiError } from './problem.js';
 import type { Context } from './route.js';
 
@@ -12,7 +13,8 @@ export async function kubeconfigOf(name: string, { service, cores, caller }: Con
   const ref = { id: cluster.externalId ?? cluster.id, tenant: caller.tenant, name };
   const fetch = async (signal: AbortSignal): Promise<string | null | undefined> => core.kubeconfig?.(ref, { signal });
   const kubeconfig = await withTimeout({ timeoutMs: KUBECONFIG_TIMEOUT_MS }, fetch).catch((error: Error) => {
-    throw new ApiError('unavailable', `The core "${cluster.core}" failed to return a kubeconfig: ${error.message}`);
+    const code = error instanceof CoreDenied ? 'not-found' : 'unavailable';
+    throw new ApiError(code, `The core "${cluster.core}" failed to return a kubeconfig: ${error.message}`);
   });
   if (!kubeconfig) throw new ApiError('not-found', `The core "${cluster.core}" has no kubeconfig for this cluster.`);
   return kubeconfig;

@@ -196,6 +196,7 @@ function provisionOrder(
 ): Omit<ProvisionOrder, 'clusterId'> {
   const { name, version, parameters, workers = 0 } = request;
   const [core, driver] = chooseCore([...cores], request.core);
+  if (driver.cannotCreate) throw new ApiError('invalid', `core: "${core}" cannot be used. ${driver.cannotCreate}`);
   const groups = request.groups ?? [{ name: 'default', workers, min: 0, max: LIMITS.workers }];
   if (groups.some((group) => group.autoscaled) && !driver.list) {
     throw new ApiError(

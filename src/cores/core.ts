@@ -62,6 +62,9 @@ export interface ObserveCall extends Call {
 
 /** The message of an error from any method is shown to users and stored in Temporal, so it must hold no secret. */
 export interface Core {
+  /** Set if the config lets this core create no cluster, and says why. The API then refuses a create at once. */
+  readonly cannotCreate?: string;
+
   /**
    * Where the config points, such as a URL, or a server and a namespace. A cluster's absence proves nothing if the
    * cluster was last seen in another place. Only a hash of it is stored.
@@ -130,6 +133,12 @@ export class StartRefused extends Error {
     super(message);
   }
 }
+
+/** The text means several clusters at the core, so the caller must be more exact. */
+export class AmbiguousId extends Error {}
+
+/** The core's login or config does not allow this read. A repeat helps only after an operator has changed that. */
+export class CoreDenied extends Error {}
 
 /** The core asked not to be called again for this many milliseconds. */
 export class CoreBusy extends Error {

@@ -42,7 +42,7 @@ describe.concurrent('check', () => {
 
   test('with readOnly leaves no write in the audit log', async (context) => {
     const { ns, check } = await setUp(context, { readOnly: true });
-    expect(await check()).toMatch(/all required read permissions$/);
+    expect(await check()).toMatch(/all required read permissions\. Dogwatch finds 0 Clusters/);
     expect(await ns.audit()).not.toEqual([]);
     expect(await ns.writes()).toEqual([]);
   });

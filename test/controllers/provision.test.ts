@@ -46,7 +46,7 @@ describe.concurrent('a cluster whose machines do not boot', () => {
     'names its first control-plane Machine, and a restart replaces that and no waiting worker',
     IN_ORDER,
     async () => {
-      const { progress } = await shop.untilMessage(provision, /of the control plane: .*InfrastructureReady: .*VM/);
+      const { progress } = await shop.untilMessage(provision, /InfrastructureReady: .*VM.* of the control plane\)/);
       const [first] = await shop.names('control-plane');
       const workers = await untilReconciled(async () => {
         const names = await shop.names();
@@ -60,7 +60,7 @@ describe.concurrent('a cluster whose machines do not boot', () => {
       await ns.releaseMachines(shop.object, 'control-plane', { onlyNew: true });
       provision = await shop.start('provision', { web: 1 }, 2);
       expect(await shop.names('control-plane')).not.toContain(first);
-      await shop.untilMessage(provision, /^Machine \S+ of group "web": .*InfrastructureReady/);
+      await shop.untilMessage(provision, /^.*InfrastructureReady.* \(Machine \S+ of group "web"\)/);
       expect(await shop.names()).toEqual(workers);
     },
   );
@@ -85,7 +85,10 @@ describe.concurrent('a cluster whose machines do not boot', () => {
     await ns.kubectl('annotate', 'machine', worker, `${hook}=team`);
     const deletion = await shop.start('delete');
     try {
-      await shop.untilMessage(deletion, RegExp(`^Machine ${worker}: .*pre-terminate hooks.*${hook}\\)$`));
+      await shop.untilMessage(
+        deletion,
+        RegExp(`^Deleting: .*pre-terminate hooks.*${hook}\\) \\(Machine ${worker}\\)$`),
+      );
       const { deletionTimestamp } = (await ns.call('GET', shop.path)).metadata;
       expect(await shop.observe()).toMatchObject({ deleting: true, deletedAt: deletionTimestamp });
     } finally {

@@ -37,7 +37,7 @@ describe.concurrent('a group in a topology', () => {
   test('is provisioned while a scale-up stalls, and says when someone overwrites its size', IN_ORDER, async () => {
     const before = await shop.names();
     const job = await shop.start('scale', { web: 3 });
-    const { progress } = await shop.untilMessage(job, /^Machine \S+ of group "web": .*InfrastructureReady/);
+    const { progress } = await shop.untilMessage(job, /^.*InfrastructureReady.* \(Machine \S+ of group "web"\)/);
     expect((await shop.names()).filter((name) => progress.message!.includes(name) === before.includes(name))).toEqual(
       [],
     );
@@ -95,7 +95,7 @@ test.concurrent('a scale succeeds while one of three control-plane nodes is not 
   const degraded = {
     ready: false,
     provisioned: true,
-    message: expect.stringMatching(`^Machine ${broken.metadata.name} .*the disk is gone`),
+    message: expect.stringMatching(`^.*the disk is gone.*Machine ${broken.metadata.name} `),
   };
   await untilReconciled(async () => expect(await bank.observe()).toMatchObject(degraded));
   expect((await bank.untilDone(await bank.start('scale', { web: 1 }))).progress.message).toBeNull();

@@ -64,7 +64,7 @@ test('a size set with kubectl opens an autoscale operation, which goes slowing w
   const first = await resize(4);
   await http.until(first, {
     status: 'slowing',
-    progress: { ready: 1, total: 4, message: expect.stringMatching(/"pool": no capacity$/) },
+    progress: { ready: 1, total: 4, message: expect.stringMatching(/^no capacity \(Machines .*"pool"\)$/) },
   });
 
   const second = await resize(3);
@@ -95,7 +95,11 @@ test('a quota error shows while the clock runs to error, and a retry replaces th
 
   capi.stall = 'Quota exceeded for instances';
   const scale = accepted(await http.scale('blog', { workers: 3 }));
-  const progress = { ready: 1, total: 3, message: expect.stringMatching(/"default": Quota exceeded for instances$/) };
+  const progress = {
+    ready: 1,
+    total: 3,
+    message: expect.stringMatching(/^Quota exceeded for instances \(.*"default"\)$/),
+  };
   await http.until(scale, { status: 'error', progress });
   const before = await machines();
 

@@ -1,5 +1,6 @@
 // The Cluster API core's config, and its judgment of histories that would take days to stage on a server.
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { causeOf } from '../../src/cores/cluster-api/causes.js';
 import { clusterApiSchema, namespacesOf } from '../../src/cores/cluster-api/config.js';
 import { factsOf } from '../../src/cores/cluster-api/facts.js';
 import { ReconcileFailures } from '../../src/cores/cluster-api/reconcile-failures.js';
@@ -124,10 +125,23 @@ test('a message names the first few Machines for each reason, and what blocks a 
     { metadata: metadataOf('set', 0, objects.machines[0].metadata.labels), status: { conditions: [scalingUp] } },
   ];
   expect(read(objects).groups.g0.message!.split('\n')).toEqual([
-    'MachineDeployment "g0" of group "g0": Scaling up is blocked because: the control plane is upgrading',
-    'Machines m1, m2, m3 and 1 more of group "g0": InfrastructureReady: no quota; NodeHealthy: no node',
-    'Machine m5 of group "g0": NodeHealthy: Node.Ready: no CNI',
+    'Scaling up is blocked because: the control plane is upgrading (MachineDeployment "g0" of group "g0")',
+    'InfrastructureReady: no quota; NodeHealthy: no node (Machines m1, m2, m3 and 1 more of group "g0")',
+    'NodeHealthy: Node.Ready: no CNI (Machine m5 of group "g0")',
   ]);
+});
+
+const WAITS = 'Waiting for Cluster control plane to be initialized';
+test.each([
+  [
+    `* InfrastructureReady:\n  * VMProvisioned: WaitingForStartupTimeout\n  * NodeProvisioned: WaitingForVMProvisioned\n* NodeHealthy: ${WAITS}\n* Control plane components:\n  * APIServerPodHealthy: ${WAITS}\n* EtcdMemberHealthy: ${WAITS}`,
+    'InfrastructureReady: VMProvisioned: WaitingForStartupTimeout',
+  ],
+  [`* NodeHealthy: ${WAITS}\n* EtcdMemberHealthy: ${WAITS}`, `NodeHealthy: ${WAITS}`],
+  ['* A: broken\n* B:\n  * C: Waiting for quota', 'A: broken; B: C: Waiting for quota'],
+  ['* A:\nfree text', 'A: free text'],
+])('a cause leaves out the conditions that only wait for it: %#', (message, cause) => {
+  expect(causeOf(message)).toBe(cause);
 });
 
 test('a cluster whose control plane cannot be reached is not scalable, and says why', () => {

@@ -1,16 +1,17 @@
 // Starts and stops attempts. Every write to the management cluster begins here, with a client for the Cluster's namespace.
 import { type ClusterRef, type Job, StartRefused } from '../core.js';
-import { retryOnConflict } from '../kubernetes/client.js';
+import { isForbidden, retryOnConflict } from '../kubernetes/client.js';
 import type { ClusterApiConfig } from './config.js';
 import { EVERY_TOKEN, fence, isFenced, isSpent, spentTokensAnnotation, writeCluster } from './fencing.js';
 import { findCluster, pathOf } from './identity.js';
-import { newCluster } from './manifest.js';
+import { newCluster, NO_CLASS } from './manifest.js';
 import { type Cluster, CLUSTER_ID, type Kube, objectName } from './objects.js';
 import { refuseIfRejected, requireClass } from './refusals.js';
 import { fenceResize, finishResize, resize } from './resize.js';
 import { endAttempt, unfinishedTokens } from './unfinished.js';
 
-export function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
+export async function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
+  if (!config.clusterClass) await refuseCreate(kube, job);
   return retryOnConflict(async () => {
     const cluster = await findCluster(kube, job.cluster);
     if (cluster && isSpent(cluster, job.token)) return finishResize(kube, cluster, job);
@@ -34,6 +35,20 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
     const annotations = { ...spentTokensAnnotation(cluster, token), ...endAttempt(cluster, token) };
     await writeCluster(kube, cluster, (latest) => kube.patch('clusters', latest, { annotations }));
   }, kube.signal);
+}
+
+/**
+ * A core without a class may have no rights in its namespace, so it refuses before it reads the Lease. Only a restart
+ * looks for the Cluster, which an earlier config may have created.
+ */
+async function refuseCreate(kube: Kube, job: Job): Promise<void> {
+  if (job.kind !== 'provision' || job.adopted || pathOf(job.cluster.id)) return;
+  try {
+    if (job.attempt > 1 && (await findCluster(kube, job.cluster))) return;
+  } catch (error) {
+    if (!isForbidden(error)) throw error;
+  }
+  throw new StartRefused('no-class', NO_CLASS);
 }
 
 async function create(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {

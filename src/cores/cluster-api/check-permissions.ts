@@ -1,6 +1,7 @@
 // Compares what Dogwatch may do in each of its namespaces with what the config needs.
 import pLimit from 'p-limit';
 import { ALL_NAMESPACES, isForbidden } from '../kubernetes/client.js';
+import { FULL_ROLE, remedy } from './access.js';
 import { type ClusterApiConfig, namespacesOf } from './config.js';
 import { LEASE } from './fencing.js';
 import { API_VERSIONS, type Kube } from './objects.js';
@@ -8,6 +9,7 @@ import { API_VERSIONS, type Kube } from './objects.js';
 const MAX_CONCURRENT_CALLS = 16;
 /** The name in a read that only finds out whether it is allowed. No such object needs to exist. */
 const PROBE = 'dogwatch-check';
+const ORDERS = 'carry out every order for the clusters there';
 
 interface Permission {
   verb: string;
@@ -43,31 +45,49 @@ export const TO_CREATE: Permission[] = [
   { verb: 'get', resource: 'clusterclasses' },
 ];
 
+export interface Rights {
+  /** False if some listed namespace lacks a right that orders need. */
+  ordersEverywhere: boolean;
+  notes: string[];
+}
+
 /** Throws if a required permission is missing. Returns a sentence for each other loss. */
-export async function checkPermissions(kube: Kube, config: ClusterApiConfig): Promise<string[]> {
+export async function checkPermissions(kube: Kube, config: ClusterApiConfig): Promise<Rights> {
   const limit = pLimit(MAX_CONCURRENT_CALLS);
   const denials = [...neededPermissions(config)].map(async ([namespace, needed]) => {
     const allowed = await Promise.all(needed.map((each) => limit(isAllowed, kube.in(namespace), each, config)));
     return { namespace, denied: needed.filter((_, index) => !allowed[index]) };
   });
   const namespacesByNote = new Map<string, string[]>();
+  const withoutOrders: string[] = [];
   for (const { namespace, denied } of await Promise.all(denials).finally(() => limit.clearQueue())) {
     const names = (loss?: string): string =>
       denied.flatMap((each) => (each.loss === loss ? `${each.verb} ${each.resource}` : [])).join(', ');
-    if (names()) throw new Error(`In ${describe([namespace])}, Dogwatch may not ${names()}. ${fix(namespace, config)}`);
-    for (const loss of new Set(denied.map((each) => each.loss))) {
+    if (names())
+      throw new Error(`In ${describe([namespace])}, Dogwatch may not ${names()}. ${remedy(namespace, config)}`);
+    const lacksOrders = denied.some(({ loss }) => loss === ORDERS);
+    if (lacksOrders) withoutOrders.push(namespace);
+    // One sentence about the full Role stands for all the rights that only it grants.
+    const listed = lacksOrders ? denied.filter((each) => TO_READ.includes(each)) : denied;
+    for (const loss of new Set(listed.map((each) => each.loss))) {
       const note = `Dogwatch may not ${names(loss)}, so it cannot ${loss}.`;
       namespacesByNote.set(note, [...(namespacesByNote.get(note) ?? []), namespace]);
     }
   }
-  return [...namespacesByNote].map(([note, namespaces]) => `In ${describe(namespaces)}, ${note}`);
+  const notes = [...namespacesByNote].map(([note, namespaces]) => `In ${describe(namespaces)}, ${note}`);
+  if (withoutOrders.length === 0) return { ordersEverywhere: true, notes };
+  const where = withoutOrders.includes(ALL_NAMESPACES)
+    ? ''
+    : ` It is missing or incomplete in ${describe(withoutOrders)}.`;
+  const orders = `Orders and kubeconfigs work only in namespaces that have the full Role, ${FULL_ROLE}.${where}`;
+  return { ordersEverywhere: false, notes: [orders, ...notes] };
 }
 
 /** Writes are required only where Dogwatch creates clusters. Elsewhere, it can still watch without them. */
 function neededPermissions(config: ClusterApiConfig): Map<string, Permission[]> {
   const { readOnly, clusterClass, namespace, classNamespace = namespace } = config;
   const toChangeAdopted = TO_CHANGE.map((each) => ({
-    loss: each.resource === 'secrets' ? 'hand out kubeconfigs' : 'carry out every order for the clusters there',
+    loss: each.resource === 'secrets' ? 'hand out kubeconfigs' : ORDERS,
     ...each,
   }));
   const needed = new Map(
@@ -104,11 +124,4 @@ async function isAllowed(kube: Kube, permission: Permission, config: ClusterApiC
 function describe(namespaces: string[]): string {
   if (namespaces.includes(ALL_NAMESPACES)) return 'all namespaces at once';
   return `the namespace${namespaces.length > 1 ? 's' : ''} ${namespaces.map((each) => `"${each}"`).join(', ')}`;
-}
-
-function fix(namespace: string, { readOnly }: ClusterApiConfig): string {
-  const file = `deploy/cluster-api-rbac${readOnly ? '-read-only' : ''}.yaml`;
-  if (namespace === ALL_NAMESPACES) return `That takes a ClusterRole. The comment in ${file} says how to grant it.`;
-  const apply = `kubectl apply --namespace ${namespace} --filename ${file}`;
-  return `Run "${apply}". Its comment says how to bind a service account from another namespace.`;
 }

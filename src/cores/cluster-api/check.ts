@@ -2,21 +2,27 @@
 import { KubeError } from '../kubernetes/client.js';
 import { checkClass } from './check-class.js';
 import { checkDryRun } from './check-dry-run.js';
+import { checkFleet } from './check-fleet.js';
 import { checkPermissions } from './check-permissions.js';
 import type { ClusterApiConfig } from './config.js';
+import { NO_CLASS } from './manifest.js';
 import { CLUSTER_API, type Kube } from './objects.js';
 
 /** Throws at the first problem. The answer ends with a sentence for each thing that is off or could not be checked. */
 export async function check(kube: Kube, config: ClusterApiConfig): Promise<string> {
   const { readOnly, clusterClass, classNamespace = config.namespace } = config;
   await checkApi(kube);
-  const notes = await checkPermissions(kube, config);
-  let summary = `Cluster API answers, with all required ${readOnly ? 'read ' : ''}permissions`;
+  const { ordersEverywhere, notes } = await checkPermissions(kube, config);
+  const rights = ordersEverywhere ? `all required ${readOnly ? 'read ' : ''}permissions` : 'the permissions to read';
+  let summary = `Cluster API answers, with ${rights}`;
   if (clusterClass && !readOnly) {
     notes.push(...(await checkClass(kube.in(classNamespace), clusterClass, config)));
     notes.push(...(await checkDryRun(kube, config)));
-    summary = `Cluster API answers, with the ClusterClass "${classNamespace}/${clusterClass}" and all required permissions`;
+    const andCreate = ordersEverywhere ? '' : ' and to create';
+    summary = `Cluster API answers, with the ClusterClass "${classNamespace}/${clusterClass}" and ${rights}${andCreate}`;
   }
+  if (!clusterClass && !readOnly) notes.push(NO_CLASS);
+  notes.push(...(await checkFleet(kube, config)));
   return notes.length > 0 ? `${summary}. ${notes.join(' ')}` : summary;
 }
 

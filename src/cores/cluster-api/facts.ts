@@ -1,9 +1,10 @@
 // Turns Cluster API's objects into facts. It ignores `status.phase` and trusts no single condition, because either can
 // say "done" before any node exists. Topology variables may hold secrets, so they are not reported as `parameters`.
 import type { Facts } from '../../rule/facts.js';
+import { causeOf, oneLine } from './causes.js';
 import { groupFactsOf } from './group-facts.js';
 import { type Group, groupsOf } from './groups.js';
-import { isControlPlane, oneLine, unreadyLines } from './machines.js';
+import { isControlPlane, unreadyLines } from './machines.js';
 import { type Cluster, type ClusterObjects, conditionOf, isInitialized, isPaused, isTrue } from './objects.js';
 import { isProvisioned } from './provisioned.js';
 import type { ReconcileFailures } from './reconcile-failures.js';
@@ -77,7 +78,7 @@ function availabilityLines(cluster: Cluster): string[] {
 
 function explain(cluster: Cluster, summary: string, type: string): string {
   const { status, message } = conditionOf(cluster, type) ?? {};
-  return status !== 'True' && message ? `${summary}: ${oneLine(message)}` : `${summary}.`;
+  return status !== 'True' && message ? `${summary}: ${causeOf(message)}` : `${summary}.`;
 }
 
 /** The oldest version in use, so that an upgrade shows as done only when it has reached the last Machine. */

@@ -1,7 +1,8 @@
 // A group's facts. They count Machines, because a MachineDeployment's own counts trail its Machines by many seconds.
 import { type GroupFacts, isSettled } from '../../rule/facts.js';
+import { oneLine } from './causes.js';
 import { autoscalingOf, desiredOf, type Group, isApplied, pauseOf, titleOf } from './groups.js';
-import { hasJoined, isReady, oneLine, unreadyLines } from './machines.js';
+import { hasJoined, isReady, unreadyLines } from './machines.js';
 import { type Cluster, conditionOf, type GroupObject, isInitialized, isTrue, type Reconciled } from './objects.js';
 
 export interface NodeCounts {
@@ -90,6 +91,6 @@ function nodeLines(group: Group, counts: Required<Pick<GroupFacts, 'ready' | 'to
   const reasons = [...blocked.slice(0, 1), ...ofPool.filter(({ status }) => status === 'False')].flatMap(
     (condition) => condition?.message || condition?.reason || [],
   );
-  const ofObject = [...new Set(reasons)].map((reason) => `${titleOf(group)}: ${oneLine(reason)}`);
+  const ofObject = [...new Set(reasons)].map((reason) => `${oneLine(reason)} (${titleOf(group)})`);
   return [...ofObject, ...unreadyLines(machines, ` of group "${name}"`)];
 }

@@ -1,8 +1,9 @@
 // Which Cluster an id means. A Cluster that Dogwatch created has the id in its label, and any other is NAMESPACE/NAME.
 import { DNS_LABEL } from '../../rule/limits.js';
-import type { ClusterRef, ListItem } from '../core.js';
+import { AmbiguousId, type ClusterRef, CoreDenied, type ListItem } from '../core.js';
 import { ALL_NAMESPACES } from '../kubernetes/client.js';
 import { LABEL_VALUE, OBJECT_NAME } from '../kubernetes/syntax.js';
+import { explainDenial } from './access.js';
 import { type ClusterApiConfig, namespacesOf } from './config.js';
 import { type Cluster, CLUSTER_ID, type Kube, NAME, objectName, TENANT } from './objects.js';
 
@@ -35,7 +36,9 @@ function createdAs({ metadata }: Cluster, home: string): ClusterRef | null {
 export function namespaceOf({ id }: ClusterRef, config: ClusterApiConfig): string {
   const namespace = pathOf(id)?.namespace;
   if (!namespace || isListed(namespace, config)) return namespace ?? config.namespace;
-  throw new Error(`The namespace "${namespace}" is not among this core's namespaces. Add it, or forget the cluster.`);
+  throw new CoreDenied(
+    `The namespace "${namespace}" is not among this core's namespaces. Add it, or forget the cluster.`,
+  );
 }
 
 /** `kube` is a client for the cluster's namespace. The label selector plays no part, so it hides no known cluster. */
@@ -66,15 +69,20 @@ export async function selectClusters(kube: Kube, config: ClusterApiConfig, name?
 
 /** Turns NAME, NAMESPACE/NAME or the id that Dogwatch gave into the id under which the cluster is listed. */
 export async function identify(kube: Kube, text: string, config: ClusterApiConfig): Promise<string | null> {
-  if (isListed(config.namespace, config) && (await findCreated(kube.in(config.namespace), text))) return text;
+  if (isListed(config.namespace, config)) {
+    const scope = config.namespaces === ALL_NAMESPACES ? ALL_NAMESPACES : config.namespace;
+    if (await findCreated(kube.in(config.namespace), text).catch(explainDenial(scope, config))) return text;
+  }
   const path = pathOf(text);
   if (path ? !isListed(path.namespace, config) : !OBJECT_NAME.test(text)) return null;
   const namespaces = path ? [path.namespace] : namespacesOf(config);
-  const lists = namespaces.map((namespace) => selectClusters(kube.in(namespace), config, path?.name ?? text));
+  const lists = namespaces.map((namespace) =>
+    selectClusters(kube.in(namespace), config, path?.name ?? text).catch(explainDenial(namespace, config)),
+  );
   const [found, ...others] = (await Promise.all(lists)).flat();
   if (found && others.length > 0) {
     const paths = [found, ...others].map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
-    throw new Error(`Several namespaces have a Cluster "${text}". Name one of them: ${paths.sort().join(', ')}.`);
+    throw new AmbiguousId(`Several namespaces have a Cluster "${text}". Name one of them: ${paths.sort().join(', ')}.`);
   }
   return found ? identityOf(found, config).id : null;
 }

@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import { type Facts, isSettled } from '../../rule/facts.js';
 import type { Listing } from '../core.js';
+import { explainDenial } from './access.js';
 import { type ClusterApiConfig, namespacesOf } from './config.js';
 import { identityOf, selectClusters } from './identity.js';
 import type { Cluster, ClusterObjects, Kube } from './objects.js';
@@ -50,7 +51,9 @@ export class ClusterLister {
     };
 
     const limit = pLimit(MAX_CONCURRENT_NAMESPACES);
-    const lists = namespacesOf(this.config).map((namespace) => limit(listIn, kube.in(namespace)));
+    const lists = namespacesOf(this.config).map((namespace) =>
+      limit(listIn, kube.in(namespace)).catch(explainDenial(namespace, this.config)),
+    );
     await Promise.all(lists).finally(() => limit.clearQueue());
     this.settled = settled;
     return { items: listing.items, problems: listing.problems.sort() };

@@ -1,5 +1,6 @@
 // What Machines say about themselves.
 import { truncate } from '../../rule/limits.js';
+import { causeOf } from './causes.js';
 import { conditionOf, isTrue, type Machine } from './objects.js';
 
 const MAX_NAMES = 3;
@@ -20,22 +21,16 @@ export function isReady(machine: Machine): boolean {
   return !machine.metadata.deletionTimestamp && isTrue(machine, 'Ready') && isTrue(machine, 'Available');
 }
 
-/** One line for each reason why some of these Machines are not ready, with their names. The oldest Machine is first. */
+/** One line for each reason why some of these Machines are not ready, and then their names. The oldest Machine is first. */
 export function unreadyLines(machines: Machine[], suffix = ''): string[] {
   const keyOf = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
   const unready = machines.filter((machine) => !isReady(machine)).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   const namesByReason = new Map<string, string[]>();
   for (const machine of unready) {
-    const reason = truncate(oneLine(reasonOf(machine)), MAX_REASON_LENGTH);
+    const reason = truncate(causeOf(reasonOf(machine)), MAX_REASON_LENGTH);
     namesByReason.set(reason, [...(namesByReason.get(reason) ?? []), machine.metadata.name]);
   }
-  return [...namesByReason].slice(0, MAX_REASONS).map(([reason, names]) => `${listOf(names)}${suffix}: ${reason}`);
-}
-
-/** Cluster API's messages are often lists of bullets. */
-export function oneLine(message: string): string {
-  const lines = message.split('\n').map((line) => line.replace(/^\s*\* /, '').trim());
-  return lines.filter(Boolean).join('; ').replaceAll(':; ', ': ');
+  return [...namesByReason].slice(0, MAX_REASONS).map(([reason, names]) => `${reason} (${listOf(names)}${suffix})`);
 }
 
 function reasonOf(machine: Machine): string {

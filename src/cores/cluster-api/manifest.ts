@@ -19,12 +19,12 @@ import {
 type Open<T> = T & Record<string, unknown>;
 type Manifest = Open<{ spec: Open<{ topology: Open<NonNullable<Cluster['spec']['topology']>> }> }>;
 
+export const NO_CLASS = 'This core creates no clusters, because its config names no "clusterClass".';
+
 export function newCluster(job: Job, config: ClusterApiConfig): Manifest {
   const { cluster, parameters } = job;
   const version = job.version ?? config.version;
-  if (!config.clusterClass) {
-    throw new StartRefused('no-class', 'This core creates no clusters, because its config names no "clusterClass".');
-  }
+  if (!config.clusterClass) throw new StartRefused('no-class', NO_CLASS);
   if (!version) {
     throw new StartRefused('no-version', 'Cluster API needs a "version", in the request or in the config of its core.');
   }

@@ -1,9 +1,9 @@
 // Cluster API has no terminal failure, but a topology that keeps failing to reconcile needs a person.
 import { LRUCache } from 'lru-cache';
 import type { Failure } from '../../rule/facts.js';
+import { oneLine } from './causes.js';
 import { latestTokens, PROVISION_TOKEN } from './fencing.js';
 import { type Group, isApplied } from './groups.js';
-import { oneLine } from './machines.js';
 import { type Cluster, conditionOf } from './objects.js';
 
 const MAX_FAILING_CLUSTERS = 10_000;

@@ -1,5 +1,7 @@
 // What `check` says about access. test/controllers has the cases that need Cluster API's webhooks and class status.
-import { readFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, symlink } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, relative, resolve } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, vi } from 'vitest';
 import { TO_CHANGE, TO_CREATE, TO_READ } from '../../../src/cores/cluster-api/check-permissions.js';
@@ -10,6 +12,7 @@ import { pathWith } from '../../support/programs.js';
 import { call, type CapiContext, test } from './context.js';
 
 const [FULL, READ_ONLY] = ['deploy/cluster-api-rbac.yaml', 'deploy/cluster-api-rbac-read-only.yaml'];
+const READ_ALL = 'deploy/cluster-api-rbac-read-all.yaml';
 const READER = { readOnly: true, clusterClass: undefined };
 
 /** Runs the commands in a paragraph of the comment that begins the file, as an operator would. */
@@ -81,8 +84,8 @@ export function checkTests() {
     await useReadOnlyRole(context);
     await untilCheckSays(context, {}, /^FAILS: .* may not patch clusters, delete clusters/);
     context.tap.calls.length = 0;
-    await untilCheckSays(context, READER, /^Cluster API answers, with all required read permissions$/);
-    await untilCheckSays(context, { readOnly: true, clusterClass: 'gone' }, /read permissions$/);
+    await untilCheckSays(context, READER, /^Cluster API answers, with all required read permissions\. Dogwatch finds/);
+    await untilCheckSays(context, { readOnly: true, clusterClass: 'gone' }, /read permissions\. Dogwatch finds/);
     expect(context.tap.calls.filter((line) => !line.startsWith('GET ') || /classes|secrets/.test(line))).toEqual([]);
   });
 
@@ -95,18 +98,45 @@ export function checkTests() {
     await untilCheckSays(context, config, new RegExp(`^FAILS: In the namespace "${other}".* --filename ${file}`));
     await context.server.kubectl('apply', '--namespace', other, '--filename', file);
     await followComment(context, file, 'each further namespace', other);
-    await untilCheckSays(context, config, /^Cluster API answers.* permissions$/);
+    await untilCheckSays(context, config, /^Cluster API answers.* permissions\. Dogwatch finds 0/);
   });
 
   test('covers all namespaces with the ClusterRole, and says where it cannot write', async (context) => {
     await untilCheckSays(context, { ...READER, namespaces: '*' }, /^FAILS: In all namespaces.* takes a ClusterRole/);
-    await followComment(context, READ_ONLY, 'namespaces: "*"');
-    await untilCheckSays(context, { ...READER, namespaces: '*' }, /read permissions$/);
+    const lister = context.environment.open({ ...READER, namespaces: '*' });
+    await expect(lister.list!(call())).rejects.toThrow(/403.* takes a ClusterRole/);
+    await followComment(context, READ_ALL, 'A login that');
+    await followComment(context, READ_ALL, 'another namespace');
+    await untilCheckSays(context, { ...READER, namespaces: '*' }, /read permissions\. Dogwatch finds/);
     await untilCheckSays(
       context,
       { namespaces: '*' },
-      /permissions\. In all namespaces.* cannot carry out every order/,
+      /to read and to create\. Orders and kubeconfigs work only in namespaces that have the full Role/,
     );
+    await untilCheckSays(
+      context,
+      { namespaces: '*', clusterClass: undefined, discover: true },
+      /^Cluster API answers, with the permissions to read\. Orders .* creates no clusters/,
+    );
+    await context.provision({ a: 1 });
+    const namespaces = [context.environment.namespace, 'teama'];
+    await untilCheckSays(context, { ...READER, namespaces }, /finds 1 Cluster\. There is none in "teama"/);
+  });
+
+  test('passes with the read-only login that the docs make, which is not written without a token', async (context) => {
+    const { server, environment } = context;
+    const cwd = await mkdtemp(join(server.dir, 'login-'));
+    await symlink(resolve('deploy'), join(cwd, 'deploy'));
+    const env = { KUBECONFIG: server.adminKubeconfig, KUBECACHEDIR: server.dir, PATH: await pathWith('kubectl') };
+    const script = ['deploy/cluster-api-kubeconfig.sh'];
+    await expect(execa('sh', script, { cwd, env: { ...env, NAMESPACE: 'absent' } })).rejects.toThrow(/not found/);
+    expect(await readdir(cwd)).toEqual(['deploy']);
+
+    const page = await readFile('docs/cores/cluster-api.md', 'utf8');
+    await execa('sh', ['-c', /# A read-only login\n[^]*?```sh\n([^]*?)```/.exec(page)![1]], { cwd, env });
+    const kubeconfig = `~/${relative(homedir(), join(cwd, 'mgmt.yaml'))}`;
+    const core = environment.open({ ...READER, namespaces: '*', kubeconfig });
+    await eventually(async () => expect(await core.check(call())).toMatch(/all required read permissions/));
   });
 
   test('fails for a class whose variables are not ready, or whose change nobody reconciles', async ({ core, capi }) => {
@@ -126,13 +156,14 @@ export function checkTests() {
   test('checks the permissions that the shipped Roles grant', async () => {
     const granted = (objects: any[]) =>
       objects
-        .find(({ kind }) => kind === 'Role')
+        .find(({ kind }) => kind === 'Role' || kind === 'ClusterRole')
         .rules.flatMap(({ resources, verbs, resourceNames: [name] = [] }) =>
           resources.flatMap((resource) => verbs.map((verb) => `${verb} ${resource} ${name}`)),
         )
         .sort();
     const checked = (list: any[]) => list.map(({ verb, resource, name }) => `${verb} ${resource} ${name}`).sort();
     expect(granted(await readObjects(READ_ONLY))).toEqual(checked(TO_READ));
+    expect(granted(await readObjects(READ_ALL))).toEqual(checked(TO_READ));
     const forEvenSize = { verb: 'get', resource: 'kubeadmcontrolplanetemplates' };
     expect(granted(RBAC)).toEqual(checked([...TO_READ, ...TO_CHANGE, ...TO_CREATE, forEvenSize]));
   });

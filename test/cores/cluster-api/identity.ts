@@ -141,6 +141,10 @@ export function identityTests() {
     }
     const classless = environment.open({ clusterClass: undefined, discover: true });
     expect(await refusal(classless.start(jobOf('provision', { a: 1 }), call()))).toMatch(/^no-class.*clusterClass/);
+    const rightless = environment.open({ clusterClass: undefined, discover: true, namespace: 'default' });
+    for (const attempt of [1, 2]) {
+      expect(await refusal(rightless.start(jobOf('provision', { a: 1 }, { attempt }), call()))).toMatch(/^no-class/);
+    }
     expect(await capi.list('clusters')).toEqual([]);
   });
 }
