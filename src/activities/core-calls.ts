@@ -38,10 +38,10 @@ export function coreCaller(cores: Cores, metrics: Metrics): CallCore {
 }
 
 /** Heartbeats during the work, so that Temporal notices a dead worker and can deliver a cancellation. */
-export async function withHeartbeat<T>(work: () => Promise<T>): Promise<T> {
+export async function withHeartbeat<T>(work: () => Promise<T>, details?: () => unknown): Promise<T> {
   const context = Context.current();
   const timeout = context.info.heartbeatTimeoutMs;
-  const timer = timeout ? setInterval(() => context.heartbeat(), timeout / 3) : undefined;
+  const timer = timeout ? setInterval(() => context.heartbeat(details?.()), timeout / 3) : undefined;
   try {
     return await work();
   } finally {

@@ -20,6 +20,7 @@ const COMPONENTS: Record<string, z.ZodType> = {
   Counts: responses.counts,
   Deadlines: responses.deadlines,
   Session: responses.session,
+  Sync: responses.sync,
   Health: responses.health,
   Problem: responses.problem,
 };

@@ -153,6 +153,12 @@ export const session = z.object({
   workflowsUrl: z.string().nullable().describe('Add "/" and a `workflowId` for its page in the Temporal web UI.'),
 });
 
+export const sync = z.object({
+  failing: z
+    .array(z.object({ core: z.string(), since: time, message: z.string() }))
+    .describe('The cores with `list` whose last poll failed. No cluster is discovered there meanwhile.'),
+});
+
 export const health = z.object({ status: z.literal('ok') });
 
 /** Every way in which a request can fail, by the `code` of its problem document. */

@@ -47,6 +47,18 @@ export const SERVER_ROUTES: readonly Route[] = [
     }),
   }),
   route({
+    id: 'getSync',
+    method: 'get',
+    path: '/v1/sync',
+    summary: 'Read which cores cannot be listed',
+    role: 'viewer',
+    staffOnly: true,
+    allTenants: true,
+    success: { status: 200, description: 'The state of the sync, up to half a minute old.', schema: responses.sync },
+    problems: ['unavailable'],
+    handle: (_input, { service }) => service.syncStatus(),
+  }),
+  route({
     id: 'getHealth',
     method: 'get',
     path: '/healthz',

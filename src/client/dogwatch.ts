@@ -143,6 +143,11 @@ export class Dogwatch {
     return this.transport.send({ ...options, path: ['session'] });
   }
 
+  /** Says which cores cannot be listed. It is for staff. */
+  sync(options?: CallOptions): Promise<api.Sync> {
+    return this.transport.send({ ...options, path: ['sync'] });
+  }
+
   /** Yields the given state, and then each newer one until the operation is final. A state may repeat. */
   async *watch(which: OperationOrId, { signal, onOutage }: WatchOptions = {}): AsyncGenerator<api.Operation> {
     let operation = await this.stateOf(which, { signal });

@@ -25,4 +25,5 @@ export type Operation = z.output<typeof responses.operation>;
 export type OperationEvent = z.output<typeof responses.event>;
 export type OperationPage = z.output<typeof responses.operationPage>;
 export type Reason = NonNullable<Operation['reason']>;
+export type Sync = z.output<typeof responses.sync>;
 export type Session = z.output<typeof responses.session>;

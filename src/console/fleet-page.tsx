@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { isUnhealthy, summaryOf } from '../client/display/counts.js';
-import { keyOf, WORST_FIRST } from '../client/display/fleet.js';
+import { keyOf, warningsOf, WORST_FIRST } from '../client/display/fleet.js';
 import { causeOf, worstTitleOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/facts.js';
@@ -56,6 +56,7 @@ export function FleetPage({ search: initial = '' }: { search?: string }): JSX.El
       {session.cores.map(({ name }) => (
         <ReadOnlyNote key={name} core={name} />
       ))}
+      {session.staff && <SyncWarnings />}
       <ErrorNotice error={error} outdated={value !== undefined} />
       {counts && (
         <StatusCounts counts={counts} chosen={status} choose={(status) => setFilter({ status, prefix, places: [] })} />
@@ -64,6 +65,13 @@ export function FleetPage({ search: initial = '' }: { search?: string }): JSX.El
       <Pager places={places} next={value?.next} go={(places) => setFilter({ ...filter, places })} />
     </>
   );
+}
+
+/** The fleet's own read shows an outage of the API, so this one's error is left out. */
+function SyncWarnings(): JSX.Element {
+  const { api } = useServer();
+  const { value } = usePolling((signal) => api.sync({ signal }), [], 10_000);
+  return <>{value && warningsOf(value).map((warning) => <ErrorNotice key={warning} error={new Error(warning)} />)}</>;
 }
 
 function FleetActions(): JSX.Element {

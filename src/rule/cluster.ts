@@ -5,7 +5,7 @@ import { KIND_RULES, type Stage } from './kinds.js';
 import { LIMITS } from './limits.js';
 import { type Health, healthOf, mergeObserved, type ObservedState, sameObserved, type Snapshot } from './observed.js';
 import { groupOf, type Operation } from './operation.js';
-import { type ClusterStatus, isFinal, type Status } from './status.js';
+import { clockRuns, type ClusterStatus, isFinal, type Status } from './status.js';
 
 export interface Group {
   name: string;
@@ -139,4 +139,14 @@ function groupsAfter(record: ClusterRecord, snapshot: Snapshot): Group[] {
 export function isNews(record: ClusterRecord, read: ObservedState): boolean {
   const { stage, groups, observed } = applyObserved(record, read);
   return stage !== record.stage || groups.length !== record.groups.length || !sameObserved(observed, record.observed);
+}
+
+/** Whether the running operations publish all that is new in this read, so that the record need not be told. */
+export function isWatched(record: ClusterRecord, read: ObservedState): boolean {
+  const watched = operationsOf(record).flatMap((operation) =>
+    clockRuns(operation.status) ? [groupOf(operation)] : [],
+  );
+  const names = Object.keys({ ...record.observed?.snapshot?.groups, ...read.snapshot?.groups });
+  const others = names.filter((name) => !watched.includes(name));
+  return watched.includes(undefined) || (watched.length > 0 && sameObserved(record.observed, read, others));
 }

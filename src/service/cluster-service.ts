@@ -4,6 +4,7 @@ import type { Operation } from '../rule/operation.js';
 import type { Order } from '../rule/orders.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
 import type { Cluster } from '../rule/view.js';
+import type { SyncStatus } from '../workflows/definitions/activities.js';
 
 export interface Caller {
   /** A list or a count may be for `ALL_TENANTS`. */
@@ -62,6 +63,8 @@ export interface ClusterService {
   /** With `attempt`, it is refused unless that attempt is the current one. */
   retry(caller: Caller, id: string, attempt?: number): Promise<MaybeStale<Operation>>;
   cancel(caller: Caller, id: string): Promise<MaybeStale<Operation>>;
+  /** As of the sync's last heartbeat, which can be half a minute old. */
+  syncStatus(): Promise<SyncStatus>;
   /** Resolves when a write would be served. */
   ready(): Promise<void>;
   /** Answers every request that is waiting for a change, so that the process can stop. */

@@ -20,6 +20,7 @@ import { operationIn } from './memo.js';
 import { type Found, OperationCache } from './operation-cache.js';
 import { CLUSTER, OPERATION, QUERY_TIMEOUT_MS, WorkflowReader } from './reader.js';
 import { Submissions, WRITE_TIMEOUT_MS } from './submissions.js';
+import { readSyncStatus } from './sync-status.js';
 
 const OPERATION_TTL_MS = 500;
 const COUNTS_TTL_MS = 1000;
@@ -162,6 +163,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
         ({ status }) => (isFinal(status) ? conflict(`The operation is already ${status}.`) : null),
         (handle) => handle.signal(cancelSignal, { by: caller.by }),
       ),
+    syncStatus: () => readSyncStatus(client),
     ready: () => reader.ready(),
     endWaits: () => operations.endWaits(),
   };

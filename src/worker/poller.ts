@@ -7,12 +7,14 @@ import { type Core, CoreBusy, type ListItem } from '../cores/core.js';
 import { placeOf } from '../cores/inspect.js';
 import type { Discoverer } from '../discovery/discoverer.js';
 import type { Metrics } from '../metrics/metrics.js';
-import { type ClusterRecord, idAtCore, operationsOf } from '../rule/cluster.js';
+import { messageOf } from '../process/start-error.js';
+import { type ClusterRecord, idAtCore, isWatched } from '../rule/cluster.js';
+import { truncate } from '../rule/limits.js';
 import { healthOf, type ObservedState, sameObserved, snapshotOf } from '../rule/observed.js';
-import { groupOf } from '../rule/operation.js';
-import { clockRuns } from '../rule/status.js';
+import { iso } from '../rule/time.js';
 import type { Adoptions } from '../service/adoptions.js';
 import type { ListedCluster } from '../service/lists.js';
+import type { SyncStatus } from '../workflows/definitions/activities.js';
 import type { Directory } from './directory.js';
 import type { Reporter } from './reporter.js';
 
@@ -34,6 +36,8 @@ export interface PollerOptions {
   discoverer: Pick<Discoverer, 'discovers' | 'onListing' | 'recordOf'>;
   metrics: Pick<Metrics, 'countCoreCall'>;
   logger: Logger;
+  /** Called after the first poll, and whenever polls begin or cease to fail. */
+  onChange: () => void;
 }
 
 /** What the poller knows of one id. `item` and `observed` are absent if the last list did not have the cluster. */
@@ -56,6 +60,8 @@ export class Poller {
   private readonly entries = new Map<string, Entry>();
   /** A fleet that is being adopted must not hold up the clusters that have records. */
   private readonly limiters = { known: pLimit(MAX_CONCURRENT_CLUSTERS), unknown: pLimit(MAX_CONCURRENT_CLUSTERS) };
+  /** Why the last poll failed, if it did. */
+  failing?: SyncStatus['failing'][number];
   private polls = 0;
   private failures = 0;
   private scansSeen = 0;
@@ -71,25 +77,34 @@ export class Poller {
   }
 
   async run(): Promise<void> {
-    const { interval, name, logger, directory } = this.options;
-    while (!this.signal.aborted) {
-      const began = Date.now();
+    const { interval, directory, onChange } = this.options;
+    for (let first = true; !this.signal.aborted; first = false) {
+      const [began, failedBefore] = [Date.now(), this.failures > 0];
       let retryAfter = 0;
       try {
         await this.poll();
         // The sync's direct reads may have failed meanwhile too.
-        if (this.failures > 0) directory.requestScan();
-        this.failures = 0;
-      } catch (err) {
-        if (this.failures++ === 0 && !this.signal.aborted) logger.warn({ err, core: name }, 'Cannot poll a core');
-        if (err instanceof CoreBusy) ({ retryAfter } = err);
+        if (failedBefore) directory.requestScan();
+        [this.failures, this.failing] = [0, undefined];
+      } catch (error) {
+        if (this.signal.aborted) return;
+        this.recordFailure(error, began);
+        if (error instanceof CoreBusy) ({ retryAfter } = error);
       }
+      if (first || failedBefore !== this.failures > 0) onChange();
       const pause = Math.max(retryAfter, began + interval * backoff(this.failures) - Date.now(), 0);
       await sleep(pause, undefined, { signal: this.signal }).catch(() => undefined);
     }
   }
 
-  async poll(): Promise<void> {
+  private recordFailure(error: unknown, at: number): void {
+    const { name: core, logger } = this.options;
+    const message = truncate(messageOf(error));
+    if (this.failures++ === 0) logger.warn({ core, error: message }, 'Cannot poll a core');
+    this.failing = { core, since: this.failing?.since ?? iso(at), message };
+  }
+
+  private async poll(): Promise<void> {
     const { name, directory, discoverer, syncs, logger } = this.options;
     await directory.refresh((err) => logger.warn({ err }, 'The sync could not list the clusters'));
     const records = directory.on(name);
@@ -199,15 +214,4 @@ export class Poller {
 
 function backoff(tries: number): number {
   return Math.min(MAX_BACKOFF, 2 ** tries);
-}
-
-/** Whether the running operations publish all that is new in this reading, so that the record need not be told. */
-function isWatched(record: ClusterRecord, observed: ObservedState): boolean {
-  const watched = operationsOf(record).flatMap((operation) =>
-    clockRuns(operation.status) ? [groupOf(operation)] : [],
-  );
-  const others = Object.keys({ ...record.observed?.snapshot?.groups, ...observed.snapshot?.groups }).filter(
-    (name) => !watched.includes(name),
-  );
-  return watched.includes(undefined) || (watched.length > 0 && sameObserved(record.observed, observed, others));
 }

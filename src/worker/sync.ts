@@ -2,7 +2,7 @@
 // activity, so it runs on one Temporal worker at a time. A core with `list` has a poller, and every cluster that no
 // list covers is read directly. A cluster that has not changed costs Temporal only its line in a list.
 import { setTimeout } from 'node:timers/promises';
-import { cancellationSignal } from '@temporalio/activity';
+import { cancellationSignal, heartbeat } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import pLimit, { type LimitFunction } from 'p-limit';
@@ -19,7 +19,7 @@ import { Adoptions } from '../service/adoptions.js';
 import { type ListedCluster, Lists } from '../service/lists.js';
 import { WorkflowReader } from '../service/reader.js';
 import { Submissions } from '../service/submissions.js';
-import type { SyncActivities } from '../workflows/definitions/activities.js';
+import type { SyncActivities, SyncStatus } from '../workflows/definitions/activities.js';
 import { Directory } from './directory.js';
 import { Poller } from './poller.js';
 import { Reporter } from './reporter.js';
@@ -43,12 +43,14 @@ export function syncActivities({ logger, signal: stopping }: Lifecycle, dependen
   return {
     // The activity fails as soon as this process stops, so that another Temporal worker takes over at once.
     syncClusters: () =>
-      withHeartbeat(() =>
-        withTimeout({ signal: stopping }, (own) =>
-          withTimeout({ signal: cancellationSignal() }, (canceled) =>
-            new Sync(dependencies, logger, AbortSignal.any([own, canceled])).run(),
-          ),
-        ),
+      withTimeout({ signal: stopping }, (own) =>
+        withTimeout({ signal: cancellationSignal() }, (canceled) => {
+          const sync = new Sync(dependencies, logger, AbortSignal.any([own, canceled]));
+          return withHeartbeat(
+            () => sync.run(),
+            () => sync.status,
+          );
+        }),
       ).catch((error: unknown) => {
         if (!stopping.aborted) throw error;
         // The SDK logs any other failure as a warning, with its stack.
@@ -101,9 +103,16 @@ class Sync {
     this.pollers = new Map(
       listing.map(([name, core]) => {
         const discoverer = new Discoverer([name, core], { config, adoptions, logger });
-        return [name, new Poller({ ...shared, name, core, discoverer }, signal)];
+        return [
+          name,
+          new Poller({ ...shared, name, core, discoverer, onChange: () => heartbeat(this.status) }, signal),
+        ];
       }),
     );
+  }
+
+  get status(): SyncStatus {
+    return { failing: [...this.pollers.values()].flatMap(({ failing }) => failing ?? []) };
   }
 
   async run(): Promise<never> {
@@ -124,7 +133,7 @@ class Sync {
     for await (const cluster of this.lists.allClusters()) {
       if (await this.reporter.migrate(cluster)) await this.sleepUntil(Date.now() + MIGRATION_PAUSE_MS);
     }
-    return new Promise(() => undefined);
+    return withTimeout({ signal: this.signal }, () => new Promise(() => undefined));
   }
 
   /** Spreads the reads evenly over the interval. */

@@ -41,7 +41,7 @@ test('it shows the stuck clusters first, with their causes, and only lists the c
   const clusters = [
     core.existing('c-1', UP, { tenant: 'acme', name: 'blog' }),
     core.existing('c-2', short, { tenant: 'acme', name: 'wiki' }),
-    core.existing('c-3', building(0), { tenant: 'acme', name: 'new' }),
+    core.existing('c-3', building(2, 'Booting.'), { tenant: 'acme', name: 'new' }),
     core.existing('c-4', building(4320, 'No IP address is left.\nMachine web-1 waits.'), {
       tenant: 'zenith',
       name: 'shop',
@@ -54,6 +54,10 @@ test('it shows the stuck clusters first, with their causes, and only lists the c
     '  zenith/shop: error. Its provision began 3 days ago, at TIME.',
     '    No IP address is left.',
     '    Machine web-1 waits.',
+    '',
+    'Under way:',
+    expect.stringMatching(/^ {2}acme\/new: provisioning\. Its provision began .+ ago, at /),
+    '    Booting.',
     '',
     'Degraded:',
     '  acme/wiki: 2 of 3 nodes ready.',

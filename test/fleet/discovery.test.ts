@@ -1,8 +1,10 @@
 // Discovery and the poller, on one core. The tests run in order, and each leaves the fleet as the next one expects it.
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { accepted, eventually, story } from '../support/api.js';
 import { GATEWAY_PAGES } from '../support/scripted-core.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
+import { MAIN } from '../support/stack.js';
 
 const INTERVAL_MS = 250;
 const { stack, api, core } = await useScriptedStack({
@@ -104,6 +106,16 @@ test('a list that keeps failing is asked for less and less often', async () => {
   // A slow machine only lengthens the pauses, which are 2, 4 and 8 intervals.
   expect(times[3] - times[0]).toBeGreaterThan(8 * INTERVAL_MS);
   await lists(1);
+});
+
+test('while the list fails, the API and dogwatch list say why', async () => {
+  core.lists.intercept = () => ({ status: 403, body: { message: 'The token has expired.' } });
+  const failing = [{ core: 'fleet', message: expect.stringContaining('The token has expired.') }];
+  await eventually(async () => expect(await api.read('/v1/sync')).toMatchObject({ failing }));
+  const { stderr } = await execa(process.execPath, [MAIN, 'list', '--url', api.url]);
+  expect(stderr).toMatch(/^warning: The core fleet cannot be listed.*The token has expired\./);
+  core.lists.intercept = undefined;
+  await eventually(async () => expect(await api.read('/v1/sync')).toEqual({ failing: [] }), 120_000);
 });
 
 test('with two Temporal workers the core is listed once in each interval, and an idle fleet costs nothing else', async () => {

@@ -36,6 +36,7 @@ export async function serve(core = {}, { tokens = [] as any[], config = {} } = {
     operations: answering(page),
     retry: answering(operation),
     cancel: answering(operation),
+    syncStatus: answering({ failing: [] }),
     ready: answering(),
   };
   const log: any[] = [];

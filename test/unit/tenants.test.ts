@@ -61,6 +61,7 @@ test('a refusal says what is missing', async () => {
   expectProblem(await staff.delete('shop'), 400, /^Dogwatch-Tenant: is required/);
   expectProblem(await acme.forTenant('other').get('/v1/session'), 403, /^Dogwatch-Tenant: .* acme/);
   expectProblem(await acme.forget('shop'), 403, /needs a staff token/);
+  expectProblem(await acme.get('/v1/sync'), 403, /needs a staff token/);
 });
 
 test.for(['', '*', 'Acme', 'acme, other', "a' OR 'a", 'a'.repeat(64)])('the tenant %j gets 400', async (tenant) => {

@@ -19,6 +19,15 @@ export function coreErrorScenarios(scenario: Scenario) {
     expect(s.core.starts).toHaveLength(1);
   });
 
+  scenario('a start that the core never accepts is still the cause that error shows', async (s) => {
+    s.core.broken.add('start');
+    const op = await s.provision({ submitted: -78 });
+    const progress = { message: expect.stringContaining('502') };
+    await op.shows({ status: 'pending', progress });
+    await s.at(2);
+    await op.shows({ status: 'error', progress });
+  });
+
   scenario('reads that give 502 from minute 10 to 15 fail nothing, and the clock runs on', async (s) => {
     const op = await s.provision();
     await s.at(10);

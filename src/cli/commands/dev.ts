@@ -68,7 +68,11 @@ export async function dev(options: DevOptions): Promise<void> {
 
     await waitUntilReady(apiUrl, lifecycle.signal);
     const hasTokens = access.tokens.length > 0;
-    console.log(banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed: config.speed, hasTokens }));
+    const [first] = Object.values(config.cores);
+    const watchesFleet = Boolean(first?.discover) || Boolean(first?.readOnly);
+    console.log(
+      banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed: config.speed, hasTokens, watchesFleet }),
+    );
   });
 }
 

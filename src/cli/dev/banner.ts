@@ -8,11 +8,13 @@ interface Running {
   dataDir: string;
   speed: number;
   hasTokens: boolean;
+  /** The default core has clusters already, or takes no order. */
+  watchesFleet: boolean;
 }
 
 /** Scripts read these lines: a name, two spaces, and its address. */
-export function banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed, hasTokens }: Running): string {
-  const bearer = hasTokens ? ' -H "authorization: Bearer $DOGWATCH_TOKEN"' : '';
+export function banner(running: Running): string {
+  const { apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, speed } = running;
   return [
     `Dogwatch is ready${speed === 1 ? '' : `, at ${speed} times real speed`}. Ctrl-C stops it.`,
     '',
@@ -24,8 +26,17 @@ export function banner({ apiUrl, temporal, sandboxUrl, metricsUrl, dataDir, spee
     `Metrics  ${metricsUrl}`,
     `Data  ${dataDir}`,
     '',
-    `Provision a first cluster in the console, or like this${hasTokens ? ', with one of your tokens in DOGWATCH_TOKEN' : ''}:`,
-    `  curl ${apiUrl}/v1/clusters${bearer} -H 'content-type: application/json' -d '{"name": "shop", "workers": 3}'`,
+    ...firstStep(running),
     '',
   ].join('\n');
+}
+
+function firstStep({ apiUrl, hasTokens, watchesFleet }: Running): string[] {
+  const how = `in the console, or like this${hasTokens ? ', with one of your tokens in DOGWATCH_TOKEN' : ''}:`;
+  if (watchesFleet) return [`See your clusters ${how}`, `  DOGWATCH_URL=${apiUrl} npx dogwatch list`];
+  const bearer = hasTokens ? ' -H "authorization: Bearer $DOGWATCH_TOKEN"' : '';
+  return [
+    `Provision a first cluster ${how}`,
+    `  curl ${apiUrl}/v1/clusters${bearer} -H 'content-type: application/json' -d '{"name": "shop", "workers": 3}'`,
+  ];
 }

@@ -17,6 +17,10 @@ export function printReport({ items, cores }: Report, now: number): void {
     stuck.flatMap((item) => troubleOf(item, now)),
   );
   printSection(
+    'Under way',
+    items.filter((item) => item.unfinished && !item.stuck).flatMap((item) => troubleOf(item, now)),
+  );
+  printSection(
     'Degraded',
     degraded.flatMap((item) => troubleOf(item, now)),
   );
@@ -80,6 +84,7 @@ function summaryOf({ name, discover }: Report['cores'][number], items: Item[]): 
   const stuck = items.filter((item) => item.stuck).length;
   const adopted = items.filter(({ tenant }) => tenant).length;
   const found = `The core ${name} lists ${items.length} cluster${items.length === 1 ? '' : 's'}, ${stuck} stuck.`;
+  if (items.length === 0) return `${found} If it has some, check which ones its config selects.`;
   if (discover) return `${found} Discovery would adopt ${adopted}.`;
   return `${found} Discovery is off. With "discover: true" under cores.${name}, it would adopt ${adopted}.`;
 }

@@ -1,7 +1,7 @@
 // The commands that list clusters, or print a kubeconfig or the deadlines.
 import { readyOf, workersOf } from '../../client/display/counts.js';
 import { causeOf, countdownOf, nodesOf, phaseRows, worstTitleOf } from '../../client/display/format.js';
-import { isStuck, keyOf } from '../../client/display/fleet.js';
+import { isStuck, keyOf, warningsOf } from '../../client/display/fleet.js';
 import { type Cluster, type Dogwatch, DogwatchError } from '../../client/index.js';
 import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { truncate } from '../../rule/limits.js';
@@ -14,9 +14,11 @@ export async function list(api: Dogwatch, { status, prefix, json, tenant }: List
   for await (const cluster of api.allClusters({ status, prefix })) byKey.set(keyOf(cluster), cluster);
   const { compare } = new Intl.Collator('en', { numeric: true });
   const items = [...byKey.values()].sort((a, b) => compare(a.tenant, b.tenant) || compare(a.name, b.name));
+  const { staff, tenant: own } = await api.session();
+  if (staff) for (const warning of warningsOf(await api.sync())) console.error(`warning: ${sanitize(warning)}`);
   if (json) return printJson({ items });
   if (items.length === 0) return console.error((status ?? prefix) ? 'No cluster matches.' : 'There are no clusters.');
-  const showsTenants = !tenant && (await spansTenants(api, items));
+  const showsTenants = !tenant && staff && items.some((cluster) => cluster.tenant !== own);
   const showsCauses = items.some((cluster) => isStuck(cluster.status));
   printTable(
     items.map((cluster) => ({
@@ -25,12 +27,6 @@ export async function list(api: Dogwatch, { status, prefix, json, tenant }: List
       ...(showsCauses && { cause: causeCell(cluster) }),
     })),
   );
-}
-
-/** Whether some of the clusters are outside the caller's own tenant. */
-async function spansTenants(api: Dogwatch, clusters: Cluster[]): Promise<boolean> {
-  const { staff, tenant: own } = await api.session();
-  return staff && clusters.some(({ tenant }) => tenant !== own);
 }
 
 function rowOf(cluster: Cluster): Record<string, unknown> {

@@ -5,6 +5,7 @@ import { type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
 import { type Cause, isFinal, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
 import { formatDuration, MINUTE } from '../../rule/time.js';
 import type { Cluster, Deadlines, Operation } from '../types.js';
+import { formatNodes } from './counts.js';
 
 export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
 
@@ -43,9 +44,9 @@ export function worstTitleOf({ operation, operations: { length } }: Cluster): st
 }
 
 export function nodesOf({ kind, status, progress: { ready, total, wanted } }: Operation): string {
-  if (removesCluster(kind)) return `${total} nodes left`;
-  if (status === 'succeeded' && total !== wanted) return `${total} nodes ready, past the target of ${wanted}`;
-  return total > wanted ? `${total} nodes, going down to ${wanted}` : `${ready} of ${wanted} nodes ready`;
+  if (removesCluster(kind)) return `${formatNodes(total)} left`;
+  if (status === 'succeeded' && total !== wanted) return `${formatNodes(total)} ready, past the target of ${wanted}`;
+  return total > wanted ? `${formatNodes(total)}, going down to ${wanted}` : `${ready} of ${formatNodes(wanted)} ready`;
 }
 
 /** Null when the clock has stopped. */

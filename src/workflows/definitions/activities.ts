@@ -73,6 +73,12 @@ export interface Activities {
   deliver(event: WebhookEvent, served: string[]): Promise<Delivery>;
 }
 
+/** The details of the sync's heartbeats, which anyone can read from Temporal at no cost to its history. */
+export interface SyncStatus {
+  /** The cores whose last poll failed. */
+  failing: { core: string; since: string; message: string }[];
+}
+
 export interface SyncActivities {
   /** Migrates and reads every cluster, again and again. It ends only with its Temporal worker. */
   syncClusters(): Promise<never>;

@@ -1,5 +1,5 @@
 // The core's side of the race: starting an attempt, watching it, and observing the cluster.
-import { condition, sleep } from '@temporalio/workflow';
+import { condition, patched, sleep } from '@temporalio/workflow';
 import { isDecisive, type Observation, retryAfterOf } from '../../rule/judge.js';
 import { removesCluster } from '../../rule/kinds.js';
 import { goalOf } from '../../rule/operation.js';
@@ -40,7 +40,14 @@ export async function runAttempt(op: OperationManager): Promise<Observation> {
 export async function observeBeforeError(op: OperationManager): Promise<Observation | null> {
   if (op.fencing.blocked) return null;
   const limit = OBSERVE_BEFORE_ERROR_TIMEOUT_MS;
-  const observation = op.recordObservation(await look(op, 'one last time before error', { resync: false, limit }));
+  const last = await look(op, 'one last time before error', { resync: false, limit });
+  // Why the core has not accepted the start says more than what the core has not built.
+  const { progress, readOnly } = op.operation;
+  const unstarted = !op.fencing.state.started && !readOnly && last.verdict === 'unfinished' && progress.message;
+  const keep = unstarted && op.settings.version && patched('keep-start-error');
+  const observation = op.recordObservation(
+    keep ? { ...last, progress: { ...last.progress, message: progress.message } } : last,
+  );
   return op.stableFor ? untilStable(op, observation, limit) : observation;
 }
 
