@@ -32,7 +32,8 @@ export class Adoptions {
   /** The cluster that has this name now. */
   async named(tenant: string, name: string): Promise<ListedCluster | undefined> {
     const execution = await this.reader.describe(clusterWorkflowId(tenant, name));
-    return (execution ? listedCluster(execution) : []).find(({ record }) => statusOf(record) !== null);
+    const [cluster] = execution ? listedCluster(execution) : [];
+    return cluster && statusOf(cluster.record) ? { ...cluster, taskPending: execution?.taskPending } : undefined;
   }
 
   async ownership(core: string, id: string): Promise<Ownership> {

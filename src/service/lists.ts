@@ -31,6 +31,8 @@ export interface ListedCluster {
   record: ClusterRecord;
   /** Whether its workflow has the search attribute for health. */
   healthIndexed: boolean;
+  /** Its workflow has work waiting, which the record does not show yet. A list cannot tell. */
+  taskPending?: boolean;
 }
 
 export class Lists {

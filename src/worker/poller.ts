@@ -21,7 +21,7 @@ import type { Reporter } from './reporter.js';
 const MAX_CONCURRENT_CLUSTERS = 8;
 /** Each failure in a row doubles the pause before the next try, up to this many intervals. */
 const MAX_BACKOFF = 32;
-/** How often a cluster is looked at again after a change, while an operation keeps that change from being dealt with. */
+/** How often a cluster is looked at again after a change, while its record is in flux. */
 const MAX_RECHECKS = 4;
 
 export interface PollerOptions {
@@ -193,10 +193,11 @@ export class Poller {
     const observed = entry.observed ?? (await reporter.read(cluster));
     const news = syncs && reporter.needsReport(cluster, observed);
     const watched = news && !entry.behind && isWatched(cluster.record, observed);
-    if (reporter.needsFollow(cluster, observed)) await reporter.follow(cluster);
+    const follows = reporter.needsFollow(cluster, observed);
+    if (follows) await reporter.follow(cluster);
     else if (news && !watched) await reporter.report(cluster, observed);
     entry.behind = false;
-    return watched || Boolean(cluster.record.accounts?.holds.length) || reporter.needsFollow(cluster, observed);
+    return watched || follows || isInFlux(cluster);
   }
 
   private async currentRecord(id: string, item?: ListItem): Promise<ListedCluster | undefined> {
@@ -210,6 +211,11 @@ export class Poller {
     if (cluster) records.set(id, cluster);
     return cluster;
   }
+}
+
+/** Whether the record is about to change, so that a reading which is no news now may be news then. */
+function isInFlux({ record, taskPending }: ListedCluster): boolean {
+  return taskPending === true || Boolean(record.accounts?.holds.length);
 }
 
 function backoff(tries: number): number {
