@@ -192,7 +192,7 @@ describe('dogwatch check, as each part of a deployment comes up', () => {
         /^ok {4}core tool: its programs/,
         /^FAIL {2}core missing: .*apply.sh is missing.*Fix the path/,
         /^FAIL {2}core capi: .*ECONNREFUSED.*Check that it runs/,
-        /^FAIL {2}core other: .*no context "other". Set `context`/,
+        /^FAIL {2}core other: .*no context "other" with a server. Set `context`/,
       ),
     );
     expect(stdout).not.toContain('s3cret');
