@@ -1,5 +1,6 @@
 import { withTimeout } from '../concurrency/timeout.js';
 import { CoreDenied } from '../cores/core.js';
+import { idAtCore } from '../rule/cluster.js';
 import { ApiError } from './problem.js';
 import type { Context } from './route.js';
 
@@ -10,7 +11,7 @@ export async function kubeconfigOf(name: string, { service, cores, caller }: Con
   const cluster = await service.cluster(caller, name);
   const core = cores.get(cluster.core);
   if (!core) throw new ApiError('unavailable', `The cluster's core "${cluster.core}" is not in this API's config.`);
-  const ref = { id: cluster.externalId ?? cluster.id, tenant: caller.tenant, name };
+  const ref = { id: idAtCore(cluster), tenant: caller.tenant, name };
   const fetch = async (signal: AbortSignal): Promise<string | null | undefined> => core.kubeconfig?.(ref, { signal });
   const kubeconfig = await withTimeout({ timeoutMs: KUBECONFIG_TIMEOUT_MS }, fetch).catch((error: Error) => {
     const code = error instanceof CoreDenied ? 'not-found' : 'unavailable';
