@@ -208,7 +208,8 @@ describe.concurrent('waiting for a change', () => {
 
   test('every waiting request gets the next change, and a request that is behind gets it at once', async () => {
     const { cluster, operation } = await hung('awaited');
-    const seen = await client.operation(operation.id);
+    // The core has the start before the operation has its first observation, which is a change too.
+    const seen = await api.until(operation, { progress: { total: 3 } });
     expect(await api.read(after(seen, 1))).toEqual(seen);
     const waits = Array.from({ length: 100 }, () => api.read(after(seen)));
     cluster.facts = { ready: false, groups: { default: { ready: 2, total: 3 } } };
