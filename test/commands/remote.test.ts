@@ -2,7 +2,6 @@
 import { resolve } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { Dogwatch } from '../../src/client/index.js';
 import { accepted, Api, eventually } from '../support/api.js';
 import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
@@ -13,7 +12,6 @@ const { stack, api, core, hung, failed } = await useScriptedStack({
     concurrent: { type: 'http', url, features: ['concurrent-groups'] },
   }),
 });
-const client = new Dogwatch({ url: api.url });
 
 function dogwatch(...args: string[]) {
   const env = { DOGWATCH_URL: api.url, DOGWATCH_TOKEN: undefined, FORCE_COLOR: undefined };
@@ -37,7 +35,7 @@ describe('two API processes', () => {
     accepted(await api.cancel(deletion));
     expect((await other.operation(deletion)).status).toBe('canceled');
 
-    const still = await client.operation((await hung('still')).operation.id);
+    const still = await api.until((await hung('still')).operation, { progress: { total: 3 } });
     const waiting = other.read(after(still));
     await other.read(after(still, 1));
     expect((await second.stop())!.exitCode).toBe(0);
