@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import { CoreBusy, UnprovenAbsence } from '../cores/core.js';
 import { type Facts, factsIn, type Reason } from '../rule/facts.js';
-import { harmOfBlindOrder, harmOfRestart } from '../rule/judge.js';
+import { harmOfBlindOrder, harmOfRestart, harmToVersion } from '../rule/harm.js';
 import { KIND_RULES, removesCluster } from '../rule/kinds.js';
 import { mergeObserved } from '../rule/observed.js';
 import { iso } from '../rule/time.js';
@@ -21,7 +21,7 @@ const READ_BEFORE_DELETE_TIMEOUT_MS = 5000;
 const CLUSTER_MISSING: Reason = {
   code: 'cluster-missing',
   message:
-    'The core no longer has this cluster, and a scale does not build it again. Find out why before you delete it.',
+    'The core no longer has this cluster, and this operation does not build it again. Find out why before you delete it.',
 };
 
 export function attemptActivities(callCore: CallCore, client: Client): Pick<Activities, 'start' | 'stop'> {
@@ -57,7 +57,8 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
         const facts = factsIn(read?.answer ?? null);
         const harm = harmOfStart(attempt, input, facts);
         if (harm) return { accepted: false, reading: refusedObservation(attempt, harm, read?.observed) };
-        const job = jobOf(attempt, input, facts, leavesGroups(attempt, input) ? await recordOf(client, cluster) : null);
+        const record = needsRecord(attempt, input, facts) ? await recordOf(client, cluster) : null;
+        const job = jobOf(attempt, input, facts, record);
         try {
           await callCore(cluster, { name: 'start' }, (core, signal) => core.start(job, { signal }));
         } catch (error) {
@@ -65,7 +66,8 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
         }
         const observed = mergeObserved(attempt.observed, read?.observed);
         const proof = attempt.proof && { ...attempt.proof, accepted: true };
-        const reading = await observe(callCore, { ...attempt, observed, proof }, { direct: true });
+        const goal = { ...attempt.goal, unsent: undefined };
+        const reading = await observe(callCore, { ...attempt, goal, observed, proof }, { direct: true });
         return { accepted: true, reading: { ...reading, observed: mergeObserved(read?.observed, reading.observed) } };
       }),
 
@@ -89,13 +91,14 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
 
 /** The cluster can change between the last observation and the start, which may be offered for a long time. */
 function harmOfStart({ goal, observed }: AttemptInput, { attempt }: JobInput, facts: Facts | null): Reason | null {
-  if (!facts && goal.kind === 'scale') return CLUSTER_MISSING;
+  if (!facts && goal.kind !== 'provision' && !removesCluster(goal.kind)) return CLUSTER_MISSING;
   if (attempt > 1) return harmOfRestart(facts, goal);
-  return observed?.failedAt ? harmOfBlindOrder(facts, goal) : null;
+  return harmToVersion(facts, goal) ?? (observed?.failedAt ? harmOfBlindOrder(facts, goal) : null);
 }
 
-/** Whether the cluster may have groups that the job does not target. */
-function leavesGroups({ goal }: AttemptInput, { bounds }: JobInput): boolean {
+/** Whether another operation may have changed a group since this one opened, or the input is one of 0.1. */
+function needsRecord({ goal }: AttemptInput, { bounds, attempt }: JobInput, facts: Facts | null): boolean {
   if (!bounds) return !removesCluster(goal.kind);
-  return KIND_RULES[goal.kind].scope === 'group' && Object.keys(bounds).length > 1;
+  const groups = Object.keys({ ...bounds, ...facts?.groups });
+  return KIND_RULES[goal.kind].scope === 'group' && (groups.length > 1 || attempt > 1);
 }

@@ -1,30 +1,65 @@
 // Builds the job that a core is sent.
 import type { Job } from '../cores/core.js';
 import { type ClusterRecord, operationsOf } from '../rule/cluster.js';
-import type { Facts, Sizes } from '../rule/facts.js';
+import { entryOf, type Facts } from '../rule/facts.js';
+import type { Goal } from '../rule/goal.js';
+import { type Group, settingsOf } from '../rule/groups.js';
 import { removesCluster } from '../rule/kinds.js';
-import { boundsOf, shapeOf } from '../rule/shape.js';
+import { groupOf } from '../rule/operation.js';
+import { autoscaledOf, boundsOf, shapeOf } from '../rule/shape.js';
 import { clockRuns } from '../rule/status.js';
 import type { AttemptInput, JobInput } from '../workflows/definitions/activities.js';
 import { refOf } from './core-calls.js';
 
-/** `record` gives the targets of the other groups' running orders, and the bounds that a 0.1 input lacks. */
+/**
+ * `record` gives the other groups' running orders, and the groups as they are now. `input` has them as they were when
+ * the operation opened, and a group may have been added, changed or removed since.
+ */
 export function jobOf(
   { cluster, goal }: AttemptInput,
-  { bounds, ...input }: JobInput,
+  { bounds = {}, autoscaled: ranges = {}, ...input }: JobInput,
   facts: Facts | null,
   record: ClusterRecord | null = null,
 ): Job {
   const running = (record ? operationsOf(record) : []).filter(({ status, readOnly }) => clockRuns(status) && !readOnly);
-  const targets = [...running, goal].reduce<Sizes>((all, { target }) => ({ ...all, ...target }), {});
-  const groups = removesCluster(goal.kind) ? {} : shapeOf(facts, bounds ?? boundsOf(record?.groups ?? []), targets);
+  const orders = [...running, goal];
+  const isWanted = ({ name, adding }: Group): boolean =>
+    !adding || Object.hasOwn(facts?.groups ?? {}, name) || orders.some((order) => groupOf(order) === name);
+  const groups = record?.groups.filter(isWanted);
+  const shape = removesCluster(goal.kind) ? {} : shapeOf(facts, groups ? boundsOf(groups) : bounds, orders);
+  const removed = goal.change?.action === 'remove' ? groupOf(goal) : undefined;
+  const autoscaled = autoscaledIn(goal, groups ? (autoscaledOf(groups) ?? {}) : ranges);
   return {
     ...input,
     cluster: refOf(cluster),
     token: goal.token,
     kind: goal.kind,
-    version: facts?.desiredVersion ?? facts?.version ?? input.version,
+    version: versionOf(goal, facts) ?? input.version,
     groups: goal.target,
-    spec: { groups },
+    spec: { groups: Object.fromEntries(Object.entries(shape).filter(([name]) => name !== removed)) },
+    ...(autoscaled && { autoscaled }),
+    ...changeOf(goal),
   };
+}
+
+function versionOf({ version }: Goal, facts: Facts | null): string | undefined {
+  return version ?? facts?.desiredVersion ?? facts?.version;
+}
+
+function changeOf({ target, change }: Goal): Pick<Job, 'change' | 'remove'> {
+  const names = Object.keys(target);
+  if (!change) return {};
+  if (change.action === 'remove') return { remove: names };
+  const settings = { ...settingsOf(change), autoscaled: change.autoscaled === true };
+  return { change: Object.fromEntries(names.map((name) => [name, settings])) };
+}
+
+/** A change may hand its group to the autoscaler, or take the group back. */
+function autoscaledIn({ target, change }: Goal, ranges: NonNullable<Job['autoscaled']>): Job['autoscaled'] {
+  const groups = Object.keys({ ...ranges, ...target }).flatMap((name) => {
+    const range = entryOf(ranges, name);
+    if (change && Object.hasOwn(target, name)) return { ...change, name };
+    return range ? { ...range, name, autoscaled: true } : [];
+  });
+  return autoscaledOf(groups);
 }

@@ -4,9 +4,10 @@ import { cancellationSignal, log } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { CoreBusy, FailedWithoutFacts, StartRefused } from '../cores/core.js';
-import type { Reason } from '../rule/facts.js';
-import { isDecisive, judge, type Observation, reasonOf, retryAfterOf, sameCounts } from '../rule/judge.js';
-import { removesCluster } from '../rule/kinds.js';
+import { type Reason, reasonOf } from '../rule/facts.js';
+import { sameCounts } from '../rule/goal.js';
+import { isDecisive, judge, type Observation, retryAfterOf } from '../rule/judge.js';
+import { changesVersion, removesCluster } from '../rule/kinds.js';
 import { mergeObserved, type ObservedState, sameObserved } from '../rule/observed.js';
 import { groupOf } from '../rule/operation.js';
 import { iso } from '../rule/time.js';
@@ -66,7 +67,8 @@ function hasMoved({ goal, progress, observed }: AttemptInput, observation: Obser
   if (!sameCounts(observation.progress, progress)) return true;
   // An operation that 0.1 opened keeps no reading until it is migrated.
   if (!observed && !goal.from) return false;
-  return !sameObserved(observed, mergeObserved(observed, observation.observed), Object.keys(goal.target));
+  const groups = changesVersion(goal.kind) ? undefined : Object.keys(goal.target);
+  return !sameObserved(observed, mergeObserved(observed, observation.observed), groups);
 }
 
 export async function observe(
@@ -80,7 +82,7 @@ export async function observe(
   try {
     const options = { known, timeoutMs, resync, direct, mayBeAbsent, prove: proofOf(attempt, resync) };
     const { answer, observed } = await readCluster(callCore, cluster, options);
-    return { ...judge(answer, goal, resync), observed, at: Date.now() };
+    return { ...judge(answer, goal, resync, known?.snapshot), observed, at: Date.now() };
   } catch (error) {
     // A resync may restart, so it cannot do without facts.
     const failed = error instanceof FailedWithoutFacts && error.failure.token === goal.token && !resync;
@@ -96,7 +98,7 @@ function proofOf(attempt: AttemptInput, resync: boolean): ReadOptions['prove'] {
   if (proof?.accepted) {
     // A core that has forgotten the token would obey the job, so it never asks for a size that was not read.
     const lastSeen = observed?.snapshot?.exists ? observed.snapshot : null;
-    if (!lastSeen && groupOf(goal)) return undefined;
+    if (!lastSeen && (groupOf(goal) || changesVersion(goal.kind))) return undefined;
     return (core, signal) => core.start(jobOf(attempt, proof.job, lastSeen), { signal });
   }
   return proof && resync ? (core, signal) => core.stop(refOf(cluster), goal.token, { signal }) : undefined;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
 import { DNS_LABEL, LABEL_PREFIX, LIMITS, nestsWithin } from '../rule/limits.js';
 import { CLUSTER_STATUSES, REQUEST_TRIGGERS, STATUSES } from '../rule/status.js';
+import { VERSION_PATTERN } from '../rule/version.js';
 
 const name = z
   .string()
@@ -23,9 +24,24 @@ function coreText(maxLength: number): z.ZodString {
   );
 }
 
+/** An adopted cluster's groups are named by its core. */
+const groupName = coreText(LIMITS.externalId);
+
 const size = z.int().min(0).max(LIMITS.workers);
 
 const core = z.string().min(1).optional().describe('A configured core. The default is the first.');
+
+/** The object is validated but never copied, so that a key such as "__proto__" stays plain data. */
+const parameters = z
+  .custom<Record<string, unknown>>(
+    (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
+    'must be an object',
+  )
+  .refine((value) => nestsWithin(value, LIMITS.parameterDepth), `must nest at most ${LIMITS.parameterDepth} levels`)
+  .meta({
+    type: 'object',
+    description: `Passed to the core unchanged. At most ${LIMITS.parameterDepth} levels deep. Temporal stores the parameters, so do not include secrets.`,
+  });
 
 const group = z
   .strictObject({
@@ -37,6 +53,7 @@ const group = z
       .boolean()
       .optional()
       .describe("Hand the group to its core's autoscaler. It starts at `min`, which `workers` must equal."),
+    parameters: parameters.optional(),
   })
   .superRefine(({ workers, min, max, autoscaled }, context) => {
     if (min > max) context.addIssue({ code: 'custom', path: ['min'], message: `${min} is above max ${max}` });
@@ -59,18 +76,6 @@ const groups = z
   })
   .describe('Each group must have a different name.');
 
-/** The object is validated but never copied, so that a key such as "__proto__" stays plain data. */
-const parameters = z
-  .custom<Record<string, unknown>>(
-    (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
-    'must be an object',
-  )
-  .refine((value) => nestsWithin(value, LIMITS.parameterDepth), `must nest at most ${LIMITS.parameterDepth} levels`)
-  .meta({
-    type: 'object',
-    description: `Passed to the core unchanged. At most ${LIMITS.parameterDepth} levels deep. Temporal stores the parameters, so do not include secrets.`,
-  });
-
 export const createRequest = z
   .strictObject({
     name,
@@ -88,7 +93,7 @@ export const createRequest = z
 
 export const scaleRequest = z
   .strictObject({
-    group: coreText(LIMITS.externalId).optional().describe('May be left out when the cluster has one group.'),
+    group: groupName.optional().describe('May be left out when the cluster has one group.'),
     workers: size.describe("The absolute size, within the group's min and max."),
     trigger: z.enum(REQUEST_TRIGGERS).default('manual'),
     supersede: z
@@ -102,6 +107,37 @@ export const scaleRequest = z
       .describe("Refuse the scale unless the core reports this as the group's `desired`, or else as its `total`."),
   })
   .meta({ examples: [{ workers: 13 }] });
+
+const SUPERSEDE = 'Replace a scale whose clock is still running.';
+
+export const groupRequest = z
+  .strictObject({
+    workers: size
+      .optional()
+      .describe('The absolute size. A new group needs it, and an autoscaled group that exists keeps its own size.'),
+    min: size.optional().describe('0 for a new group.'),
+    max: size.optional().describe(`${LIMITS.workers} for a new group.`),
+    autoscaled: z.boolean().optional().describe("Hand the group to its core's autoscaler, or take it back."),
+    parameters: parameters.optional(),
+    supersede: z.boolean().default(false).describe(SUPERSEDE),
+  })
+  .refine((request) => Object.keys(request).length > 1, {
+    path: ['workers'],
+    message: 'send it, or one of "min", "max", "autoscaled" and "parameters"',
+  })
+  .meta({
+    anyOf: ['workers', 'min', 'max', 'autoscaled', 'parameters'].map((field) => ({ required: [field] })),
+    examples: [{ workers: 2, max: 8, parameters: { machineType: 'gpu-large' } }],
+  });
+
+export const upgradeRequest = z
+  .strictObject({
+    version: z
+      .string()
+      .regex(VERSION_PATTERN, 'must be a Kubernetes version, such as v1.35.0')
+      .describe('The Kubernetes version, which must not be lower than the one that the cluster runs.'),
+  })
+  .meta({ examples: [{ version: 'v1.35.0' }] });
 
 /** A URL would resolve these, and an HTTP core would be asked for another path. */
 const DOT_SEGMENTS = ['.', '..'];
@@ -122,6 +158,9 @@ export const retryRequest = z.strictObject({
 export const emptyObject = z.strictObject({});
 
 export const clusterPath = z.object({ name: name.describe("The cluster's name.") });
+export const groupPath = clusterPath.extend({
+  group: groupName.describe("The group's name. A new one is a DNS label."),
+});
 export const operationPath = z.object({ id: z.uuid().describe("The operation's id.") });
 
 export const TENANT_HEADER = 'Dogwatch-Tenant';
@@ -176,14 +215,24 @@ export const waitQuery = z.strictObject({
   wait: digits(z.int().min(0).max(LIMITS.wait)).default(25).describe('With `after`, the longest wait in seconds.'),
 });
 
+export const removeGroupQuery = z.strictObject({
+  supersede: z
+    .preprocess((text) => (text === 'true' || text === 'false' ? text === 'true' : text), z.boolean())
+    .default(false)
+    .describe(SUPERSEDE),
+});
+
 export const deadlinesQuery = z.strictObject({
   kind: z.enum(KINDS).default('scale'),
-  add: digits(size).default(0).describe('How many worker nodes a scale adds.'),
+  add: digits(size).default(0).describe('How many worker nodes a scale adds, or an upgrade replaces.'),
+  group: groupName.optional().describe('The group of a scale, which may have timeouts of its own.'),
   core,
 });
 
 export type CreateRequest = z.input<typeof createRequest>;
 export type ScaleRequest = z.input<typeof scaleRequest>;
+export type GroupRequest = z.input<typeof groupRequest>;
+export type UpgradeRequest = z.input<typeof upgradeRequest>;
 export type AdoptRequest = z.input<typeof adoptRequest>;
 export type RetryRequest = z.input<typeof retryRequest>;
 export type ClustersQuery = Partial<z.output<typeof clustersQuery>>;

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { ROLES } from '../config/tokens.js';
 import { FEATURES } from '../rule/facts.js';
+import { GROUP_ACTIONS } from '../rule/groups.js';
 import { KINDS } from '../rule/kinds.js';
 import { LIMITS } from '../rule/limits.js';
 import { HEALTHS } from '../rule/observed.js';
@@ -22,6 +23,9 @@ const groupCounts = z.object({
   desired: count.optional().describe('The size that the core is working towards, if it says.'),
 });
 const groupBounds = z.object({ min: count, max: count, autoscaled: z.boolean().optional() });
+const groupSettings = groupBounds.extend({
+  parameters: z.record(z.string(), z.unknown()).optional().describe('Only those that were ordered through Dogwatch.'),
+});
 
 const observed = z.object({
   snapshot: z
@@ -30,9 +34,10 @@ const observed = z.object({
       exists: z.boolean(),
       ready: z.boolean(),
       provisioned: z.boolean().optional(),
-      groups: z.record(z.string(), groupCounts.extend(groupBounds.partial().shape)),
+      groups: z.record(z.string(), groupCounts.extend({ ...groupBounds.partial().shape, upToDate: count.optional() })),
       deleting: z.boolean().optional(),
       version: z.string().optional(),
+      desiredVersion: z.string().optional(),
       createdAt: time.optional(),
       deletedAt: time.optional(),
       place: z.string().optional().describe('A hash of where the config pointed when the cluster was last seen.'),
@@ -61,13 +66,22 @@ export const operation = z.object({
   trigger: z.enum(TRIGGERS),
   status: z.enum(STATUSES),
   attempt: ordinal,
-  target: z.record(z.string(), count).describe('Worker nodes by group.'),
+  target: z.record(z.string(), count).describe('Worker nodes by group. An upgrade and a delete name none.'),
   addedWorkers: count,
   submittedAt: time,
   deadlines: z
     .object({ slowing: time, pending: time, error: time })
     .describe('When the current attempt reaches each status.'),
-  progress: z.object({ ready: count, total: count, wanted: count, message: z.string().nullable() }),
+  progress: z.object({
+    ready: count.describe('For an upgrade, only the nodes that are up to date count as ready.'),
+    total: count,
+    wanted: count,
+    message: z.string().nullable(),
+    controlPlane: z
+      .object({ total: count, upToDate: count })
+      .optional()
+      .describe('Only for an upgrade, if the core says.'),
+  }),
   reason: reason.nullable(),
   actions: z.array(z.enum(ACTIONS)).describe('What a portal should offer now.'),
   retrying: z.boolean().describe('A retry has been accepted, and its outcome is not known yet.'),
@@ -79,6 +93,12 @@ export const operation = z.object({
   finishedAt: time.nullable().optional(),
   stopping: z.boolean().optional().describe('The operation is canceled, and its attempt has not stopped yet.'),
   readOnly: z.boolean().optional().describe('The operation follows a change made at the core, and sends it no job.'),
+  change: groupSettings
+    .extend({ action: z.enum(GROUP_ACTIONS) })
+    .optional()
+    .describe('Only for a scale that adds, changes or removes its group.'),
+  version: z.string().optional().describe('The version that an upgrade wants.'),
+  fromVersion: z.string().optional().describe('The version that the cluster ran when the upgrade was submitted.'),
   clockStartedAt: time.optional().describe('When the clock began, if it was taken over from an earlier operation.'),
   observed: observed.optional().describe('What the operation last read from the core.'),
   stale,
@@ -94,6 +114,7 @@ export const cluster = z.object({
     .string()
     .nullable()
     .describe('The Kubernetes version that the core last reported, or else the ordered one.'),
+  desiredVersion: z.string().optional().describe('Only while the core works towards another version.'),
   createdAt: time.nullable().describe('Null for a cluster from 0.1 whose core does not say.'),
   externalId: z
     .string()
@@ -106,7 +127,8 @@ export const cluster = z.object({
       name: z.string(),
       workers: count.describe('The size at which the group last stood settled.'),
       ...groupCounts.partial().shape,
-      ...groupBounds.shape,
+      ...groupSettings.shape,
+      adding: z.boolean().optional().describe('The group was ordered, and the core has not reported it yet.'),
     }),
   ),
   operation: operation.nullable().describe('The worst of `operations`.'),
@@ -170,7 +192,7 @@ export const PROBLEMS = {
     meaning:
       "The token's role or tenant does not allow the request. With no tokens configured, the Host or Origin is not allowed.",
   },
-  'not-found': { status: 404, meaning: 'There is no such route, cluster, operation or kubeconfig.' },
+  'not-found': { status: 404, meaning: 'There is no such route, cluster, group, operation or kubeconfig.' },
   'method-not-allowed': { status: 405, meaning: 'The path does not support this method.' },
   conflict: { status: 409, meaning: 'The current state does not allow the request.' },
   'too-large': { status: 413, meaning: `The body is over ${LIMITS.bodyBytes / 1024} KiB.` },

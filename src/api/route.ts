@@ -60,7 +60,7 @@ export interface SuccessResponse<Result> {
 export interface Route<Params = unknown, Query = unknown, Headers = unknown, Body = unknown, Result = unknown> {
   /** OpenAPI's operationId. */
   id: string;
-  method: 'get' | 'post' | 'delete';
+  method: 'get' | 'post' | 'put' | 'delete';
   /** Path parameters are written in braces. */
   path: string;
   summary: string;

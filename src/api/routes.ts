@@ -3,8 +3,7 @@ import { z } from 'zod';
 import type { Cores } from '../cores/core.js';
 import type { ProvisionOrder } from '../rule/orders.js';
 import { LIMITS } from '../rule/limits.js';
-import type { Operation } from '../rule/operation.js';
-import type { Keyed } from '../service/cluster-service.js';
+import { accepted, keyed } from './accepted.js';
 import { requireRole } from './access.js';
 import { ADOPTION_ROUTES } from './adoption-routes.js';
 import { chooseCore } from './choose-core.js';
@@ -12,15 +11,9 @@ import { kubeconfigOf } from './kubeconfig.js';
 import { ApiError } from './problem.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
-import { type Route, route, type SuccessResponse } from './route.js';
+import { type Route, route } from './route.js';
 import { SERVER_ROUTES } from './server-routes.js';
-
-const accepted: SuccessResponse<Operation> = {
-  status: 202,
-  description: 'The operation, which can be read at once.',
-  schema: responses.operation,
-  location: ({ id }) => `/v1/operations/${id}`,
-};
+import { SHAPE_ROUTES } from './shape-routes.js';
 
 export const ROUTES: readonly Route[] = [
   route({
@@ -185,6 +178,7 @@ export const ROUTES: readonly Route[] = [
     problems: ['conflict', 'unavailable'],
     handle: ({ params }, { service, caller }) => service.cancel(caller, params.id),
   }),
+  ...SHAPE_ROUTES,
   ...ADOPTION_ROUTES,
   ...SERVER_ROUTES,
 ];
@@ -205,9 +199,4 @@ function provisionOrder(
     );
   }
   return { kind: 'provision', name, core, version, parameters, groups };
-}
-
-function keyed(headers: z.output<typeof requests.keyHeader>, request: unknown): Keyed | undefined {
-  const key = headers['Idempotency-Key'];
-  return key === undefined ? undefined : { key, request };
 }

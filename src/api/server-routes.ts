@@ -1,6 +1,7 @@
 // The routes that describe the server itself, as opposed to its clusters.
 import { z } from 'zod';
 import { phasesFor } from '../rule/deadlines.js';
+import { timeoutsOf } from '../rule/policy.js';
 import { chooseCore } from './choose-core.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
@@ -19,7 +20,8 @@ export const SERVER_ROUTES: readonly Route[] = [
     problems: [],
     handle({ query }, { config: { speed, policy } }) {
       const [core, timeouts] = chooseCore(Object.entries(policy.timeouts), query.core);
-      return { core, speed, phases: phasesFor(query.kind, query.add, timeouts) };
+      const phases = phasesFor(query.kind, query.add, timeoutsOf(policy, core, query.group) ?? timeouts);
+      return { core, speed, phases };
     },
   }),
   route({

@@ -3,8 +3,8 @@ import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { type CoreConfig, coreSchema, featuresOf, restartsAutoscales } from '../cores/registry.js';
-import { DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
+import { allowsNoGroups, type CoreConfig, coreSchema, featuresOf, restartsAutoscales } from '../cores/registry.js';
+import { type AllTimeouts, DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
 import { DNS_LABEL } from '../rule/limits.js';
 import type { Following, Pacing, Policy } from '../rule/policy.js';
 import { MINUTE } from '../rule/time.js';
@@ -83,16 +83,14 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
   const speed = validate(speedSchema, overrides.speed ?? file.speed, 'speed');
   const cores: Config['cores'] =
     file.cores && Object.keys(file.cores).length > 0 ? file.cores : { sandbox: { type: 'sandbox' } };
-  const shared = withOverrides(DEFAULT_TIMEOUTS, file.timeouts);
-  const timeouts = Object.fromEntries(
-    Object.entries(cores).map(([name, core]) => [name, atSpeed(withOverrides(shared, core.timeouts), speed)]),
-  );
   const pacing = pacingOf(file, speed);
   const webhooks = file.webhooks ?? [];
   const features = Object.fromEntries(Object.entries(cores).map(([name, core]) => [name, featuresOf(core)]));
+  const allowNoGroups = Object.entries(cores).flatMap(([name, core]) => (allowsNoGroups(core) ? name : []));
   const policy = {
-    timeouts,
+    ...timeoutsPolicy(cores, withOverrides(DEFAULT_TIMEOUTS, file.timeouts), speed),
     features,
+    ...(allowNoGroups.length > 0 && { allowNoGroups }),
     ...fleetPolicy(cores, speed),
     pacing,
     ...(webhooks.length > 0 && { webhooks: true }),
@@ -110,6 +108,25 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     cores,
     temporalUi: file.temporalUi,
   };
+}
+
+function timeoutsPolicy(
+  cores: Config['cores'],
+  shared: AllTimeouts,
+  speed: number,
+): Pick<Policy, 'timeouts' | 'groupTimeouts'> {
+  const timeouts: Policy['timeouts'] = {};
+  const groupTimeouts: Policy['groupTimeouts'] = {};
+  for (const [name, core] of Object.entries(cores)) {
+    const own = withOverrides(shared, core.timeouts);
+    timeouts[name] = atSpeed(own, speed);
+    const groups = Object.entries(core.groupTimeouts ?? {}).map(([group, scale]): [string, AllTimeouts['scale']] => [
+      group,
+      atSpeed(withOverrides(own, { scale }), speed).scale,
+    ]);
+    if (groups.length > 0) groupTimeouts[name] = Object.fromEntries(groups);
+  }
+  return { timeouts, ...(Object.keys(groupTimeouts).length > 0 && { groupTimeouts }) };
 }
 
 function fleetPolicy(cores: Config['cores'], speed: number): Pick<Policy, 'following' | 'readOnly'> {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ALL_TENANTS } from '../rule/limits.js';
 import { ConfigError, mapAll } from './fields/config-error.js';
-import { tenantName } from './fields/fleet.js';
+import { tenantName } from './fields/core.js';
 import { secretIn, variableName } from './fields/secrets.js';
 
 /** Each role may do everything that the roles before it may do. */

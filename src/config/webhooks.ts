@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { variableName } from './fields/secrets.js';
 import { httpUrl } from './fields/url.js';
-import { tenantName } from './fields/fleet.js';
+import { tenantName } from './fields/core.js';
 
 const webhook = z.strictObject({
   url: httpUrl('the signature already identifies the sender'),

@@ -13,7 +13,7 @@ import { OperationCard } from './operation-card.js';
 import { ScaleDialog } from './scale-dialog.js';
 
 const DIALOGS = { scale: ScaleDialog, delete: DeleteDialog, forget: ForgetDialog };
-type DialogName = ClusterAction | 'forget';
+type DialogName = Exclude<ClusterAction, 'groups' | 'upgrade'> | 'forget';
 
 /** `chosen` is the id of an operation to show first. */
 export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: string; chosen?: string }): JSX.Element {

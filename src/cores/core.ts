@@ -1,6 +1,7 @@
 // The contract between Dogwatch and a provisioner. A core starts and stops work and reports facts. It never decides a
 // status.
 import type { Answer, Facts, Failure, GroupSpec, Sizes } from '../rule/facts.js';
+import type { GroupSettings } from '../rule/groups.js';
 import type { Kind } from '../rule/kinds.js';
 
 export interface ClusterRef {
@@ -20,12 +21,20 @@ export interface Job {
   /** Counts an operation's attempts from 1. */
   attempt: number;
   kind: Kind;
+  /** What an upgrade wants. Any other job has the version that the cluster is to keep. */
   version: string | null;
   parameters: Record<string, unknown>;
-  /** The sizes that this operation wants. A scale names one group, and a delete none. */
+  /** The sizes that this operation wants. A scale names one group, and an upgrade or a delete none. */
   groups: Sizes;
   /** The whole wanted shape, from a fresh read. A core changes only the groups in `groups`. A delete's shape is empty. */
   spec: { groups: Record<string, GroupSpec> };
+  /**
+   * The feature `groups`: the settings that the scale gives its group, which the core adds if it lacks it. Without
+   * `parameters`, the group keeps those that it has.
+   */
+  change?: Record<string, GroupSettings>;
+  /** The feature `groups`: the scale removes its group, which is 0 in `groups` and absent from `spec`. */
+  remove?: string[];
   /** The groups whose size belongs to an autoscaler at the core. A core never writes their size. */
   autoscaled?: Record<string, { min: number; max: number }>;
   /** The cluster was adopted from a core that reported no `parameters`, so the job's empty ones mean nothing. */

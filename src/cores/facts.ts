@@ -56,6 +56,7 @@ const factsSchema: z.ZodType<Facts> = z.object({
   deleting: ifValid(z.boolean()),
   version: ifValid(version),
   desiredVersion: ifValid(version),
+  controlPlane: ifValid(z.object({ total: count, upToDate: count })),
   createdAt: ifValid(timestamp),
   deletedAt: ifValid(timestamp),
   parameters: ifValid(parameters),

@@ -1,13 +1,14 @@
 // Every type of core. To add one, add its schema and its row here, as docs/developing/cores.md describes.
 import { z } from 'zod';
 import { mapAll } from '../config/fields/config-error.js';
-import type { Feature } from '../rule/facts.js';
+import { type Feature, FEATURES } from '../rule/facts.js';
 import type { Policy } from '../rule/policy.js';
 import { clusterApiSchema } from './cluster-api/config.js';
 import { clusterApiCore } from './cluster-api/core.js';
 import { commandSchema } from './command/config.js';
 import { commandCore } from './command/core.js';
 import type { Core, CoreContext, Cores } from './core.js';
+import { withDeclaredJobs } from './declared-jobs.js';
 import { httpSchema } from './http/config.js';
 import { openHttpCore } from './http/core.js';
 import { withoutWrites } from './read-only.js';
@@ -32,11 +33,13 @@ interface CoreType<Config> {
   features(config: Config): Feature[];
   /** The restart of an autoscale sends a job, because this core can replace the machines that never joined. */
   restartsAutoscales?: boolean;
+  /** A cluster may lose its last group, whatever the config says. */
+  allowsNoGroups?: boolean;
   /** What `dogwatch check` advises when the core cannot be reached. */
   unreachableHint?: string;
 }
 
-const BUILT_IN_FEATURES: Feature[] = ['list', 'concurrent-groups'];
+const BUILT_IN_FEATURES: Feature[] = [...FEATURES];
 const declaredFeatures = ({ features }: { features?: Feature[] | null }): Feature[] => [...new Set(features)];
 
 export const CORE_TYPES: { [Config in CoreConfig as Config['type']]: CoreType<Config> } = {
@@ -46,6 +49,7 @@ export const CORE_TYPES: { [Config in CoreConfig as Config['type']]: CoreType<Co
     open: clusterApiCore,
     features: () => BUILT_IN_FEATURES,
     restartsAutoscales: true,
+    allowsNoGroups: true,
     unreachableHint: 'Check that it runs, and the server and certificate in the kubeconfig.',
   },
   command: { open: commandCore, features: declaredFeatures },
@@ -71,7 +75,8 @@ export function openCore({ baseDir, policy }: CoresConfig, [name, config]: Named
   const type: CoreType<CoreConfig> = CORE_TYPES[config.type];
   const { pollInterval } = policy.pacing;
   const core = withRedaction(type.open(config, { name, baseDir, dataDir, sandboxUrl }));
-  return withSharedList(config.readOnly ? withoutWrites(core, name) : core, pollInterval);
+  const guarded = config.readOnly ? withoutWrites(core, name) : withDeclaredJobs(core, name, featuresOf(config));
+  return withSharedList(guarded, pollInterval);
 }
 
 export function featuresOf(config: CoreConfig): Feature[] {
@@ -81,6 +86,10 @@ export function featuresOf(config: CoreConfig): Feature[] {
 
 export function restartsAutoscales({ type, readOnly }: CoreConfig): boolean {
   return !readOnly && CORE_TYPES[type].restartsAutoscales === true;
+}
+
+export function allowsNoGroups(config: CoreConfig): boolean {
+  return CORE_TYPES[config.type].allowsNoGroups ?? ('allowNoGroups' in config && config.allowNoGroups === true);
 }
 
 export function usesSandbox({ cores }: CoresConfig): boolean {

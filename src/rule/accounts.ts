@@ -1,8 +1,9 @@
 // What a record has accounted for, so that each change at the core opens one operation, and Dogwatch's own orders none.
 import { groupIn, type Sizes, sizeOf } from './facts.js';
-import { removesCluster } from './kinds.js';
+import { changesVersion, removesCluster } from './kinds.js';
 import type { Snapshot } from './observed.js';
 import { type Clock, groupOf, type Operation } from './operation.js';
+import { isUpgrading } from './version.js';
 
 /** A scale-up that its autoscaler took back before any node came. */
 export interface Abandoned {
@@ -18,23 +19,20 @@ export interface Accounts {
   /** For each group, the `desired` that needs no new operation. */
   sizes: Sizes;
   /**
-   * The operations that may still move what the core wants, for one group or else for the whole cluster. A canceled
-   * operation keeps its hold until its attempt has stopped and the core has been read.
+   * The operations that may still move what the core wants, for one group or else for the whole cluster. An upgrade
+   * holds only the version. A canceled operation keeps its hold until its attempt has stopped and the core has been read.
    */
-  holds: Pick<Operation, 'id' | 'kind' | 'target'>[];
+  holds: Pick<Operation, 'id' | 'kind' | 'target' | 'version'>[];
   abandoned: Record<string, Abandoned>;
   /** The deletion that the core shows has had its operation. */
   deleting?: boolean;
   /** The `createdAt`, or else '', of the cluster whose provision has had its operation or needs none. */
   provisioned?: string;
+  /** The `desiredVersion` that needs no new operation. */
+  version?: string;
 }
 
 export const NO_ACCOUNTS: Accounts = { sizes: {}, holds: [], abandoned: {} };
-
-/** "constructor" is a valid group name. */
-export function entryOf<T>(entries: Record<string, T>, group: string): T | undefined {
-  return Object.hasOwn(entries, group) ? entries[group] : undefined;
-}
 
 export function withGroup(accounts: Accounts, group: string, size: number, abandoned?: Abandoned): Accounts {
   const others = Object.entries(accounts.abandoned).filter(([name]) => name !== group);
@@ -45,11 +43,11 @@ export function withGroup(accounts: Accounts, group: string, size: number, aband
   };
 }
 
-/** A scale that only follows the core takes no hold, because the next change has to replace it. */
+/** A scale or an upgrade that only follows the core takes no hold, because the next change has to replace it. */
 export function withHold(accounts: Accounts, operation: Operation): Accounts {
-  const { id, kind, target, readOnly } = operation;
-  if (readOnly && groupOf(operation) !== undefined) return accounts;
-  return { ...accounts, holds: [...accounts.holds, { id, kind, target }] };
+  const { id, kind, target, version, readOnly } = operation;
+  if (readOnly && (groupOf(operation) !== undefined || changesVersion(kind))) return accounts;
+  return { ...accounts, holds: [...accounts.holds, { id, kind, target, ...(version && { version }) }] };
 }
 
 /** What the core shows at an operation's end is that operation's doing. With no reading, its target is. */
@@ -57,6 +55,8 @@ export function withoutHold(accounts: Accounts, id: string, snapshot?: Snapshot)
   const operation = accounts.holds.find((hold) => hold.id === id);
   if (!operation) return accounts;
   const holds = accounts.holds.filter((hold) => hold !== operation);
+  if (changesVersion(operation.kind))
+    return { ...accounts, holds, version: snapshot?.desiredVersion ?? operation.version };
   const group = groupOf(operation);
   const names = group === undefined ? Object.keys(snapshot?.groups ?? {}) : [group];
   const read = Object.fromEntries(snapshot?.exists ? names.map((name) => [name, sizeOf(groupIn(snapshot, name))]) : []);
@@ -69,9 +69,12 @@ export function incarnationOf({ createdAt }: Snapshot, { provisioned }: Accounts
   return createdAt ?? provisioned ?? '';
 }
 
+/** The first `desiredVersion` is no change, unless the cluster is found on its way there. */
 export function afterSnapshot(accounts: Accounts, snapshot: Snapshot): Accounts {
+  const version = accounts.version ?? (isUpgrading(snapshot) ? snapshot.version : snapshot.desiredVersion);
   return {
     ...accounts,
+    ...(version && { version }),
     deleting: accounts.deleting && snapshot.deleting,
     ...((snapshot.ready || snapshot.provisioned) && { provisioned: incarnationOf(snapshot, accounts) }),
   };

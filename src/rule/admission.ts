@@ -1,22 +1,21 @@
-// Which orders a cluster accepts, and which of its unfinished operations give way to them.
-import { type ClusterRecord, clusterWideOperation, type Group, operationsOf, statusOf } from './cluster.js';
-import { sizeOf } from './facts.js';
-import { clockOf, groupOf, isWriting, type Operation } from './operation.js';
+// Which orders a cluster accepts.
+import { admitGroupOrder, isLastGroup } from './admit-group.js';
+import { admitUpgrade } from './admit-upgrade.js';
+import { type ClusterRecord, clusterWideOperation, operationsOf, statusOf } from './cluster.js';
+import { type Admission, placeScale, refuse } from './conflicts.js';
+import { type Feature, sizeOf } from './facts.js';
+import { type Group, settingsOf } from './groups.js';
+import { groupOf, type Operation } from './operation.js';
 import { lastCounts, type Order, type Plan, type ScaleOrder } from './orders.js';
+import { hasFeature, type Policy } from './policy.js';
 import type { Refusal } from './refusal.js';
 import { clockRuns } from './status.js';
 
-/** Besides the operations named here, the plan supersedes those on its own group, or all if it takes the cluster. */
-export interface Admitted {
-  plan: Plan;
-  /** The ids of other groups' scales that a person has asked to cancel. */
-  supersedes?: string[];
-  /** The ids of other groups' scales that an autoscaler pushes aside. They stay in sight, as `failed`. */
-  displaces?: string[];
-}
-
-/** `existing` is the id of an operation that is doing this already. */
-export type Admission = { refusal: Refusal } | Admitted | { existing: string };
+const FEATURE_OF: Partial<Record<Order['kind'], Feature>> = {
+  'set-group': 'groups',
+  'remove-group': 'groups',
+  upgrade: 'upgrade',
+};
 
 /**
  * Decides all that does not depend on a fresh read of the core, which `checkAgainstCore` decides. `concurrent` says
@@ -31,18 +30,44 @@ export function admit(record: ClusterRecord | null, order: Order, concurrent: bo
   }
   if (!exists) return refuse('not-found', 'There is no such cluster.');
   if (order.kind === 'delete') return { plan: { kind: 'delete', trigger: 'manual', target: {} } };
-  return admitScale(record, order, concurrent);
+  if (order.kind === 'upgrade') return admitUpgrade(record, order);
+  return order.kind === 'scale' ? admitScale(record, order, concurrent) : admitGroupOrder(record, order, concurrent);
+}
+
+/** Says why the config of the cluster's core does not allow the order. */
+export function checkAgainstConfig(
+  record: ClusterRecord | null,
+  order: Order,
+  core: string,
+  policy: Policy,
+): Refusal | null {
+  if (policy.readOnly?.includes(core)) {
+    return { code: 'conflict', message: `The core "${core}" is readOnly, so Dogwatch sends it no order.` };
+  }
+  const needed = [FEATURE_OF[order.kind], order.kind === 'set-group' && order.autoscaled && ('list' as const)];
+  const missing = needed.find((feature) => feature && hasFeature(policy, core, feature) === false);
+  if (missing) return { code: 'invalid', message: `The core "${core}" lacks the feature "${missing}".` };
+  const last = record && order.kind === 'remove-group' && isLastGroup(record, order.group);
+  if (!last || policy.allowNoGroups?.includes(core)) return null;
+  const message = `group: "${order.group}" is the cluster's last group, and the core "${core}" needs one.`;
+  return { code: 'invalid', message: `${message} Add another first, scale it to 0, or delete the cluster.` };
 }
 
 /** Checks an admitted order once the core has been asked. `fresh` says whether it answered. */
 export function checkAgainstCore(record: ClusterRecord, order: Order, fresh: boolean): Refusal | null {
-  if (order.kind !== 'scale') return null;
+  if (order.kind === 'provision' || order.kind === 'delete') return null;
   if (record.stage !== 'running' && !clusterWideOperation(record)) {
-    return {
-      code: 'conflict',
-      message: 'The cluster was canceled. It can be scaled again once its core reports it as ready.',
-    };
+    const verb = order.kind === 'upgrade' ? 'upgraded' : 'scaled';
+    const message = `The cluster was canceled. It can be ${verb} again once its core reports it as ready.`;
+    return { code: 'conflict', message };
   }
+  if (order.kind === 'set-group' && order.workers === undefined && !fresh) {
+    return { code: 'unavailable', message: 'The core cannot be read, so the size is not known. Send "workers".' };
+  }
+  return order.kind === 'scale' ? checkExpectedWorkers(record, order, fresh) : null;
+}
+
+function checkExpectedWorkers(record: ClusterRecord, order: ScaleOrder, fresh: boolean): Refusal | null {
   const group = groupFor(record, order);
   const { expectedWorkers } = order;
   if (!group || expectedWorkers === undefined) return null;
@@ -58,16 +83,8 @@ export function checkAgainstCore(record: ClusterRecord, order: Order, fresh: boo
 /** The unfinished operations on whose latest state the order's admission depends. */
 export function bearingOn(record: ClusterRecord, order: Order, concurrent: boolean): Operation[] {
   const group = order.kind === 'scale' ? groupFor(record, order)?.name : undefined;
-  const all = order.kind === 'scale' && !concurrent;
+  const all = order.kind === 'scale' ? !concurrent : Object.hasOwn(FEATURE_OF, order.kind);
   return operationsOf(record).filter((operation) => all || [undefined, group].includes(groupOf(operation)));
-}
-
-/** On a core without `concurrent-groups`, says why the operation may not be retried while others are unfinished. */
-export function blockedRetry(id: string, unfinished: Operation[]): Refusal | null {
-  const writer = unfinished.find((other) => other.id !== id && isWriting(other));
-  if (!writer) return null;
-  const message = `Group "${groupOf(writer)}" is scaling, and this core works on one group at a time. Retry afterwards.`;
-  return { code: 'conflict', message, operation: writer.id };
 }
 
 function groupFor({ groups }: ClusterRecord, order: ScaleOrder): Group | undefined {
@@ -76,20 +93,17 @@ function groupFor({ groups }: ClusterRecord, order: ScaleOrder): Group | undefin
 
 function admitScale(record: ClusterRecord, order: ScaleOrder, concurrent: boolean): Admission {
   const group = groupFor(record, order);
+  if (record.groups.length === 0) return refuse('invalid', 'group: the cluster has no group. Add one first');
   if (!group) return refuse('invalid', `group: must be one of ${record.groups.map(({ name }) => name).join(', ')}`);
   const refusal = validateScale(group, order);
   if (refusal) return refusal;
   const wide = clusterWideOperation(record);
   if (wide) return resizeProvision(record, wide, group, order);
 
-  const plan: Plan = { kind: 'scale', trigger: order.trigger, target: { [group.name]: order.workers } };
-  const own = operationsOf(record).find((operation) => groupOf(operation) === group.name);
-  const admission = own ? resolveScaleConflict(own, group, order, plan) : { plan };
-  const writers = operationsOf(record).filter((operation) => operation !== own && isWriting(operation));
-  if (concurrent || writers.length === 0 || !('plan' in admission)) return admission;
-  const ids = writers.map(({ id }) => id);
-  const way = order.trigger === 'autoscale' ? { displaces: ids } : { supersedes: ids };
-  return writers.map((writer) => mayNotReplace(writer, order)).find(Boolean) ?? { ...admission, ...way };
+  // A scale that replaces the order to add its group still has to add it.
+  const adds = group.adding && { change: { action: 'add', ...settingsOf(group) } as const };
+  const plan: Plan = { kind: 'scale', trigger: order.trigger, target: { [group.name]: order.workers }, ...adds };
+  return placeScale(record, plan, order.supersede, concurrent);
 }
 
 function validateScale({ min, max, autoscaled }: Group, { workers }: ScaleOrder): Admission | null {
@@ -113,28 +127,4 @@ function resizeProvision(record: ClusterRecord, wide: Operation, group: Group, o
     return [each.name, each === group ? order.workers : kept];
   });
   return { plan: { kind: 'provision', trigger: 'manual', target: Object.fromEntries(sizes) } };
-}
-
-/** Decides what happens to a scale that arrives while another scale of its group is unfinished. */
-function resolveScaleConflict(old: Operation, group: Group, order: ScaleOrder, plan: Plan): Admission {
-  const follows = order.trigger === 'autoscale' && old.trigger === 'autoscale';
-  const repeats = follows && old.target[group.name] === order.workers;
-  if (!clockRuns(old.status)) return { plan };
-  if (repeats) return { existing: old.id };
-  // An autoscaler that keeps changing the size must not hide a stall, so the new operation keeps the old clock.
-  if (follows) return { plan: { ...plan, clock: clockOf(old) } };
-  return mayNotReplace(old, order) ?? { plan };
-}
-
-function mayNotReplace(running: Operation, { trigger, supersede }: ScaleOrder): Admission | null {
-  if (trigger === 'autoscale' && running.trigger === 'manual') {
-    return refuse('conflict', 'A manual scale is running, and an autoscaler may not replace it.', running);
-  }
-  if (supersede) return null;
-  const what = `It is for group "${groupOf(running)}", and superseding ends it.`;
-  return refuse('conflict', `Another scale is running. ${what} Wait for it, or send "supersede": true.`, running);
-}
-
-function refuse(code: Refusal['code'], message: string, blocker?: Operation): Admission {
-  return { refusal: { code, message, operation: blocker?.id } };
 }

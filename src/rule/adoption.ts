@@ -1,7 +1,8 @@
 // The record of a cluster that Dogwatch did not create.
 import { NO_ACCOUNTS } from './accounts.js';
-import { applyObserved, type ClusterRecord, groupFrom } from './cluster.js';
+import { applyObserved, type ClusterRecord } from './cluster.js';
 import { type Facts, sizesOf } from './facts.js';
+import { groupFrom } from './groups.js';
 import { LIMITS } from './limits.js';
 import { snapshotOf } from './observed.js';
 import type { Refusal } from './refusal.js';

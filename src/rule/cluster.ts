@@ -1,20 +1,10 @@
 // A cluster's record, and how it follows its operations and its core.
 import { type Accounts, afterSnapshot, withoutHold } from './accounts.js';
-import { groupIn, type GroupState, isSettled } from './facts.js';
+import { type Group, groupNamed, groupsAfterReading, groupsAtOpening, groupsAtSuccess } from './groups.js';
 import { KIND_RULES, type Stage } from './kinds.js';
-import { LIMITS } from './limits.js';
 import { type Health, healthOf, mergeObserved, type ObservedState, sameObserved, type Snapshot } from './observed.js';
 import { groupOf, type Operation } from './operation.js';
 import { clockRuns, type ClusterStatus, isFinal, type Status } from './status.js';
-
-export interface Group {
-  name: string;
-  workers: number;
-  min: number;
-  max: number;
-  /** An autoscaler at the core sets this group's size, and Dogwatch never does. */
-  autoscaled?: boolean;
-}
 
 /** What is known of one cluster, from its create to its delete. A group's `workers` is where it last stood settled. */
 export interface ClusterRecord {
@@ -29,6 +19,8 @@ export interface ClusterRecord {
   operations?: Operation[];
   observed?: ObservedState;
   version?: string | null;
+  /** The version of the last upgrade that was ordered. */
+  orderedVersion?: string;
   createdAt?: string;
   /** The id by which the core knows an adopted cluster. It knows any other by `id`. */
   externalId?: string;
@@ -39,11 +31,6 @@ const BEST_FIRST: Status[] = ['slowing', 'pending', 'failed', 'error'];
 
 export function idAtCore({ id, externalId }: { id: string; externalId?: string | null }): string {
   return externalId ?? id;
-}
-
-/** A group that the record takes from its core. */
-export function groupFrom(name: string, { min = 0, max = LIMITS.workers, autoscaled }: GroupState, workers = 0): Group {
-  return { name, workers, min, max, ...(autoscaled && { autoscaled }) };
 }
 
 export function operationsOf({ operation, operations }: ClusterRecord): Operation[] {
@@ -60,6 +47,18 @@ export function withOperations(record: ClusterRecord, unfinished: Operation[]): 
   const age = ({ submittedAt }: Operation): number => Date.parse(submittedAt);
   const operations = [...unfinished].sort((a, b) => rank(b) - rank(a) || age(a) - age(b));
   return { ...record, operations, operation: operations[0] ?? null };
+}
+
+/** Makes sure that the record has the group of a scale that opens, which may be new, or known only to the core. */
+export function withGroupOf(
+  record: ClusterRecord,
+  scale: Pick<Operation, 'kind' | 'target' | 'change'>,
+): ClusterRecord {
+  const name = groupOf(scale);
+  if (name === undefined || !scale.change) return record;
+  const recorded = record.groups.some((group) => group.name === name);
+  const found = recorded ? undefined : groupNamed([], record.observed?.snapshot, name);
+  return { ...record, groups: groupsAtOpening(found ? [...record.groups, found] : record.groups, name, scale.change) };
 }
 
 /** Returns null when the cluster never existed or has been deleted. */
@@ -93,7 +92,14 @@ export function applyOperation(record: ClusterRecord, operation: Operation | nul
   const stage = KIND_RULES[kind].stageAfter[status] ?? record.stage;
   const others = operationsOf(record).filter((each) => each !== known);
   const ended = withOperations({ ...applyObserved({ ...record, groups }, observed), stage }, others);
-  return status === 'succeeded' ? releaseHold(ended, operation.id, observed?.snapshot) : ended;
+  return status === 'succeeded' ? afterSuccess(ended, operation) : ended;
+}
+
+function afterSuccess(record: ClusterRecord, operation: Operation): ClusterRecord {
+  const { id, change, observed } = operation;
+  const name = groupOf(operation);
+  const groups = change && name !== undefined ? groupsAtSuccess(record.groups, name, change) : record.groups;
+  return releaseHold({ ...record, groups }, id, observed?.snapshot);
 }
 
 /** `snapshot` is the reading that shows what the finished operation has left at the core. */
@@ -106,9 +112,11 @@ export function applyObserved(record: ClusterRecord, read: ObservedState | undef
   const observed = mergeObserved(record.observed, read);
   const { snapshot } = observed;
   if (!snapshot?.exists || snapshot !== read.snapshot) return { ...record, observed };
-  const groups = groupsAfter(record, snapshot).map((group) => {
-    const counts = groupIn(snapshot, group.name);
-    return isSettled(counts) ? { ...group, workers: counts.total } : group;
+  const groups = groupsAfterReading(record.groups, {
+    snapshot,
+    previous: record.observed?.snapshot,
+    adopted: Boolean(record.externalId),
+    targeted: operationsOf(record).map(groupOf),
   });
   // A canceled provision or delete is no dead end for a cluster that stands ready.
   const stands = record.stage === 'canceled' && snapshot.ready && !snapshot.deleting && !clusterWideOperation(record);
@@ -121,18 +129,6 @@ export function applyObserved(record: ClusterRecord, read: ObservedState | undef
     createdAt: record.externalId ? (snapshot.createdAt ?? record.createdAt) : (record.createdAt ?? snapshot.createdAt),
     ...(record.accounts && { accounts: afterSnapshot(record.accounts, snapshot) }),
   };
-}
-
-/** An adopted cluster has the groups that its core reports, and any group on which an operation is unfinished. */
-function groupsAfter(record: ClusterRecord, snapshot: Snapshot): Group[] {
-  if (!record.externalId) return record.groups;
-  const known = new Map(record.groups.map((group) => [group.name, group]));
-  const reported = Object.entries(snapshot.groups).map(([name, state]) =>
-    groupFrom(name, state, known.get(name)?.workers),
-  );
-  const targeted = operationsOf(record).map(groupOf);
-  const leaving = record.groups.filter(({ name }) => !Object.hasOwn(snapshot.groups, name) && targeted.includes(name));
-  return [...reported, ...leaving];
 }
 
 /** Whether the read would change more than the record's times. */

@@ -10,14 +10,23 @@ export type Phases = Record<Phase, number>;
 export type Deadlines = Record<Phase, string>;
 
 /** Each kind has the fields that its row has. */
-export type Timeouts = { [K in Kind]: (typeof KIND_RULES)[K]['timeouts'] };
+export type AllTimeouts = { [K in Kind]: (typeof KIND_RULES)[K]['timeouts'] };
 
-export const DEFAULT_TIMEOUTS = byKind((kind) => KIND_RULES[kind].timeouts) as Timeouts;
+/** Stored requests lack the kinds that came later. */
+export type Timeouts = Omit<AllTimeouts, 'upgrade'> & Partial<AllTimeouts>;
 
-/** For a kind with `perExtraWorker`, each phase grows for every added worker beyond the free ones. */
-export function phasesFor(kind: Kind, addedWorkers: number, timeouts: Timeouts): Phases {
-  const { slowing, pending, error, freeWorkers = 0, perExtraWorker = 0 }: KindTimeouts = timeouts[kind];
-  const extra = perExtraWorker * Math.max(0, addedWorkers - freeWorkers);
+export const DEFAULT_TIMEOUTS = byKind((kind) => KIND_RULES[kind].timeouts) as AllTimeouts;
+
+/** For a kind with `perExtraWorker`, each phase grows for every worker beyond the free ones. */
+export function phasesFor(kind: Kind, workers: number, timeouts: Timeouts): Phases {
+  const {
+    slowing,
+    pending,
+    error,
+    freeWorkers = 0,
+    perExtraWorker = 0,
+  }: KindTimeouts = timeouts[kind] ?? DEFAULT_TIMEOUTS[kind];
+  const extra = perExtraWorker * Math.max(0, workers - freeWorkers);
   return { slowing: slowing + extra, pending: pending + extra, error: error + extra };
 }
 

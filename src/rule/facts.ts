@@ -1,7 +1,8 @@
 // What a core reports about a cluster, and what it can do.
+import { truncate } from './limits.js';
 
 /** What a core may declare beyond starting, observing and stopping. */
-export const FEATURES = ['list', 'concurrent-groups'] as const;
+export const FEATURES = ['list', 'concurrent-groups', 'groups', 'upgrade'] as const;
 export type Feature = (typeof FEATURES)[number];
 
 /** Worker nodes by group name. */
@@ -20,11 +21,11 @@ export interface GroupState extends GroupCounts {
   max?: number;
   /** An autoscaler at the core sets `desired`. */
   autoscaled?: boolean;
+  /** The nodes that have the wanted version and parameters. */
+  upToDate?: number;
 }
 
 export interface GroupFacts extends GroupState {
-  /** The nodes at the wanted version. */
-  upToDate?: number;
   parameters?: Record<string, unknown>;
   /** What holds this group up. Only an operation on this group shows it. */
   message?: string;
@@ -40,6 +41,12 @@ export interface GroupSpec {
   min: number;
   max: number;
   parameters: Record<string, unknown>;
+}
+
+/** The nodes of a control plane, and how many of them run the wanted version. */
+export interface ControlPlane {
+  total: number;
+  upToDate: number;
 }
 
 export interface Reason {
@@ -70,6 +77,7 @@ export interface Facts {
   /** The Kubernetes version that the cluster runs, and the one that the core is working towards. */
   version?: string;
   desiredVersion?: string;
+  controlPlane?: ControlPlane;
   createdAt?: string;
   /** When the deletion was requested. */
   deletedAt?: string;
@@ -91,16 +99,25 @@ export function factsIn(answer: Answer): Facts | null {
   return answer && 'absent' in answer ? null : answer;
 }
 
+export function reasonOf({ code, message }: Reason): Reason {
+  return { code: truncate(code, 100), message: truncate(message) };
+}
+
 export function failureOf(answer: Answer, token: string): Failure | undefined {
   return [answer?.failure, ...(factsIn(answer)?.failures ?? [])].find((each) => each?.token === token) ?? undefined;
 }
 
-/** A group that the core does not list has no nodes. "constructor" is a valid group name. */
+/** "constructor" is a valid group name. */
+export function entryOf<T>(entries: Record<string, T>, group: string): T | undefined {
+  return Object.hasOwn(entries, group) ? entries[group] : undefined;
+}
+
+/** A group that the core does not list has no nodes. */
 export function groupIn<T extends GroupCounts>(
   cluster: { groups: Record<string, T> } | null | undefined,
   name: string,
 ): T | GroupFacts {
-  return (cluster && Object.hasOwn(cluster.groups, name) && cluster.groups[name]) || { ready: 0, total: 0 };
+  return entryOf(cluster?.groups ?? {}, name) ?? { ready: 0, total: 0 };
 }
 
 /** The size that the core is working towards, as far as it says. */

@@ -1,15 +1,16 @@
 // How a change that was made at the core becomes an operation. Each decision compares the last reading with what the
 // record has accounted for, so a reading that is missed or repeated does no harm.
-import { type Abandoned, type Accounts, entryOf, incarnationOf, NO_ACCOUNTS } from './accounts.js';
-import { type ClusterRecord, clusterWideOperation, operationsOf, statusOf } from './cluster.js';
-import { groupIn, isSettled, sizesOf } from './facts.js';
-import { removesCluster } from './kinds.js';
+import { type Abandoned, type Accounts, incarnationOf, NO_ACCOUNTS } from './accounts.js';
+import { type ClusterRecord, operationsOf, statusOf } from './cluster.js';
+import { entryOf, groupIn, isSettled, sizesOf } from './facts.js';
+import { changesVersion, removesCluster } from './kinds.js';
 import type { Snapshot } from './observed.js';
 import { clockOf, groupOf, type Operation } from './operation.js';
 import type { Plan } from './orders.js';
 import type { Following } from './policy.js';
 import { clockRuns } from './status.js';
 import { iso } from './time.js';
+import { isVersion, sameVersion } from './version.js';
 
 /** At most one action, and what the record has accounted for once it is done. */
 export interface Step {
@@ -21,6 +22,7 @@ export interface Step {
   resync?: Operation;
   group?: { name: string; size: number; abandoned?: Abandoned };
   provisioned?: string;
+  version?: string;
 }
 
 /** What a step for one group is decided from. */
@@ -46,8 +48,33 @@ export function nextStep(record: ClusterRecord, following: Following, now: numbe
   if (!snapshot?.exists || failedAt || !statusOf(record)) return null;
   const accounts = record.accounts ?? NO_ACCOUNTS;
   const step = following.discover ? clusterStep(record, snapshot, accounts) : null;
-  if (step || snapshot.deleting || record.stage !== 'running' || clusterWideOperation(record)) return step;
-  return firstGroupStep(record, snapshot, following, now);
+  if (step || snapshot.deleting || record.stage !== 'running' || operationsOf(record).some(takesAllGroups)) return step;
+  const upgrade = following.discover ? upgradeStep(record, snapshot, accounts) : null;
+  return upgrade ?? firstGroupStep(record, snapshot, following, now);
+}
+
+/** A provision or a delete. */
+function takesAllGroups(operation: Pick<Operation, 'kind' | 'target'>): boolean {
+  return groupOf(operation) === undefined && !changesVersion(operation.kind);
+}
+
+/** A version that keeps changing must not hide a stall, so an upgrade that has not got there passes on its clock. */
+function upgradeStep(record: ClusterRecord, { version, desiredVersion }: Snapshot, accounts: Accounts): Step | null {
+  if (!isVersion(version) || !isVersion(desiredVersion) || accounts.version === undefined) return null;
+  if (sameVersion(desiredVersion, accounts.version) || accounts.holds.some((hold) => groupOf(hold) === undefined)) {
+    return null;
+  }
+  const old = operationsOf(record).find(({ kind }) => changesVersion(kind));
+  const clock = old && clockRuns(old.status) && !sameVersion(version, old.version) ? clockOf(old) : undefined;
+  const open: Plan = {
+    kind: 'upgrade',
+    trigger: 'external',
+    target: {},
+    version: desiredVersion,
+    readOnly: true,
+    clock,
+  };
+  return { open, version: desiredVersion };
 }
 
 function firstGroupStep(record: ClusterRecord, snapshot: Snapshot, following: Following, now: number): Step | null {
@@ -60,11 +87,11 @@ function firstGroupStep(record: ClusterRecord, snapshot: Snapshot, following: Fo
 }
 
 function clusterStep(record: ClusterRecord, snapshot: Snapshot, accounts: Accounts): Step | null {
-  const wide = clusterWideOperation(record);
+  const wide = operationsOf(record).find(takesAllGroups);
   // A provision that Dogwatch ordered may be rolling back, and its failure has to stay in sight.
   if (wide && !wide.readOnly) return null;
   if (wide && removesCluster(wide.kind)) return snapshot.deleting ? null : { abandon: wide };
-  if (accounts.holds.some((hold) => groupOf(hold) === undefined && hold.id !== wide?.id)) return null;
+  if (accounts.holds.some((hold) => takesAllGroups(hold) && hold.id !== wide?.id)) return null;
   if (snapshot.deleting) {
     const open: Plan = { kind: 'delete', trigger: 'external', target: {}, readOnly: true, since: snapshot.deletedAt };
     return accounts.deleting ? null : { open };
@@ -112,7 +139,8 @@ function changeOf(
 }
 
 function isOrdered({ accounts, groups }: ClusterRecord, name: string, operation?: Operation): boolean {
-  if (accounts?.holds.some((hold) => [undefined, name].includes(groupOf(hold)))) return true;
+  if (accounts?.holds.some((hold) => takesAllGroups(hold) || groupOf(hold) === name)) return true;
+  if (operation?.change) return true;
   // An operation with which 0.1 followed an autoscaler has no `readOnly`.
   const autoscaled = groups.some((group) => group.name === name && group.autoscaled);
   return operation !== undefined && operation.readOnly === undefined && !autoscaled;

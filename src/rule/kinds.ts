@@ -2,7 +2,7 @@
 import type { Phase, Status } from './status.js';
 import { MINUTE } from './time.js';
 
-export const KINDS = ['provision', 'scale', 'delete'] as const;
+export const KINDS = ['provision', 'scale', 'upgrade', 'delete'] as const;
 export type Kind = (typeof KINDS)[number];
 
 /** Where a cluster's finished operations have left it. */
@@ -10,9 +10,9 @@ export type Stage = 'unprovisioned' | 'running' | 'canceled' | 'deleted';
 
 /** The length of each phase, in milliseconds. */
 export interface KindTimeouts extends Record<Phase, number> {
-  /** How many workers an operation may add before its phases grow. */
+  /** How many workers an operation may add, or an upgrade replace, before its phases grow. */
   freeWorkers?: number;
-  /** How much longer every phase is for each added worker beyond the free ones. */
+  /** How much longer every phase is for each worker beyond the free ones. */
   perExtraWorker?: number;
 }
 
@@ -21,8 +21,8 @@ export interface KindRule {
   firstStatus: Status;
   /** The defaults, which the config may override. */
   timeouts: KindTimeouts;
-  /** Whether the operation is done when its groups are ready at their target sizes, or when the cluster is absent. */
-  goal: 'ready' | 'absent';
+  /** What the operation waits for: its groups ready at their target sizes, its version, or the cluster's absence. */
+  goal: 'ready' | 'version' | 'absent';
   /** Whether the operation takes one group, or the whole cluster. */
   scope: 'group' | 'cluster';
   /** Whether a larger size that the core wants for a group replaces the target. */
@@ -55,6 +55,20 @@ export const KIND_RULES = {
     followsAutoscaler: false,
     stageAfter: { succeeded: 'running', canceled: null },
   },
+  upgrade: {
+    firstStatus: 'processing',
+    timeouts: {
+      slowing: 20 * MINUTE,
+      pending: 20 * MINUTE,
+      error: 40 * MINUTE,
+      freeWorkers: 5,
+      perExtraWorker: 3 * MINUTE,
+    },
+    goal: 'version',
+    scope: 'cluster',
+    followsAutoscaler: false,
+    stageAfter: { succeeded: 'running', canceled: null },
+  },
   delete: {
     firstStatus: 'deleting',
     timeouts: { slowing: 10 * MINUTE, pending: 20 * MINUTE, error: 30 * MINUTE },
@@ -67,6 +81,11 @@ export const KIND_RULES = {
 
 export function removesCluster(kind: Kind): boolean {
   return KIND_RULES[kind].goal === 'absent';
+}
+
+/** Such an operation sets no size, so changes of size at the core are followed beside it. */
+export function changesVersion(kind: Kind): boolean {
+  return KIND_RULES[kind].goal === 'version';
 }
 
 /** Builds an object with one value for each kind. */

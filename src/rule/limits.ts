@@ -6,6 +6,8 @@ export const LIMITS = {
   externalId: 400,
   /** Levels of nesting in a cluster's parameters. */
   parameterDepth: 32,
+  /** Characters of JSON in the parameters of all of a cluster's groups, which its record holds. */
+  groupParameters: 64 * 1024,
   /** Events that an operation keeps: the first, and the latest. */
   events: 100,
   /** Operations, and idempotency keys, that a cluster remembers. */

@@ -8,7 +8,7 @@ export type Health = (typeof HEALTHS)[number];
 /** One answer of a core, without what concerns only an attempt. */
 export interface Snapshot extends Pick<
   Facts,
-  'ready' | 'provisioned' | 'deleting' | 'version' | 'createdAt' | 'deletedAt'
+  'ready' | 'provisioned' | 'deleting' | 'version' | 'desiredVersion' | 'createdAt' | 'deletedAt'
 > {
   /** When the read began. */
   at: string;
@@ -29,14 +29,15 @@ export interface ObservedState {
 /** `place` is where this read looked, and `lastPlace` is where the reader knows the cluster to have been. */
 export function snapshotOf(facts: Facts | null, at: number, place?: string, lastPlace?: string): Snapshot {
   if (!facts) return { at: iso(at), exists: false, ready: false, groups: {}, place: lastPlace, absentFrom: place };
-  const { ready, provisioned, deleting, version, createdAt, deletedAt } = facts;
+  const { ready, provisioned, deleting, version, desiredVersion, createdAt, deletedAt } = facts;
   const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, stateOf(group)]));
-  return { at: iso(at), exists: true, ready, provisioned, groups, deleting, version, createdAt, deletedAt, place };
+  const cluster = { ready, provisioned, groups, deleting, version, desiredVersion, createdAt, deletedAt };
+  return { at: iso(at), exists: true, ...cluster, place };
 }
 
 function stateOf(group: GroupState): GroupState {
-  const { min, max, autoscaled } = group;
-  const given = Object.entries({ min, max, autoscaled }).filter(([, value]) => value !== undefined);
+  const { min, max, autoscaled, upToDate } = group;
+  const given = Object.entries({ min, max, autoscaled, upToDate }).filter(([, value]) => value !== undefined);
   return { ...countsOf(group), ...Object.fromEntries(given) };
 }
 
@@ -77,7 +78,7 @@ export function healthOf({ snapshot, failedAt }: ObservedState = {}): Health {
 export function sameObserved(a: ObservedState = {}, b: ObservedState = {}, groups?: string[]): boolean {
   const names = groups ?? Object.keys({ ...a.snapshot?.groups, ...b.snapshot?.groups });
   const contentOf = ({ snapshot, failedAt }: ObservedState): string => {
-    const { exists, ready, provisioned, deleting = false, version, createdAt, place } = snapshot ?? {};
+    const { exists, ready, provisioned, deleting = false, version, desiredVersion, createdAt, place } = snapshot ?? {};
     const states = names.map((name) => stateOf(groupIn(snapshot, name)));
     return JSON.stringify([
       failedAt !== undefined,
@@ -86,6 +87,7 @@ export function sameObserved(a: ObservedState = {}, b: ObservedState = {}, group
       provisioned,
       deleting,
       version,
+      desiredVersion,
       createdAt,
       place,
       states,

@@ -1,6 +1,7 @@
 import { type Deadlines, deadlinesFrom, type Phases } from './deadlines.js';
 import type { Reason, Sizes } from './facts.js';
-import type { Goal, Progress } from './judge.js';
+import type { Goal, Progress } from './goal.js';
+import type { GroupChange } from './groups.js';
 import { type Kind, KIND_RULES } from './kinds.js';
 import { LIMITS, truncate } from './limits.js';
 import type { ObservedState } from './observed.js';
@@ -48,6 +49,11 @@ export interface Operation {
   stopping?: boolean;
   /** The operation follows a change that was made at the core, and its current attempt sends no job. */
   readOnly?: boolean;
+  /** Only for a scale that adds, changes or removes its group. */
+  change?: GroupChange;
+  /** Only for an upgrade: the version that it wants, and the one that ran at its submission. */
+  version?: string;
+  fromVersion?: string;
   /** When the clock began, if the operation took it over from an earlier one. A restart begins a clock of its own. */
   clockStartedAt?: string;
   /** What the operation last read from the core. A change of this alone is not a new revision. */
@@ -148,5 +154,6 @@ export function ownTokens(operation: Pick<Operation, 'id' | 'attempt' | 'readOnl
 }
 
 export function goalOf(operation: Operation): Goal {
-  return { kind: operation.kind, target: operation.target, token: tokenOf(operation) };
+  const { kind, target, change, version } = operation;
+  return { kind, target, token: tokenOf(operation), ...(change && { change }), ...(version && { version }) };
 }

@@ -1,8 +1,10 @@
 // What a cluster can be asked to do, and the operation that an admitted order opens.
-import type { ClusterRecord, Group } from './cluster.js';
+import type { ClusterRecord } from './cluster.js';
 import { clockStart, deadlinesFrom, type Phases, phasesFor, statusAt, type Timeouts } from './deadlines.js';
-import { type GroupCounts, groupIn, type Sizes, sum } from './facts.js';
-import { KIND_RULES, removesCluster } from './kinds.js';
+import { type GroupCounts, groupIn, type Sizes, sizeOf, sum } from './facts.js';
+import type { Progress } from './goal.js';
+import type { Group, GroupChange, GroupSettings } from './groups.js';
+import { changesVersion, type Kind, KIND_RULES, removesCluster } from './kinds.js';
 import { changed, type Clock, type Operation } from './operation.js';
 import { PHASES, type Status, type Trigger } from './status.js';
 import { iso } from './time.js';
@@ -29,13 +31,34 @@ export interface ScaleOrder {
   observed?: { clusterId: string; sequence: number };
 }
 
-export type Order = ProvisionOrder | ScaleOrder | { kind: 'delete' };
+/** Adds a group, or changes it and keeps the fields that are left out. */
+export interface SetGroupOrder extends Partial<GroupSettings> {
+  kind: 'set-group';
+  group: string;
+  workers?: number;
+  supersede: boolean;
+}
+
+export interface RemoveGroupOrder {
+  kind: 'remove-group';
+  group: string;
+  supersede: boolean;
+}
+
+export interface UpgradeOrder {
+  kind: 'upgrade';
+  version: string;
+}
+
+export type Order = ProvisionOrder | ScaleOrder | SetGroupOrder | RemoveGroupOrder | UpgradeOrder | { kind: 'delete' };
 
 /** What a new operation is to do. */
 export interface Plan {
-  kind: Order['kind'];
+  kind: Kind;
   trigger: Trigger;
   target: Sizes;
+  change?: GroupChange;
+  version?: string;
   clock?: Clock;
   /** The operation follows a change that was made at the core. */
   readOnly?: boolean;
@@ -71,24 +94,25 @@ export function lastCounts({ observed }: ClusterRecord, { name, workers }: Group
 }
 
 /** The `total` of each group whose size an operation with this target writes. */
-export function startingSizes(record: ClusterRecord, target: Sizes): Sizes {
-  const written = record.groups.filter(({ name, autoscaled }) => Object.hasOwn(target, name) && !autoscaled);
+export function startingSizes(record: ClusterRecord, target: Sizes, change?: GroupChange): Sizes {
+  const written = record.groups.filter((group) => Object.hasOwn(target, group.name) && !(change ?? group).autoscaled);
   return Object.fromEntries(written.map((group) => [group.name, lastCounts(record, group).total]));
 }
 
 /** Opens the planned operation. Its phases are fixed here, from the last reading, and restarts reuse them. */
 export function openOperation(
   record: ClusterRecord,
-  { kind, trigger, target, clock, readOnly, since }: Plan,
+  plan: Plan,
   { id, workflowId, at: now, by, tenant }: Submission & { tenant: string },
   timeouts: Timeouts,
 ): { operation: Operation; phases: Phases } {
+  const { kind, trigger, target, change, version, clock, readOnly, since } = plan;
   const at = clockStart(since, now);
   const targeted = record.groups.filter(({ name }) => Object.hasOwn(target, name));
   const missing = (group: Group): number => Math.max(0, (target[group.name] ?? 0) - lastCounts(record, group).ready);
   const addedWorkers = sum(targeted.map(missing));
-  const counts = (removesCluster(kind) ? record.groups : targeted).map((group) => lastCounts(record, group));
-  const phases = phasesFor(kind, addedWorkers, timeouts);
+  const progress = firstProgress(record, plan, targeted);
+  const phases = phasesFor(kind, changesVersion(kind) ? progress.wanted : addedWorkers, timeouts);
   const { firstStatus } = KIND_RULES[kind];
   const timers = clock
     ? keptClock(clock, phases, at, firstStatus)
@@ -108,12 +132,7 @@ export function openOperation(
     addedWorkers,
     submittedAt: iso(at),
     finishedAt: null,
-    progress: {
-      ready: sum(counts.map(({ ready }) => ready)),
-      total: sum(counts.map(({ total }) => total)),
-      wanted: sum(Object.values(target)),
-      message: null,
-    },
+    progress,
     reason: null,
     actions: [],
     retrying: false,
@@ -121,9 +140,27 @@ export function openOperation(
     revision: 0,
     events: [],
     ...(readOnly && { readOnly }),
+    ...(change && { change }),
+    ...(version && { version, fromVersion: record.version ?? undefined }),
     ...(record.observed && { observed: record.observed }),
   };
   return { operation: changed(blank, { status: timers.status, cause: 'submitted', at, by }), phases };
+}
+
+/** An upgrade replaces every worker, also in the groups that only the core knows. */
+function firstProgress(record: ClusterRecord, { kind, target }: Plan, targeted: Group[]): Progress {
+  const upgrades = changesVersion(kind);
+  const recorded = (upgrades || removesCluster(kind) ? record.groups : targeted).map((each) =>
+    lastCounts(record, each),
+  );
+  const snapshot = record.observed?.snapshot;
+  const counts = upgrades && snapshot ? Object.values(snapshot.groups) : recorded;
+  return {
+    ready: upgrades ? 0 : sum(counts.map(({ ready }) => ready)),
+    total: sum(counts.map(({ total }) => total)),
+    wanted: sum(upgrades ? counts.map(sizeOf) : Object.values(target)),
+    message: null,
+  };
 }
 
 /** A kept clock keeps its start. Its phases grow if the new target adds more workers, and never shrink. */

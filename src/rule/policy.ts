@@ -1,5 +1,5 @@
 import type { Timeouts } from './deadlines.js';
-import type { Feature } from './facts.js';
+import { entryOf, type Feature } from './facts.js';
 
 /** How an operation deals with its core. Durations are in milliseconds, after `speed`. */
 export interface Pacing {
@@ -30,12 +30,16 @@ export interface Following {
 export interface Policy {
   /** By core name. */
   timeouts: Record<string, Timeouts>;
+  /** By core name, and then by group name: the timeouts that replace those of a scale. */
+  groupTimeouts?: Record<string, Record<string, Timeouts['scale']>>;
   /** By core name. A 0.1 API sends none. */
   features?: Record<string, Feature[]>;
   /** By core name, for the cores with `list`. */
   following?: Record<string, Following>;
   /** The names of the cores that take no order. */
   readOnly?: string[];
+  /** The names of the cores on which a cluster may lose its last group. */
+  allowNoGroups?: string[];
   pacing: Pacing;
   /** Whether there are webhook endpoints. Each delivery takes the list of endpoints from its Temporal worker. */
   webhooks?: boolean;
@@ -46,6 +50,13 @@ export interface Policy {
 /** Undefined if the policy does not say. */
 export function hasFeature({ features }: Policy, core: string, feature: Feature): boolean | undefined {
   return features && Object.hasOwn(features, core) ? features[core]?.includes(feature) : undefined;
+}
+
+/** `group` is the group of a scale. Undefined if the core is not in the config. */
+export function timeoutsOf(policy: Policy, core: string, group?: string): Timeouts | undefined {
+  const timeouts = entryOf(policy.timeouts, core);
+  const scale = group === undefined ? undefined : entryOf(entryOf(policy.groupTimeouts ?? {}, core) ?? {}, group);
+  return timeouts && scale ? { ...timeouts, scale } : timeouts;
 }
 
 export function followingOf({ following = {} }: Policy, core: string): Following | undefined {

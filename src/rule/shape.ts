@@ -1,24 +1,41 @@
 // The whole shape that a job asks of its core, for cores that apply a cluster as one piece.
-import { type Facts, groupIn, type GroupSpec, type Sizes, sizeOf } from './facts.js';
+import { entryOf, type Facts, groupIn, type GroupSpec, sizeOf } from './facts.js';
+import type { Goal } from './goal.js';
+import type { Group, GroupSettings } from './groups.js';
 import { LIMITS } from './limits.js';
 
-/** Each recorded group's `min` and `max`. */
-export type Bounds = Record<string, { min: number; max: number }>;
+/** Each recorded group's `min` and `max`, and the `parameters` that were ordered for it. */
+export type Bounds = Record<string, Omit<GroupSettings, 'autoscaled'>>;
 
-export function boundsOf(groups: { name: string; min: number; max: number }[]): Bounds {
-  return Object.fromEntries(groups.map(({ name, min, max }) => [name, { min, max }]));
+export function boundsOf(groups: Omit<Group, 'workers'>[]): Bounds {
+  return Object.fromEntries(
+    groups.map(({ name, min, max, parameters }) => [name, { min, max, ...(parameters && { parameters }) }]),
+  );
+}
+
+/** The ranges of the groups that are handed to an autoscaler, if there are any. */
+export function autoscaledOf(groups: Omit<Group, 'workers'>[]): Bounds | undefined {
+  const ranges = groups.flatMap(({ name, min, max, autoscaled }) => (autoscaled ? { name, min, max } : []));
+  return ranges.length > 0 ? boundsOf(ranges) : undefined;
 }
 
 /**
- * `targets` holds the job's own sizes and those of the cluster's running operations. Every other group keeps the size
- * that it has at the core, and so does a group that only the core knows.
+ * `orders` holds the cluster's running operations, and last the job's own goal. Whatever none of them sets stays as the
+ * core has it, and so does a group that only the core knows.
  */
-export function shapeOf(facts: Facts | null, bounds: Bounds, targets: Sizes): Record<string, GroupSpec> {
-  const [recorded, wanted] = [new Map(Object.entries(bounds)), new Map(Object.entries(targets))];
-  const specs = Object.keys({ ...bounds, ...targets, ...facts?.groups }).map((name): [string, GroupSpec] => {
-    const group = groupIn(facts, name);
-    const { min = 0, max = LIMITS.workers } = recorded.get(name) ?? group;
-    return [name, { workers: wanted.get(name) ?? sizeOf(group), min, max, parameters: group.parameters ?? {} }];
+export function shapeOf(
+  facts: Facts | null,
+  bounds: Bounds,
+  orders: Pick<Goal, 'kind' | 'target' | 'change'>[],
+): Record<string, GroupSpec> {
+  const names = [bounds, ...orders.map(({ target }) => target), facts?.groups ?? {}].flatMap(Object.keys);
+  const specs = [...new Set(names)].map((name): [string, GroupSpec] => {
+    const [group, recorded] = [groupIn(facts, name), entryOf(bounds, name)];
+    const order = orders.findLast(({ target }) => Object.hasOwn(target, name));
+    const { min = 0, max = LIMITS.workers } = order?.change ?? recorded ?? group;
+    const ordered = order?.kind === 'provision' ? recorded : order?.change;
+    const parameters = [ordered, group, recorded].find((each) => each?.parameters)?.parameters;
+    return [name, { workers: order?.target[name] ?? sizeOf(group), min, max, parameters: parameters ?? {} }];
   });
   return Object.fromEntries(specs);
 }

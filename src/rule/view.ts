@@ -1,18 +1,24 @@
 // A cluster as the API shows it.
-import { type ClusterRecord, clusterWideOperation, type Group, operationsOf, statusOf } from './cluster.js';
+import { inTheWayOfUpgrade } from './admit-upgrade.js';
+import { type ClusterRecord, clusterWideOperation, operationsOf, statusOf } from './cluster.js';
 import { type GroupCounts, groupIn } from './facts.js';
-import { removesCluster } from './kinds.js';
+import type { Group } from './groups.js';
+import { changesVersion, removesCluster } from './kinds.js';
 import { countsOf, type Health, healthOf } from './observed.js';
 import type { Operation } from './operation.js';
+import { hasFeature, type Policy } from './policy.js';
 import { type ClusterStatus, offersRetry } from './status.js';
+import { isUpgrading } from './version.js';
 
-export const CLUSTER_ACTIONS = ['scale', 'delete'] as const;
+export const CLUSTER_ACTIONS = ['scale', 'groups', 'upgrade', 'delete'] as const;
 export type ClusterAction = (typeof CLUSTER_ACTIONS)[number];
 
 export interface Cluster extends Pick<ClusterRecord, 'id' | 'name' | 'core' | 'operation'> {
   tenant: string;
   status: ClusterStatus;
   version: string | null;
+  /** Only while the core works towards another version than `version`. */
+  desiredVersion?: string;
   createdAt: string | null;
   externalId: string | null;
   health: Health;
@@ -36,6 +42,7 @@ export function viewOf(record: ClusterRecord | null, tenant: string): Cluster | 
     core,
     tenant,
     version: record.version ?? null,
+    ...(snapshot && isUpgrading(snapshot) && { desiredVersion: snapshot.desiredVersion }),
     createdAt: record.createdAt ?? null,
     externalId: record.externalId ?? null,
     health: healthOf(observed),
@@ -47,9 +54,23 @@ export function viewOf(record: ClusterRecord | null, tenant: string): Cluster | 
   };
 }
 
+/** Leaves out the actions that the cluster's core does not allow. */
+export function withActionsOfCore<View extends Cluster>(view: View, policy: Policy): View {
+  const allowed = (action: ClusterAction): boolean =>
+    action === 'groups' || action === 'upgrade' ? hasFeature(policy, view.core, action) === true : true;
+  return { ...view, actions: policy.readOnly?.includes(view.core) ? [] : view.actions.filter(allowed) };
+}
+
 function actionsOf(record: ClusterRecord): ClusterAction[] {
   const wide = clusterWideOperation(record);
   if (wide && removesCluster(wide.kind)) return [];
-  const open = wide ? offersRetry(wide.status) : record.stage === 'running';
-  return open && record.groups.some(({ autoscaled }) => !autoscaled) ? ['scale', 'delete'] : ['delete'];
+  const running = record.stage === 'running';
+  const resizable = wide ? offersRetry(wide.status) && !changesVersion(wide.kind) : running;
+  const offered: Record<ClusterAction, boolean> = {
+    scale: resizable && record.groups.some(({ autoscaled }) => !autoscaled),
+    groups: running && !wide,
+    upgrade: running && !inTheWayOfUpgrade(record),
+    delete: true,
+  };
+  return CLUSTER_ACTIONS.filter((action) => offered[action]);
 }

@@ -19,16 +19,23 @@ export interface AttemptSummary {
   state: AttemptState;
 }
 
-const WORKING_MESSAGES = { provision: 'creating machines', scale: 'resizing the group', delete: 'removing machines' };
+const WORKING_MESSAGES = {
+  provision: 'creating machines',
+  scale: 'resizing the group',
+  upgrade: 'replacing machines',
+  delete: 'removing machines',
+};
 const STALLED_MESSAGES = {
   provision: 'waiting for IP addresses',
   scale: 'waiting for IP addresses',
+  upgrade: 'waiting for a new node to join',
   delete: 'waiting for volumes to detach',
 };
 const QUOTA = { code: 'quota-exceeded', message: 'the vCPU quota is used up' };
 const FAILURES: Record<Kind, Reason> = {
   provision: QUOTA,
   scale: QUOTA,
+  upgrade: QUOTA,
   delete: { code: 'resource-in-use', message: 'a load balancer still uses the network' },
 };
 

@@ -41,7 +41,7 @@ const startBody = z.object({
 });
 
 export const fate = z.enum(FATES, `must be one of ${FATES.join(', ')}`).optional();
-const fates = z.strictObject({ provision: fate, scale: fate, delete: fate });
+const fates = z.strictObject({ provision: fate, scale: fate, upgrade: fate, delete: fate });
 const withFates = z.object({ parameters: z.object({ sandbox: fates.nullish() }).nullish() });
 
 export function parseClusterId(params: unknown): string {

@@ -5,7 +5,7 @@ import { MINUTE } from '../rule/time.js';
 import { actualMachines } from './machines.js';
 import { type Attempt, type Change, collide, type Machines, type State, stateOf, type Work } from './state.js';
 
-const NORMAL_DURATION_MS = { provision: 2 * MINUTE, scale: MINUTE, delete: MINUTE / 2 };
+const NORMAL_DURATION_MS = { provision: 2 * MINUTE, scale: MINUTE, upgrade: 3 * MINUTE, delete: MINUTE / 2 };
 const FAIL_AFTER_MS = MINUTE;
 
 export function hasSeenToken(state: State, token: string): boolean {

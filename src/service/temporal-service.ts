@@ -2,14 +2,14 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { SingleFlight } from '../concurrency/single-flight.js';
-import { blockedRetry } from '../rule/admission.js';
 import { applyOperation, operationsOf } from '../rule/cluster.js';
+import { blockedRetry } from '../rule/conflicts.js';
 import { groupOf, isMigrated, type Operation } from '../rule/operation.js';
 import type { Order } from '../rule/orders.js';
 import { hasFeature, type Policy } from '../rule/policy.js';
 import { type Refusal, Refused } from '../rule/refusal.js';
 import { type ClusterStatus, isFinal, offersRetry } from '../rule/status.js';
-import { type Cluster, viewOf } from '../rule/view.js';
+import { type Cluster, viewOf, withActionsOfCore } from '../rule/view.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { cancelSignal, retrySignal } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId, operationWorkflowId } from '../workflows/definitions/names.js';
@@ -37,6 +37,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
     (workflowId) => reader.read(workflowId, OPERATION),
     Math.ceil(Math.min(OPERATION_TTL_MS, policy.pacing.pollInterval)),
   );
+  const offered = (view: MaybeStale<Cluster>): MaybeStale<Cluster> => withActionsOfCore(view, policy);
   const refreshes = new SingleFlight<void>();
   const counts = new LRUCache<string, Counts, () => Counts>({
     max: 2000,
@@ -66,10 +67,6 @@ export function createClusterService({ client, policy }: { client: Client; polic
     const view = viewOf(record && latest.reduce(applyOperation, record), tenant);
     if (!view) throw new Refused({ code: 'not-found', message: 'There is no such cluster.' });
     return offered([record, ...found].some((each) => each?.stale) ? { ...view, stale: true } : view);
-  }
-
-  function offered(view: MaybeStale<Cluster>): MaybeStale<Cluster> {
-    return policy.readOnly?.includes(view.core) ? { ...view, actions: [] } : view;
   }
 
   async function refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>> {

@@ -1,28 +1,34 @@
 // The Markdown that the Temporal web UI shows for a workflow.
 import { type ClusterRecord, operationsOf, statusOf } from '../rule/cluster.js';
 import { sum } from '../rule/facts.js';
-import { type Kind, removesCluster } from '../rule/kinds.js';
+import { changesVersion, type Kind, removesCluster } from '../rule/kinds.js';
 import { DNS_LABEL } from '../rule/limits.js';
 import { healthOf } from '../rule/observed.js';
 import type { Operation } from '../rule/operation.js';
 import { offersRetry, phasesAhead } from '../rule/status.js';
 
-export function summaryOf({ kind, cluster, target, trigger }: Operation): string {
+export function summaryOf({ kind, cluster, target, trigger, change, version = '' }: Operation): string {
   const workers = `${sum(Object.values(target))} worker nodes`;
-  const scale = trigger === 'autoscale' ? 'Autoscale' : 'Scale';
+  const group = `group ${Object.keys(target).map(groupName).join()}`;
+  const scales = {
+    scale: `${trigger === 'autoscale' ? 'Autoscale' : 'Scale'} ${cluster}, ${group}, to ${workers}`,
+    add: `Add ${group} to ${cluster}, with ${workers}`,
+    change: `Change ${group} of ${cluster}, with ${workers}`,
+    remove: `Remove ${group} from ${cluster}`,
+  };
   const summaries: Record<Kind, string> = {
     provision: `Provision ${cluster} with ${workers}`,
-    scale: `${scale} ${cluster}, group ${Object.keys(target).map(groupName).join()}, to ${workers}`,
+    scale: scales[change?.action ?? 'scale'],
+    upgrade: `Upgrade ${cluster} to ${version}`,
     delete: `Delete ${cluster}`,
   };
   return trigger === 'external' ? `${summaries[kind]} (started elsewhere)` : summaries[kind];
 }
 
 export function detailsOf(operation: Operation): string {
-  const { status, attempt, progress, reason, kind } = operation;
-  const nodes = removesCluster(kind) ? `${progress.total} left` : `${progress.ready} of ${progress.wanted} ready`;
+  const { status, attempt, progress, reason } = operation;
   return [
-    `**${status}**, attempt ${attempt}. Worker nodes: ${nodes}.`,
+    `**${status}**, attempt ${attempt}. ${nodesOf(operation)}`,
     progress.message && `Latest from the core: ${codeSpan(progress.message)}`,
     reason && `Reason: ${codeSpan(`${reason.code}: ${reason.message}`)}`,
     `**Next:** ${nextStep(operation)}`,
@@ -40,10 +46,17 @@ export function clusterDetailsOf(record: ClusterRecord | null): string {
   );
   return [
     `**${status}** on core ${codeSpan(core)}. Its health is ${healthOf(observed)}.`,
-    `Last settled worker nodes: ${groups.map(({ name, workers }) => `${groupName(name)} ${workers}`).join(', ')}.`,
+    `Last settled worker nodes: ${groups.map(({ name, workers }) => `${groupName(name)} ${workers}`).join(', ') || 'none'}.`,
     ...(open.length > 0 ? open : ['No operation is open.']),
     "Do not terminate this workflow: it is Dogwatch's only record of the cluster.",
   ].join('\n\n');
+}
+
+function nodesOf({ kind, change, progress: { ready, total, wanted, controlPlane } }: Operation): string {
+  if (removesCluster(kind) || change?.action === 'remove') return `Worker nodes: ${total} left.`;
+  if (!changesVersion(kind)) return `Worker nodes: ${ready} of ${wanted} ready.`;
+  const first = controlPlane ? `Control plane: ${controlPlane.upToDate} of ${controlPlane.total} up to date. ` : '';
+  return `${first}Worker nodes: ${ready} of ${wanted} up to date.`;
 }
 
 function nextStep({ status, deadlines, retrying, trigger }: Operation): string {

@@ -16,9 +16,14 @@ export function cluster(input: ClusterState | ClusterStateV1): Promise<void> {
 }
 
 /** Each kind of operation is a workflow type of the same name, and needs an export below. */
-const operations: Record<Kind, typeof supervise> = { provision: supervise, scale: supervise, delete: supervise };
-const { provision, scale, delete: deleteCluster } = operations;
-export { provision, scale, deleteCluster as delete };
+const operations: Record<Kind, typeof supervise> = {
+  provision: supervise,
+  scale: supervise,
+  upgrade: supervise,
+  delete: supervise,
+};
+const { provision, scale, upgrade, delete: deleteCluster } = operations;
+export { provision, scale, upgrade, deleteCluster as delete };
 
 /** Does nothing. Its id and memo tie a create's idempotency key to one cluster name. */
 export async function idempotencyKey(): Promise<void> {}

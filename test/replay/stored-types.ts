@@ -2,7 +2,7 @@
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import type { Records } from '../../src/cores/command/attempt.js';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
-import type { Progress } from '../../src/rule/judge.js';
+import type { Progress } from '../../src/rule/goal.js';
 import type { Operation } from '../../src/rule/operation.js';
 import type { Refusal } from '../../src/rule/refusal.js';
 import type { State } from '../../src/sandbox/state.js';

@@ -140,7 +140,9 @@ test("a job's shape has the targets, and every other group at its size at the co
   const groups = { web: { ready: 1, total: 1 }, db: { ready: 3, total: 4 }, gpu: { ready: 1, total: 1, desired: 2 } };
   const extra = { ready: 7, total: 7, min: 5, max: 8, parameters: { size: 'large' } };
   const bounds = { web: { min: 1, max: 9 }, db: { min: 1, max: 5 }, gpu: { min: 0, max: 2 } };
-  expect(shapeOf({ ready: true, groups: { ...groups, extra } }, bounds, { web: 6 })).toEqual({
+  expect(
+    shapeOf({ ready: true, groups: { ...groups, extra } }, bounds, [{ kind: 'scale', target: { web: 6 } }]),
+  ).toEqual({
     web: { workers: 6, min: 1, max: 9, parameters: {} },
     db: { workers: 4, min: 1, max: 5, parameters: {} },
     gpu: { workers: 2, min: 0, max: 2, parameters: {} },

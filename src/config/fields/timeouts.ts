@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Timeouts } from '../../rule/deadlines.js';
+import type { AllTimeouts } from '../../rule/deadlines.js';
 import { byKind, KIND_RULES, type KindTimeouts } from '../../rule/kinds.js';
 import { duration } from './duration.js';
 
@@ -21,14 +21,17 @@ export const timeoutsSchema = z
   )
   .nullish();
 
-export function withOverrides(base: Timeouts, overrides: z.output<typeof timeoutsSchema>): Timeouts {
-  return byKind((kind) => ({ ...base[kind], ...overrides?.[kind] })) as Timeouts;
+/** By group name, what differs from the core's timeouts for a scale. */
+export const groupTimeoutsSchema = z.record(z.string(), growingPhases.partial().nullish()).nullish();
+
+export function withOverrides(base: AllTimeouts, overrides: z.output<typeof timeoutsSchema>): AllTimeouts {
+  return byKind((kind) => ({ ...base[kind], ...overrides?.[kind] })) as AllTimeouts;
 }
 
-export function atSpeed(timeouts: Timeouts, speed: number): Timeouts {
+export function atSpeed(timeouts: AllTimeouts, speed: number): AllTimeouts {
   return byKind((kind) => {
     const { slowing, pending, error, freeWorkers, perExtraWorker }: KindTimeouts = timeouts[kind];
     const growth = perExtraWorker === undefined ? {} : { freeWorkers, perExtraWorker: perExtraWorker / speed };
     return { slowing: slowing / speed, pending: pending / speed, error: error / speed, ...growth };
-  }) as Timeouts;
+  }) as AllTimeouts;
 }

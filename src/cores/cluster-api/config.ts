@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
-import { fleetFields } from '../../config/fields/fleet.js';
-import { timeoutsSchema } from '../../config/fields/timeouts.js';
+import { coreFields } from '../../config/fields/core.js';
 import { DNS_LABEL } from '../../rule/limits.js';
 import { MINUTE } from '../../rule/time.js';
 import { ALL_NAMESPACES } from '../kubernetes/client.js';
@@ -58,8 +57,7 @@ export const clusterApiSchema = z
     timeout: duration.default(10_000),
     /** How long `ReconcileFailed` must last before it fails an attempt. */
     failAfter: duration.default(2 * MINUTE),
-    ...fleetFields,
-    timeouts: timeoutsSchema,
+    ...coreFields,
   })
   .refine(({ clusterClass, readOnly, discover }) => clusterClass !== undefined || readOnly || discover, {
     path: ['clusterClass'],

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
 import { featuresSchema } from '../../config/fields/features.js';
-import { fleetFields } from '../../config/fields/fleet.js';
+import { coreFields, flag } from '../../config/fields/core.js';
 import { variableName } from '../../config/fields/secrets.js';
-import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { MINUTE } from '../../rule/time.js';
 
 const COMMAND_MESSAGE =
@@ -32,8 +31,8 @@ const fields = z.strictObject({
   maxObserves: z.int(WHOLE_NUMBER_MESSAGE).min(1, WHOLE_NUMBER_MESSAGE).default(4),
   stateDir: z.string('must be a path').min(1, 'must be a path').optional(),
   features: features.nullish(),
-  ...fleetFields,
-  timeouts: timeoutsSchema,
+  allowNoGroups: flag,
+  ...coreFields,
 });
 
 /** A `list` program implies the feature of that name. */

@@ -42,6 +42,8 @@ const FEATURE_CHECKS: Record<Feature, Partial<Record<Stage, Checks>>> = {
     deleted: { 'list: the deleted cluster is gone': expectUnlisted },
   },
   'concurrent-groups': { twoGroups: CONCURRENT_GROUPS_CHECKS },
+  groups: {},
+  upgrade: {},
 };
 
 export function featureChecks(features: readonly Feature[], stage: Stage): Checks {

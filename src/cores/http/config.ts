@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { duration } from '../../config/fields/duration.js';
 import { featuresSchema } from '../../config/fields/features.js';
-import { fleetFields } from '../../config/fields/fleet.js';
+import { coreFields, flag } from '../../config/fields/core.js';
 import { variableName } from '../../config/fields/secrets.js';
-import { timeoutsSchema } from '../../config/fields/timeouts.js';
 import { baseUrl } from '../../config/fields/url.js';
 
 /** This timeout is in real time, so `speed` does not shorten it. */
@@ -15,8 +14,8 @@ export const httpSchema = z.strictObject({
   tokenEnv: variableName.optional(),
   timeout: duration.default(DEFAULT_CALL_TIMEOUT_MS),
   features: featuresSchema.nullish(),
-  ...fleetFields,
-  timeouts: timeoutsSchema,
+  allowNoGroups: flag,
+  ...coreFields,
 });
 
 export type HttpConfig = z.output<typeof httpSchema>;

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { fleetFields } from '../../config/fields/fleet.js';
-import { timeoutsSchema } from '../../config/fields/timeouts.js';
+import { coreFields } from '../../config/fields/core.js';
 
-export const sandboxSchema = z.strictObject({ type: z.literal('sandbox'), ...fleetFields, timeouts: timeoutsSchema });
+export const sandboxSchema = z.strictObject({ type: z.literal('sandbox'), ...coreFields });

@@ -1,7 +1,7 @@
 // A cluster's open operation workflows, and the attempts that may still run on each group.
 import { condition, getExternalWorkflowHandle, proxyActivities, startChild } from '@temporalio/workflow';
-import { type Admitted, blockedRetry } from '../../rule/admission.js';
 import type { ClusterRecord } from '../../rule/cluster.js';
+import { type Admitted, blockedRetry } from '../../rule/conflicts.js';
 import { groupOf, isWriting, type Operation, ownTokens, terminated } from '../../rule/operation.js';
 import type { Activities } from '../definitions/activities.js';
 import { dismissSignal, displaceSignal, retrySignal, supersedeSignal } from '../definitions/messages.js';
@@ -69,15 +69,16 @@ export class Children {
     const { concurrent } = this.manager.state;
     // An operation that has only followed so far inherited no token when it opened.
     if (concurrent && !operation.readOnly) return { tokens: [] };
-    const blocked = !concurrent && blockedRetry(operation.id, this.manager.unfinished);
+    const blocked = blockedRetry(operation.id, this.manager.unfinished, concurrent);
     if (blocked) return { tokens: [], refusal: { code: 'blocked', message: blocked.message } };
     return { tokens: this.tokensInTheWay(operation) };
   }
 
   /** Returns, with whether it changed any, once no operation that is in the plan's way can start an attempt. */
-  async makeWay({ plan, supersedes = [], displaces = [] }: Admitted, successor: string, by?: string): Promise<boolean> {
+  async makeWay(admitted: Admitted, successor: string, by?: string): Promise<boolean> {
+    const { plan, supersedes = [], displaces = [], spares = [] } = admitted;
     const group = groupOf(plan);
-    const children = [...this.open.values()];
+    const children = [...this.open.values()].filter(({ id }) => !spares.includes(id));
     const superseded = children.filter((child) => overlap(child.group, group) || supersedes.includes(child.id));
     const displaced = children.filter(({ id }) => displaces.includes(id));
     const signals = [

@@ -3,6 +3,7 @@ import { uuid4 } from '@temporalio/workflow';
 import { operationsOf, statusOf } from '../../rule/cluster.js';
 import type { Reason } from '../../rule/facts.js';
 import { nextStep, type Step } from '../../rule/follow.js';
+import { changesVersion } from '../../rule/kinds.js';
 import { groupOf } from '../../rule/operation.js';
 import { followingOf, hasFeature, type Policy } from '../../rule/policy.js';
 import type { FollowRequest } from '../definitions/payloads.js';
@@ -40,7 +41,8 @@ async function take(parts: Parts, { open: plan, abandon, resync }: Step, policy:
   if (!plan || !manager.state.record) return;
   const id = uuid4();
   const group = groupOf(plan);
-  const replaced = operationsOf(manager.state.record).filter((other) => [undefined, groupOf(other)].includes(group));
+  const takesAll = group === undefined && !changesVersion(plan.kind);
+  const replaced = operationsOf(manager.state.record).filter((other) => takesAll || groupOf(other) === group);
   const reason = { code: 'superseded', message: `Superseded by operation ${id}.` };
   await children.dismiss(replaced, { cause: 'superseded', reason });
   if (group !== undefined) manager.recordGroup(group);

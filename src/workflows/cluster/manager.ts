@@ -13,20 +13,20 @@ import {
   applyOperation,
   type ClusterRecord,
   countedHealth,
-  type Group,
-  groupFrom,
   operationsOf,
   releaseHold,
   statusOf,
+  withGroupOf,
   withOperations,
 } from '../../rule/cluster.js';
 import { groupIn } from '../../rule/facts.js';
 import type { Step } from '../../rule/follow.js';
+import { type Group, groupFrom } from '../../rule/groups.js';
 import { LIMITS } from '../../rule/limits.js';
 import type { ObservedState, Snapshot } from '../../rule/observed.js';
 import type { Operation } from '../../rule/operation.js';
 import type { ProvisionOrder } from '../../rule/orders.js';
-import { boundsOf } from '../../rule/shape.js';
+import { autoscaledOf, boundsOf } from '../../rule/shape.js';
 import { isFinal } from '../../rule/status.js';
 import { iso } from '../../rule/time.js';
 import type { Activities } from '../definitions/activities.js';
@@ -168,10 +168,11 @@ export class ClusterManager {
     this.publish({ ...record, groups: [...record.groups, groupFrom(name, groupIn(record.observed?.snapshot, name))] });
   }
 
-  recordStep({ group, provisioned }: Step): void {
+  recordStep({ group, provisioned, version }: Step): void {
     const { record } = this.current;
     if (!record) return;
-    const accounts = { ...NO_ACCOUNTS, ...record.accounts, ...(provisioned !== undefined && { provisioned }) };
+    const accounted = { ...(provisioned !== undefined && { provisioned }), ...(version && { version }) };
+    const accounts = { ...NO_ACCOUNTS, ...record.accounts, ...accounted };
     this.publish({
       ...record,
       accounts: group ? withGroup(accounts, group.name, group.size, group.abandoned) : accounts,
@@ -187,8 +188,9 @@ export class ClusterManager {
   /** Called once the operation's workflow has started, so that the record names only operations that can be read. */
   recordOperation(openedOn: ClusterRecord, operation: Operation): void {
     const { current } = this;
-    const { id, status, submittedAt } = operation;
-    const record = current.record?.id === openedOn.id ? current.record : openedOn;
+    const { id, status, submittedAt, version, readOnly } = operation;
+    const latest = withGroupOf(current.record?.id === openedOn.id ? current.record : openedOn, operation);
+    const record = version && !readOnly ? { ...latest, orderedVersion: version } : latest;
     // A stalled operation is remembered however many others have come since, because its successor may keep its clock.
     current.recent = [...current.recent, { id, status, submittedAt }].filter(
       (entry, index, all) => index >= all.length - LIMITS.remembered || !isFinal(entry.status),
@@ -228,8 +230,7 @@ export function specOf({ version, parameters, groups }: ProvisionOrder): Cluster
 }
 
 export function groupSpecsOf(groups: Group[]): Pick<ClusterSpec, 'bounds' | 'autoscaled'> {
-  const autoscaled = groups.filter((group) => group.autoscaled);
-  return { bounds: boundsOf(groups), autoscaled: autoscaled.length > 0 ? boundsOf(autoscaled) : undefined };
+  return { bounds: boundsOf(groups), autoscaled: autoscaledOf(groups) };
 }
 
 /** A record may hold an operation for each of many groups, so it leaves the bulky parts to the operations' own memos. */

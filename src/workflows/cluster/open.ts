@@ -1,11 +1,11 @@
 // Opens an operation, for an order or for a change that was made at the core.
 import { ApplicationFailure, isCancellation } from '@temporalio/workflow';
 import { NO_ACCOUNTS } from '../../rule/accounts.js';
-import type { ClusterRecord } from '../../rule/cluster.js';
+import { type ClusterRecord, withGroupOf } from '../../rule/cluster.js';
 import type { Timeouts } from '../../rule/deadlines.js';
-import type { Operation } from '../../rule/operation.js';
+import { groupOf, type Operation } from '../../rule/operation.js';
 import { openOperation, type Plan, startingSizes } from '../../rule/orders.js';
-import { followingOf, type Policy } from '../../rule/policy.js';
+import { followingOf, type Policy, timeoutsOf } from '../../rule/policy.js';
 import type { Refusal } from '../../rule/refusal.js';
 import { REFUSED } from '../definitions/messages.js';
 import { operationWorkflowId } from '../definitions/names.js';
@@ -29,22 +29,24 @@ interface Opening extends Pick<SubmitRequest, 'id' | 'at' | 'by' | 'policy'> {
 export async function open({ manager, children }: Parts, opening: Opening): Promise<Operation> {
   const { state } = manager;
   const { tenant } = state;
-  const { record, plan, id, at, by, policy } = opening;
+  const { plan, id, at, by, policy } = opening;
+  const record = withGroupOf(opening.record, plan);
   // The old operation may have succeeded at the last moment, and then there is no clock to keep.
   const stalled = state.recent.some((entry) => entry.id === plan.clock?.of && entry.status !== 'succeeded');
   const { operation, phases } = openOperation(
     record,
     { ...plan, clock: stalled ? plan.clock : undefined },
     { id, by, at, tenant, workflowId: operationWorkflowId(tenant, id) },
-    timeoutsFor(record.core, policy),
+    timeoutsFor(record.core, policy, groupOf(plan)),
   );
   const version = record.version ?? state.spec.version;
   const spec = opening.spec ?? { ...state.spec, ...groupSpecsOf(record.groups), version };
-  const from = plan.readOnly ? {} : startingSizes(record, plan.target);
+  const from = plan.readOnly ? {} : startingSizes(record, plan.target, plan.change);
+  const overwrites = plan.version && record.observed?.snapshot?.desiredVersion;
   const following = followingOf(policy, record.core);
   const restart = plan.readOnly && plan.trigger === 'autoscale' && following?.restartWrites && { restartWrites: true };
   const { pacing, webhooks } = policy;
-  const input = { version: VERSION, operation, phases, spec, from, pacing, webhooks, ...restart } as const;
+  const input = { version: VERSION, operation, phases, spec, from, overwrites, pacing, webhooks, ...restart } as const;
   try {
     await children.start(following ? { accounts: NO_ACCOUNTS, ...record } : record, input);
   } catch (error) {
@@ -54,8 +56,8 @@ export async function open({ manager, children }: Parts, opening: Opening): Prom
   return operation;
 }
 
-export function timeoutsFor(core: string, policy: Policy): Timeouts {
-  const timeouts = Object.hasOwn(policy.timeouts, core) ? policy.timeouts[core] : undefined;
+export function timeoutsFor(core: string, policy: Policy, group?: string): Timeouts {
+  const timeouts = timeoutsOf(policy, core, group);
   return timeouts ?? refuse({ code: 'conflict', message: `The cluster's core "${core}" is not in the config.` });
 }
 

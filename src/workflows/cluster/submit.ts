@@ -1,7 +1,8 @@
 // How a cluster workflow handles the `submit` and `refresh` updates.
 import { ApplicationFailure } from '@temporalio/workflow';
-import { admit, type Admitted, bearingOn, checkAgainstCore } from '../../rule/admission.js';
+import { admit, bearingOn, checkAgainstConfig, checkAgainstCore } from '../../rule/admission.js';
 import { applyOperation, type ClusterRecord, statusOf } from '../../rule/cluster.js';
+import type { Admitted } from '../../rule/conflicts.js';
 import type { Operation } from '../../rule/operation.js';
 import { newCluster, type Order, type Plan } from '../../rule/orders.js';
 import { hasFeature } from '../../rule/policy.js';
@@ -73,9 +74,11 @@ export async function refresh(manager: ClusterManager): Promise<void> {
   refuse({ code: 'unavailable', message: 'No Temporal worker read the core in time. Try again.' });
 }
 
-/** `expectedWorkers` has no last reading to fall back on, so it waits as long as a refresh, if the sender still waits. */
+/** An order that may not fall back on the last reading waits as long as a refresh, if the sender still waits. */
 function readTimeoutFor({ order, expiresAt }: SubmitRequest): number {
-  const guarded = order.kind === 'scale' && order.expectedWorkers !== undefined;
+  const guarded =
+    (order.kind === 'scale' && order.expectedWorkers !== undefined) ||
+    (order.kind === 'set-group' && order.workers === undefined);
   return Math.max(1, Math.min(READ_TIMEOUTS_MS[guarded ? 'refresh' : 'submit'], expiresAt - Date.now()));
 }
 
@@ -92,10 +95,10 @@ function earlierAnswer(state: State, { id, idempotency }: SubmitRequest): string
 function decide(state: State, request: SubmitRequest): Admitted | { existing: string } {
   const { order, policy } = request;
   const core = coreOf(state, order);
-  const admission = admit(recordSeenBy(state, request), order, isConcurrent(state, request));
-  if (policy.readOnly?.includes(core) && !('refusal' in admission && admission.refusal.code === 'not-found')) {
-    refuse({ code: 'conflict', message: `The core "${core}" is readOnly, so Dogwatch sends it no order.` });
-  }
+  const record = recordSeenBy(state, request);
+  const admission = admit(record, order, isConcurrent(state, request));
+  const forbidden = (order.kind === 'provision' || statusOf(record)) && checkAgainstConfig(record, order, core, policy);
+  if (forbidden) refuse(forbidden);
   if ('refusal' in admission) refuse(admission.refusal);
   timeoutsFor(core, policy);
   return admission;

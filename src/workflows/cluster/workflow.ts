@@ -57,7 +57,7 @@ function setHandlers(parts: Parts): void {
   setHandler(clusterQuery, () => manager.state.record, { description: "The cluster's record." });
   setHandler(submitUpdate, (request) => submit(parts, request), {
     validator: (request: SubmitRequest) => validateSubmit(manager.state, request),
-    ...sentBy('the HTTP API to provision, scale or delete'),
+    ...sentBy('the HTTP API with each order'),
   });
   setHandler(adoptUpdate, (request) => adopt(parts, request), {
     validator: (request: AdoptRequest) => validateAdopt(manager, request),

@@ -1,5 +1,6 @@
 // The activities that workflows call, which src/activities implements. Histories store their names and payloads.
-import type { Goal, Observation, Progress } from '../../rule/judge.js';
+import type { Goal, Progress } from '../../rule/goal.js';
+import type { Observation } from '../../rule/judge.js';
 import type { ObservedState } from '../../rule/observed.js';
 import type { Operation } from '../../rule/operation.js';
 import type { Claim, ClusterAddress, ClusterSpec, Outcome, WebhookEvent } from './payloads.js';

@@ -68,6 +68,8 @@ export interface OperationState extends FencingState {
   retry?: Retry;
   /** The goal's `from`. */
   from?: Sizes;
+  /** The goal's `overwrites`. */
+  overwrites?: string;
   messageBackoff?: MessageBackoff;
   /** The operation's first attempt is `readOnly`, and its restarts are not. */
   restartWrites?: boolean;

@@ -7,7 +7,8 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Reason } from '../../rule/facts.js';
-import { type Observation, type Progress, sameCounts, sameProgress } from '../../rule/judge.js';
+import { type Progress, sameCounts, sameProgress } from '../../rule/goal.js';
+import type { Observation } from '../../rule/judge.js';
 import { mergeObserved, type ObservedState, sameObserved } from '../../rule/observed.js';
 import { type Change, changed, groupOf, isWriting, type Operation, restarted, revised } from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';

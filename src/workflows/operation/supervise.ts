@@ -1,4 +1,4 @@
-// The rule. Every provision, scale and delete runs this.
+// The rule. Every provision, scale, upgrade and delete runs this.
 import { CancellationScope } from '@temporalio/workflow';
 import { refusalOfRestart } from '../../rule/judge.js';
 import { attemptBegan, ownTokens } from '../../rule/operation.js';

@@ -1,7 +1,8 @@
 // Which orders a 0.1 cluster accepts, and the operation that an accepted order opens.
-import type { ClusterRecord, Group } from '../../rule/cluster.js';
+import type { ClusterRecord } from '../../rule/cluster.js';
 import { deadlinesFrom, type Phases, phasesFor, type Timeouts } from '../../rule/deadlines.js';
 import { sum } from '../../rule/facts.js';
+import type { Group } from '../../rule/groups.js';
 import { KIND_RULES, removesCluster } from '../../rule/kinds.js';
 import { changed, type Operation } from '../../rule/operation.js';
 import type { Order, Plan, ProvisionOrder, ScaleOrder, Submission } from '../../rule/orders.js';
@@ -23,7 +24,8 @@ export function admit(record: ClusterRecord | null, order: Order): Admission {
   }
   if (!exists) return refuse('not-found', 'There is no such cluster.');
   if (order.kind === 'delete') return { plan: { kind: 'delete', trigger: 'manual', target: {} } };
-  return admitScale(record, order);
+  // A 0.1 API sends no other order.
+  return admitScale(record, order as ScaleOrder);
 }
 
 function admitScale(record: ClusterRecord, order: ScaleOrder): Admission {

@@ -1,0 +1,56 @@
+// Whether a group has been added, changed or removed. Such a change may move no count, so matching sizes do not prove it.
+import { entryOf, type Facts, failureOf, type GroupFacts } from './facts.js';
+import { type Goal, nodes } from './goal.js';
+import type { GroupChange } from './groups.js';
+
+/** Says what is missing once the sizes match, or null. */
+export function awaitedInChange(facts: Facts, goal: Goal, resync: boolean): string | null {
+  const { change, target, token } = goal;
+  const [name] = Object.keys(target);
+  if (!change || name === undefined) return null;
+  const group = entryOf(facts.groups, name);
+  const missing = group && change.action !== 'remove' && awaitedInSettings(name, group, change);
+  if (missing) return missing;
+  const { counted, reported } = proofOf(name, group, goal, change);
+  if (counted && reported && change.action !== 'change') return null;
+  // An attempt that a retry finds may have been stopped halfway. A restart then repeats the change, which does no harm.
+  const unproven = (resync || goal.unsent) && !counted && !reported;
+  const ended = !facts.running?.includes(token) && !failureOf(facts, token);
+  return ended && !unproven ? null : `the core to ${change.action} group "${name}"`;
+}
+
+function awaitedInSettings(name: string, group: GroupFacts, change: GroupChange): string | null {
+  const { min = change.min, max = change.max, autoscaled = change.autoscaled, total, upToDate = total } = group;
+  if (min !== change.min || max !== change.max) {
+    return `the core to give group "${name}" min ${change.min} and max ${change.max}, not ${min} and ${max}`;
+  }
+  if (Boolean(autoscaled) !== Boolean(change.autoscaled)) {
+    return `the core to ${autoscaled ? 'take' : 'hand'} group "${name}" ${autoscaled ? 'from' : 'to'} its autoscaler`;
+  }
+  const rolls = change.action === 'change' && change.parameters && upToDate < total;
+  return rolls ? `${nodes(total - upToDate)} of group "${name}" to be up to date` : null;
+}
+
+/** What shows that the core has acted: the size has moved as ordered, or the core reports the group as ordered. */
+function proofOf(
+  name: string,
+  group: GroupFacts | undefined,
+  { target, from = {} }: Goal,
+  { action, autoscaled, parameters }: GroupChange,
+): { counted: boolean; reported: boolean } {
+  const moved = (entryOf(from, name) ?? 0) !== target[name];
+  if (action !== 'change') return { counted: moved, reported: (group === undefined) === (action === 'remove') };
+  const bounded = group?.max !== undefined && (!autoscaled || group.autoscaled === true);
+  return {
+    counted: moved && !autoscaled && !parameters,
+    reported: bounded && (!parameters || sameJson(parameters, group.parameters)),
+  };
+}
+
+/** The order of an object's keys does not count. */
+function sameJson(one: unknown, other: unknown): boolean {
+  if (typeof one !== 'object' || typeof other !== 'object' || !one || !other) return one === other;
+  const values = new Map(Object.entries(other));
+  const entries = Object.entries(one);
+  return entries.length === values.size && entries.every(([key, value]) => sameJson(value, values.get(key)));
+}

@@ -1,0 +1,56 @@
+// Whether a cluster has reached the version that an upgrade wants.
+import { type Facts, isSettled, sizeOf, sum } from './facts.js';
+import { type Goal, nodes, type Progress } from './goal.js';
+import { awaitedInGroup } from './match-sizes.js';
+import { isLater, sameVersion } from './version.js';
+
+/** Says what is missing, or null. */
+export function awaitedInUpgrade(facts: Facts, goal: Goal, resync: boolean): string | null {
+  const { version, controlPlane } = facts;
+  if (!version) return "the core to report the cluster's version";
+  if (controlPlane && controlPlane.upToDate < controlPlane.total) return 'the control plane to be up to date';
+  for (const [name, group] of Object.entries(facts.groups)) {
+    const { ready, total, upToDate = ready, reconciling } = group;
+    if (upToDate < total) return `${nodes(total - upToDate)} of group "${name}" to be up to date`;
+    if (!isSettled(group)) return awaitedInGroup(name, group, sizeOf(group));
+    if (reconciling) return `the core to act on group "${name}"`;
+  }
+  return hasArrived(facts, goal, resync) ? null : `the core to bring the cluster from ${version} to ${goal.version}`;
+}
+
+/** A later version than the upgrade's, which the cluster runs, or which someone has asked the core for since. */
+export function versionBeyond({ version, desiredVersion }: Facts, goal: Goal): string | undefined {
+  const wanted = desiredVersion === goal.overwrites ? undefined : desiredVersion;
+  return [version, wanted].find((each) => isLater(each, goal.version));
+}
+
+/** `upToDate` is relative to the version that the core wants, so it counts only once the core has taken the order. */
+export function upgradeCounts(facts: Facts | null, goal: Goal): Omit<Progress, 'message'> {
+  const groups = Object.values(facts?.groups ?? {});
+  const arrived = sameVersion(facts?.version, goal.version) || (facts !== null && hasArrived(facts, goal, true));
+  const counted = arrived || (facts !== null && isAimed(facts, goal));
+  const done = groups.map(({ ready, upToDate = arrived ? ready : 0 }) => Math.min(ready, upToDate));
+  const controlPlane = facts?.controlPlane;
+  return {
+    ready: counted ? sum(done) : 0,
+    total: sum(groups.map(({ total }) => total)),
+    wanted: sum(groups.map(sizeOf)),
+    ...(controlPlane && { controlPlane: { ...controlPlane, upToDate: counted ? controlPlane.upToDate : 0 } }),
+  };
+}
+
+export function overwrittenVersion(facts: Facts | null, goal: Goal): string[] {
+  if (!facts || goal.version === undefined || isAimed(facts, goal)) return [];
+  const aim = `The core aims the cluster at ${facts.desiredVersion}, not ${goal.version}.`;
+  return [`${aim} It has yet to take this order, or someone has overwritten it.`];
+}
+
+/** A resync also accepts a cluster that someone has taken further, unless the core is to take it back. */
+function hasArrived(facts: Facts, goal: Goal, resync: boolean): boolean {
+  if (sameVersion(facts.version, goal.version)) return isAimed(facts, goal) || versionBeyond(facts, goal) !== undefined;
+  return resync && isLater(facts.version, goal.version) && !sameVersion(facts.desiredVersion, goal.version);
+}
+
+function isAimed({ desiredVersion }: Facts, { version }: Goal): boolean {
+  return desiredVersion === undefined || sameVersion(desiredVersion, version);
+}
