@@ -13,6 +13,11 @@ export interface WriteOptions extends CallOptions {
   idempotencyKey?: string;
 }
 
+export interface RemoveGroupOptions extends WriteOptions {
+  /** Replace a scale of the group whose clock is still running. */
+  supersede?: boolean;
+}
+
 export interface WatchOptions extends CallOptions {
   /** A wait continues through any outage. This function is called after each failed request. */
   onOutage?: (error: DogwatchError) => void;
@@ -50,6 +55,20 @@ export class Dogwatch {
 
   scale(name: string, request: api.ScaleRequest, options?: WriteOptions): Promise<api.Operation> {
     return this.submit({ method: 'POST', path: ['clusters', name, 'scale'], body: request }, options);
+  }
+
+  /** Adds the group, or changes it and keeps the fields that are left out. The operation is a scale. */
+  setGroup(name: string, group: string, request: api.GroupRequest, options?: WriteOptions): Promise<api.Operation> {
+    return this.submit({ method: 'PUT', path: ['clusters', name, 'groups', group], body: request }, options);
+  }
+
+  /** Removes the group with all of its nodes. The operation is a scale to 0. */
+  removeGroup(name: string, group: string, { supersede, ...options }: RemoveGroupOptions = {}): Promise<api.Operation> {
+    return this.submit({ method: 'DELETE', path: ['clusters', name, 'groups', group], query: { supersede } }, options);
+  }
+
+  upgrade(name: string, request: api.UpgradeRequest, options?: WriteOptions): Promise<api.Operation> {
+    return this.submit({ method: 'POST', path: ['clusters', name, 'upgrade'], body: request }, options);
   }
 
   delete(name: string, options?: WriteOptions): Promise<api.Operation> {

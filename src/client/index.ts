@@ -1,5 +1,12 @@
 // What the package exports.
-export { Dogwatch, type OperationOrId, type RetryOutcome, type WatchOptions, type WriteOptions } from './dogwatch.js';
+export {
+  Dogwatch,
+  type OperationOrId,
+  type RemoveGroupOptions,
+  type RetryOutcome,
+  type WatchOptions,
+  type WriteOptions,
+} from './dogwatch.js';
 export { DogwatchError } from './error.js';
 export type { CallOptions, ClientOptions } from './transport.js';
 export type * from './types.js';

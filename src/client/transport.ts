@@ -22,9 +22,9 @@ export interface CallOptions {
 }
 
 export interface Call extends CallOptions {
-  method?: 'POST' | 'DELETE';
+  method?: 'POST' | 'PUT' | 'DELETE';
   path: string[];
-  query?: Record<string, string | number | undefined>;
+  query?: Record<string, string | number | boolean | undefined>;
   body?: object;
   idempotencyKey?: string;
   /** The response is text instead of JSON. */

@@ -7,9 +7,11 @@ export type {
   ClustersQuery,
   CreateRequest,
   DeadlinesQuery,
+  GroupRequest,
   OperationsQuery,
   RetryRequest,
   ScaleRequest,
+  UpgradeRequest,
 } from '../api/requests.js';
 export type { Problem } from '../api/responses.js';
 
@@ -20,6 +22,7 @@ export type ClusterPage = z.output<typeof responses.clusterPage>;
 export type Counts = z.output<typeof responses.counts>;
 export type Deadlines = z.output<typeof responses.deadlines>;
 export type Feature = Session['cores'][number]['features'][number];
+export type GroupChange = NonNullable<Operation['change']>;
 export type Health = Cluster['health'];
 export type Operation = z.output<typeof responses.operation>;
 export type OperationEvent = z.output<typeof responses.event>;

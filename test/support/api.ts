@@ -69,6 +69,12 @@ export class Api {
   get = (path: string) => this.send('GET', path);
   create = (json, key?: string) => this.send('POST', '/v1/clusters', { json, headers: keyed(key) });
   scale = (name, json, key?: string) => this.send('POST', `/v1/clusters/${name}/scale`, { json, headers: keyed(key) });
+  setGroup = (name, group, json, key?: string) =>
+    this.send('PUT', groupPath(name, group), { json, headers: keyed(key) });
+  removeGroup = (name, group, { supersede = false, key }: { supersede?: boolean; key?: string } = {}) =>
+    this.send('DELETE', groupPath(name, group) + (supersede ? '?supersede=true' : ''), { headers: keyed(key) });
+  upgrade = (name, json, key?: string) =>
+    this.send('POST', `/v1/clusters/${name}/upgrade`, { json, headers: keyed(key) });
   delete = (name, key?: string) => this.send('DELETE', `/v1/clusters/${name}`, { headers: keyed(key) });
   retry = ({ id }, json?) => this.send('POST', `/v1/operations/${id}/retry`, { json });
   cancel = ({ id }) => this.send('POST', `/v1/operations/${id}/cancel`);
@@ -134,6 +140,10 @@ export class Api {
     addFormats(ajv);
     return { document, ajv: ajv.addSchema(document, 'api') };
   }
+}
+
+function groupPath(name: string, group: string): string {
+  return `/v1/clusters/${name}/groups/${encodeURIComponent(group)}`;
 }
 
 function keyed(key?: string): Record<string, string> {

@@ -104,6 +104,28 @@ test('a name stays one path segment, and a malformed token is not quoted', async
   expect(() => new Dogwatch({ url: 'localhost:8080' })).toThrow(/must begin with http/);
 });
 
+test('group orders and upgrades are sent again with the same key', async () => {
+  const { client, requests } = await serve(['drop', {}, 503, {}, 'drop', {}]);
+  await client.setGroup('shop', 'gpu', { max: 8 });
+  await client.removeGroup('shop', 'gpu', { supersede: true, idempotencyKey: 'mine' });
+  await client.upgrade('shop', { version: 'v1.35.0' });
+  const sent = [
+    { line: 'PUT /base/v1/clusters/shop/groups/gpu', key: expect.any(String), body: '{"max":8}' },
+    { line: 'DELETE /base/v1/clusters/shop/groups/gpu?supersede=true', key: 'mine', body: '' },
+    { line: 'POST /base/v1/clusters/shop/upgrade', key: expect.any(String), body: '{"version":"v1.35.0"}' },
+  ];
+  expect(requests).toEqual(sent.flatMap((request) => [request, request]));
+  expect(new Set(requests.map(({ key }) => key)).size).toBe(3);
+});
+
+test("a group's name stays one path segment, so its removal cannot delete the cluster", async () => {
+  const { client, requests } = await serve([404, 404]);
+  for (const group of ['..', '.', '', '../', '%2e%2e']) {
+    await expect(client.removeGroup('shop', group)).rejects.toMatchObject({ status: 404 });
+  }
+  expect(requests.map(({ line }) => line.split('/shop/')[1])).toEqual(['groups/..%2F', 'groups/%252e%252e']);
+});
+
 test('a client names its tenant in every request, and `forTenant` leaves the first client as it was', async () => {
   const { client, requests } = await serve([{}, {}, {}, {}], { tenant: 'acme' });
   for (const each of [client, client.forTenant('zenith'), client.forTenant(undefined), client]) await each.counts();
