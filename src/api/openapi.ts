@@ -10,6 +10,8 @@ type Json = Record<string, unknown>;
 const COMPONENTS: Record<string, z.ZodType> = {
   CreateRequest: requests.createRequest,
   ScaleRequest: requests.scaleRequest,
+  GroupRequest: requests.groupRequest,
+  UpgradeRequest: requests.upgradeRequest,
   AdoptRequest: requests.adoptRequest,
   RetryRequest: requests.retryRequest,
   Cluster: responses.cluster,

@@ -112,23 +112,22 @@ export function applyObserved(record: ClusterRecord, read: ObservedState | undef
   const observed = mergeObserved(record.observed, read);
   const { snapshot } = observed;
   if (!snapshot?.exists || snapshot !== read.snapshot) return { ...record, observed };
-  const groups = groupsAfterReading(record.groups, {
-    snapshot,
-    previous: record.observed?.snapshot,
-    adopted: Boolean(record.externalId),
-    targeted: operationsOf(record).map(groupOf),
-  });
   // A canceled provision or delete is no dead end for a cluster that stands ready.
   const stands = record.stage === 'canceled' && snapshot.ready && !snapshot.deleting && !clusterWideOperation(record);
   return {
     ...record,
     observed,
-    groups,
+    groups: groupsAfter(record, snapshot),
     stage: stands ? 'running' : record.stage,
     version: snapshot.version ?? record.version,
     createdAt: record.externalId ? (snapshot.createdAt ?? record.createdAt) : (record.createdAt ?? snapshot.createdAt),
     ...(record.accounts && { accounts: afterSnapshot(record.accounts, snapshot) }),
   };
+}
+
+function groupsAfter(record: ClusterRecord, snapshot: Snapshot): Group[] {
+  const [previous, targeted] = [record.observed?.snapshot, operationsOf(record).map(groupOf)];
+  return groupsAfterReading(record.groups, { snapshot, previous, targeted, adopted: Boolean(record.externalId) });
 }
 
 /** Whether the read would change more than the record's times. */

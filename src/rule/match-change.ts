@@ -15,8 +15,11 @@ export function awaitedInChange(facts: Facts, goal: Goal, resync: boolean): stri
   if (counted && reported && change.action !== 'change') return null;
   // An attempt that a retry finds may have been stopped halfway. A restart then repeats the change, which does no harm.
   const unproven = (resync || goal.unsent) && !counted && !reported;
-  const ended = !facts.running?.includes(token) && !failureOf(facts, token);
-  return ended && !unproven ? null : `the core to ${change.action} group "${name}"`;
+  return hasEnded(facts, token) && !unproven ? null : `the core to ${change.action} group "${name}"`;
+}
+
+function hasEnded(facts: Facts, token: string): boolean {
+  return !facts.running?.includes(token) && !failureOf(facts, token);
 }
 
 function awaitedInSettings(name: string, group: GroupFacts, change: GroupChange): string | null {

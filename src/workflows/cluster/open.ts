@@ -9,7 +9,7 @@ import { followingOf, type Policy, timeoutsOf } from '../../rule/policy.js';
 import type { Refusal } from '../../rule/refusal.js';
 import { REFUSED } from '../definitions/messages.js';
 import { operationWorkflowId } from '../definitions/names.js';
-import { type ClusterSpec, type SubmitRequest, VERSION } from '../definitions/payloads.js';
+import { type ClusterSpec, type OperationState, type SubmitRequest, VERSION } from '../definitions/payloads.js';
 import type { Children } from './children.js';
 import { type ClusterManager, groupSpecsOf } from './manager.js';
 
@@ -41,12 +41,11 @@ export async function open({ manager, children }: Parts, opening: Opening): Prom
   );
   const version = record.version ?? state.spec.version;
   const spec = opening.spec ?? { ...state.spec, ...groupSpecsOf(record.groups), version };
-  const from = plan.readOnly ? {} : startingSizes(record, plan.target, plan.change);
-  const overwrites = plan.version && record.observed?.snapshot?.desiredVersion;
+  const start = startOf(record, plan);
   const following = followingOf(policy, record.core);
   const restart = plan.readOnly && plan.trigger === 'autoscale' && following?.restartWrites && { restartWrites: true };
   const { pacing, webhooks } = policy;
-  const input = { version: VERSION, operation, phases, spec, from, overwrites, pacing, webhooks, ...restart } as const;
+  const input = { version: VERSION, operation, phases, spec, ...start, pacing, webhooks, ...restart } as const;
   try {
     await children.start(following ? { accounts: NO_ACCOUNTS, ...record } : record, input);
   } catch (error) {
@@ -54,6 +53,13 @@ export async function open({ manager, children }: Parts, opening: Opening): Prom
     refuse({ code: 'unavailable', message: `The operation's workflow did not start: ${(error as Error).message}` });
   }
   return operation;
+}
+
+/** What the operation finds at the core, against which a restart is checked for harm. */
+function startOf(record: ClusterRecord, plan: Plan): Pick<OperationState, 'from' | 'overwrites'> {
+  if (plan.readOnly) return { from: {} };
+  const overwrites = plan.version && record.observed?.snapshot?.desiredVersion;
+  return { from: startingSizes(record, plan.target, plan.change), overwrites };
 }
 
 export function timeoutsFor(core: string, policy: Policy, group?: string): Timeouts {
