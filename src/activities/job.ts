@@ -3,9 +3,9 @@ import type { Job } from '../cores/core.js';
 import { type ClusterRecord, operationsOf } from '../rule/cluster.js';
 import { entryOf, type Facts } from '../rule/facts.js';
 import type { Goal } from '../rule/goal.js';
-import { type Group, settingsOf } from '../rule/groups.js';
+import { type Group, settingsOf, withSettings } from '../rule/groups.js';
 import { removesCluster } from '../rule/kinds.js';
-import { groupOf } from '../rule/operation.js';
+import { groupOf, type Operation } from '../rule/operation.js';
 import { autoscaledOf, boundsOf, shapeOf } from '../rule/shape.js';
 import { clockRuns } from '../rule/status.js';
 import type { AttemptInput, JobInput } from '../workflows/definitions/activities.js';
@@ -25,7 +25,7 @@ export function jobOf(
   const orders = [...running, goal];
   const isWanted = ({ name, adding }: Group): boolean =>
     !adding || Object.hasOwn(facts?.groups ?? {}, name) || orders.some((order) => groupOf(order) === name);
-  const groups = record?.groups.filter(isWanted);
+  const groups = record && operationsOf(record).reduce(withTimedOutChange, record.groups.filter(isWanted));
   const shape = removesCluster(goal.kind) ? {} : shapeOf(facts, groups ? boundsOf(groups) : bounds, orders);
   const removed = goal.change?.action === 'remove' ? groupOf(goal) : undefined;
   const autoscaled = autoscaledIn(goal, groups ? (autoscaledOf(groups) ?? {}) : ranges);
@@ -40,6 +40,13 @@ export function jobOf(
     ...(autoscaled && { autoscaled }),
     ...changeOf(goal),
   };
+}
+
+/** The core has taken a change that ran out of time, and a job with the old settings would roll it back. */
+function withTimedOutChange(groups: Group[], operation: Operation): Group[] {
+  const { status, change } = operation;
+  const name = groupOf(operation);
+  return status === 'error' && change?.action === 'change' && name ? withSettings(groups, name, change) : groups;
 }
 
 function versionOf({ version }: Goal, facts: Facts | null): string | undefined {

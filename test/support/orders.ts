@@ -1,9 +1,16 @@
 // Orders and cluster records for tests of the rule and the workflows.
 import { admit } from '../../src/rule/admission.js';
-import { type ClusterRecord, operationsOf, withOperations } from '../../src/rule/cluster.js';
+import { type ClusterRecord, operationsOf, withGroupOf, withOperations } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
 import { groupOf } from '../../src/rule/operation.js';
-import { newCluster, openOperation, type Order, type ProvisionOrder, type ScaleOrder } from '../../src/rule/orders.js';
+import {
+  newCluster,
+  openOperation,
+  type Order,
+  type ProvisionOrder,
+  type ScaleOrder,
+  type SetGroupOrder,
+} from '../../src/rule/orders.js';
 
 export function provisionOrder(workers = 3, name = 'shop'): ProvisionOrder {
   const groups = [{ name: 'default', workers, min: 1, max: 100 }];
@@ -17,6 +24,13 @@ export function scaleOrder(workers: number, fields: Partial<ScaleOrder> = {}): S
 export function autoscaleOrder(workers: number, fields: Partial<ScaleOrder> = {}): ScaleOrder {
   return scaleOrder(workers, { trigger: 'autoscale', ...fields });
 }
+
+export function setGroupOrder(group: string, fields: Partial<SetGroupOrder>): SetGroupOrder {
+  return { kind: 'set-group', group, supersede: false, ...fields };
+}
+
+export const removeGroupOrder = (group: string): Order => ({ kind: 'remove-group', group, supersede: false });
+export const upgradeOrder = (version = 'v1.35.0'): Order => ({ kind: 'upgrade', version });
 
 /** An idle cluster with this confirmed size. */
 export function running(workers: number, name = 'shop'): ClusterRecord {
@@ -40,8 +54,10 @@ export function planFor(record: ClusterRecord, order: Order) {
 /** The cluster after it has taken the order. */
 export function submit(record: ClusterRecord, order: Order, id: string = order.kind, at = 0): ClusterRecord {
   const submission = { id, workflowId: id, at, tenant: 'default' };
-  const { operation } = openOperation(record, planFor(record, order), submission, DEFAULT_TIMEOUTS);
-  return withOperations(record, [
+  const plan = planFor(record, order);
+  const opened = withGroupOf(record, plan);
+  const { operation } = openOperation(opened, plan, submission, DEFAULT_TIMEOUTS);
+  return withOperations(opened, [
     ...operationsOf(record).filter((other) => groupOf(other) !== groupOf(operation)),
     operation,
   ]);

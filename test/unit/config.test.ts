@@ -5,7 +5,9 @@ import { afterAll, afterEach, describe, expect, it, vi } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
 import { ConfigError } from '../../src/config/fields/config-error.js';
 import { openCores, usesSandbox } from '../../src/cores/registry.js';
-import { DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
+import { DEFAULT_TIMEOUTS, phasesFor } from '../../src/rule/deadlines.js';
+import type { Kind } from '../../src/rule/kinds.js';
+import { timeoutsOf } from '../../src/rule/policy.js';
 import { MINUTE } from '../../src/rule/time.js';
 
 const folder = await mkdtemp(join(tmpdir(), 'dogwatch-config-'));
@@ -26,7 +28,7 @@ const DEFAULTS = {
   cores: { sandbox: { type: 'sandbox' } },
   policy: {
     timeouts: { sandbox: DEFAULT_TIMEOUTS },
-    features: { sandbox: ['list', 'concurrent-groups'] },
+    features: { sandbox: ['list', 'concurrent-groups', 'groups', 'upgrade'] },
     following: { sandbox: { discover: false, abandonedFor: 60 * MINUTE, restartWrites: false } },
     pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE, maxMessageDelay: 5 * MINUTE },
   },
@@ -108,7 +110,45 @@ describe('the config', () => {
         tool: { type: command, start: [a], observe: [b], features: [] }
         capi: { type: cluster-api, clusterClass: quick }`);
     const declared = ['concurrent-groups'];
-    expect(policy.features).toEqual({ plain: [], declared, tool: [], capi: ['list', ...declared] });
+    expect(policy.features).toEqual({
+      plain: [],
+      declared,
+      tool: [],
+      capi: ['list', ...declared, 'groups', 'upgrade'],
+    });
+  });
+
+  it("overrides a core's timeouts for a scale with those of a group, and divides them by the speed", async () => {
+    const { policy } = await load(`
+      speed: 2
+      timeouts: { scale: { pending: 8m } }
+      cores:
+        main: { type: sandbox, timeouts: { scale: { error: 6m } }, groupTimeouts: { gpu: { slowing: 30m }, web: } }
+        other: { type: sandbox }`);
+    const phases = (core, group, kind = 'scale') =>
+      Object.values(phasesFor(kind as Kind, 6, timeoutsOf(policy, core, group))).map((length) => length / MINUTE);
+    expect(phases('main', 'gpu')).toEqual([16.5, 5.5, 4.5]);
+    for (const group of ['web', 'constructor', undefined]) expect(phases('main', group)).toEqual([6.5, 5.5, 4.5]);
+    expect(phases('other', 'gpu')).toEqual([6.5, 5.5, 16.5]);
+    expect(phases('main', 'gpu', 'upgrade')).toEqual([11.5, 11.5, 21.5]);
+  });
+
+  it.each([
+    ['groupTimeouts: { gpu: { slow: 30m } }', 'cores.a.groupTimeouts.gpu.slow: unknown key'],
+    ['groupTimeouts: { gpu: 30m }', 'cores.a.groupTimeouts.gpu: must be a mapping'],
+    ['allowNoGroups: true', 'cores.a.allowNoGroups: unknown key'],
+  ])('refuses a sandbox with %j', (keys, message) =>
+    expect(load(`cores: { a: { type: sandbox, ${keys} } }`)).rejects.toThrow(message),
+  );
+
+  it('lets a cluster lose its last group on Cluster API, and where the config says so', async () => {
+    const { policy } = await load(`
+      cores:
+        plain: { type: http, url: "http://127.0.0.1" }
+        declared: { type: http, url: "http://127.0.0.1", allowNoGroups: true }
+        simulated: { type: sandbox }
+        capi: { type: cluster-api, clusterClass: quick }`);
+    expect(policy.allowNoGroups).toEqual(['declared', 'capi']);
   });
 
   it('says which cores are followed and how, and which take no order', async () => {

@@ -88,7 +88,10 @@ describe('what was read', () => {
     const answers = [facts(3), facts(3, 3, 3, { deleting: true }), facts(3, 3, 3, { ready: false }), null];
     const views = answers.map((answer) => viewOf(applyObserved(canceled, read(answer)), 'acme'));
     expect(views.map(({ status }) => status)).toEqual(['running', 'canceled', 'canceled', 'canceled']);
-    expect(views.slice(0, 2).map(({ actions }) => actions)).toEqual([['scale', 'delete'], ['delete']]);
+    expect(views.slice(0, 2).map(({ actions }) => actions)).toEqual([
+      ['scale', 'groups', 'upgrade', 'delete'],
+      ['delete'],
+    ]);
   });
 });
 
