@@ -71,7 +71,7 @@ export function incarnationOf({ createdAt }: Snapshot, { provisioned }: Accounts
 
 /** The first `desiredVersion` is no change, unless the cluster is found on its way there. */
 export function afterSnapshot(accounts: Accounts, snapshot: Snapshot): Accounts {
-  const version = accounts.version ?? (isUpgrading(snapshot) ? snapshot.version : snapshot.desiredVersion);
+  const version = accounts.version ?? (isUpgrading(snapshot) ? undefined : snapshot.desiredVersion);
   return {
     ...accounts,
     ...(version && { version }),

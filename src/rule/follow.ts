@@ -60,11 +60,10 @@ function takesAllGroups(operation: Pick<Operation, 'kind' | 'target'>): boolean 
 
 /** A version that keeps changing must not hide a stall, so an upgrade that has not got there passes on its clock. */
 function upgradeStep(record: ClusterRecord, { version, desiredVersion }: Snapshot, accounts: Accounts): Step | null {
-  if (!isVersion(version) || !isVersion(desiredVersion) || accounts.version === undefined) return null;
-  if (sameVersion(desiredVersion, accounts.version) || accounts.holds.some((hold) => groupOf(hold) === undefined)) {
-    return null;
-  }
+  if (!isVersion(version) || !isVersion(desiredVersion)) return null;
   const old = operationsOf(record).find(({ kind }) => changesVersion(kind));
+  const ordered = (old && !old.readOnly) || accounts.holds.some((hold) => groupOf(hold) === undefined);
+  if (ordered || sameVersion(desiredVersion, accounts.version ?? version)) return null;
   const clock = old && clockRuns(old.status) && !sameVersion(version, old.version) ? clockOf(old) : undefined;
   const open: Plan = {
     kind: 'upgrade',

@@ -12,16 +12,18 @@ import { FLEET_STORIES } from './fleet-stories.js';
 import { gapsIn, leaksIn, writeFixtures } from './fixtures.js';
 import { closed, GROUP_STORIES, type Story } from './group-stories.js';
 import { type Recorder, startRecorder } from './recorder.js';
+import { SHAPE_STORIES } from './shape-stories.js';
 
 /** An operation that the core has begun and takes no further. */
 async function begin(s: Recorder, name: string, kind: Kind, { core = 'main', api = s.api } = {}) {
-  const cluster = s.core.cluster(name);
+  const cluster = s.core.cluster(name, kind === 'upgrade' ? { reports: ['version'] } : {});
   const order = { name, workers: 3, core };
   if (kind !== 'provision') await api.provision(order);
   cluster.hangs = true;
   const send = {
     provision: () => api.create(order),
     scale: () => api.scale(name, { workers: 4 }),
+    upgrade: () => api.upgrade(name, 'v1.35.0'),
     delete: () => api.delete(name),
   };
   const operation = accepted(await send[kind]());
@@ -82,6 +84,7 @@ const STORIES: Record<string, Story> = {
 
   ...GROUP_STORIES,
   ...FLEET_STORIES,
+  ...SHAPE_STORIES,
 
   async 'retry-refused'(s, name) {
     const op = await begin(s, name, 'provision');

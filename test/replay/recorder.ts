@@ -33,7 +33,7 @@ export async function startRecorder() {
   onTestFinished(() => receiver.close().closeAllConnections());
 
   // On the core "scale-pending", a scale goes straight to pending and stays. On "main", no deadline ever passes.
-  const http = { type: 'http', url: core.url };
+  const http = { type: 'http', url: core.url, features: ['groups', 'upgrade'] };
   const resting = KINDS.flatMap((kind) =>
     PHASES.map((phase) => [`${kind}-${phase}`, { ...http, timeouts: { [kind]: RESTING[phase] } }]),
   );
@@ -44,7 +44,7 @@ export async function startRecorder() {
     cores: {
       main: http,
       concurrent: { ...http, features: ['concurrent-groups'] },
-      fleet: { ...http, features: ['list'], discover: true, timeouts: { scale: RESTING.error } },
+      fleet: { ...http, features: [...http.features, 'list'], discover: true, timeouts: { scale: RESTING.error } },
       ...Object.fromEntries(resting),
       tool: { type: 'command', start: ['true'], observe: ['true'] },
     },

@@ -23,7 +23,7 @@ import {
   type SubmitRequest,
   VERSION,
 } from '../../src/workflows/definitions/payloads.js';
-import { planFor, provisionOrder, running, runningGroups, scaleOrder } from '../support/orders.js';
+import { planFor, provisionOrder, running, runningGroups, scaleOrder, upgradeOrder } from '../support/orders.js';
 import { ScriptedCluster } from '../support/scripted-cluster.js';
 import type { TestEnvironment } from './environment.js';
 
@@ -53,6 +53,7 @@ interface ClusterSetup {
   autoscaled?: boolean;
   /** The core has `concurrent-groups`. */
   concurrent?: boolean;
+  features?: Feature[];
   /** The workflow gets the input that 0.1 gave it. */
   v1?: boolean;
 }
@@ -84,10 +85,17 @@ export class ScenarioContext {
 
   provision = (setup?: Setup) => this.start(newCluster(provisionOrder(3, this.name), 0), provisionOrder(3), setup);
   scale = (from: number, to: number, setup?: Setup) => this.start(this.existing(from), scaleOrder(to), setup);
+  upgrade = (workers: number, version = 'v1.35.0', setup?: Setup) => {
+    this.core.reports = ['desired', 'version', 'upToDate'];
+    return this.start(this.existing(workers), upgradeOrder(version), setup);
+  };
   delete = (setup?: Setup) => this.start(this.existing(3), { kind: 'delete' }, setup);
 
   /** Starts the cluster workflow of an idle cluster of this size, or with groups of these sizes. */
-  cluster = async (workers: number | Sizes, { autoResync, autoscaled, concurrent, v1 }: ClusterSetup = {}) => {
+  cluster = async (
+    workers: number | Sizes,
+    { autoResync, autoscaled, concurrent, features: more = [], v1 }: ClusterSetup = {},
+  ) => {
     const record = this.existing(workers);
     if (autoscaled) record.groups = record.groups.map((group) => ({ ...group, autoscaled }));
     const empty = emptyCluster(DEFAULT_TENANT, this.name);
@@ -100,7 +108,7 @@ export class ScenarioContext {
       args: [input],
     });
     this.handles.push(handle);
-    const features = { [this.name]: concurrent ? (['concurrent-groups'] as Feature[]) : [] };
+    const features = { [this.name]: concurrent ? ['concurrent-groups' as const, ...more] : more };
     const policy = { timeouts: { [this.name]: this.timeouts() }, features, pacing: this.pacing(POLL, autoResync) };
     const send = async (fields: Pick<SubmitRequest, 'order'> & Partial<SubmitRequest>) => {
       const at = await this.environment.now();
@@ -117,9 +125,8 @@ export class ScenarioContext {
       send,
       /** Resolves with the worst unfinished operation afterwards, or null. */
       follow: async (following: Following) => {
-        await handle.executeUpdate(followUpdate, {
-          args: [{ policy: { ...policy, following: { [this.name]: following } } }],
-        });
+        Object.assign(policy, { following: { [this.name]: following } });
+        await handle.executeUpdate(followUpdate, { args: [{ policy }] });
         const { operation } = await read();
         return (operation && this.follow(operation)) as Supervised;
       },
@@ -167,7 +174,7 @@ export class ScenarioContext {
     return this.follow(operation);
   }
 
-  private follow({ id, workflowId }: Pick<Operation, 'id' | 'workflowId'>) {
+  follow({ id, workflowId }: Pick<Operation, 'id' | 'workflowId'>) {
     const handle = this.environment.client.workflow.getHandle(workflowId);
     this.handles.push(handle);
     return new Supervised(this, id, handle);

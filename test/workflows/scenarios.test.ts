@@ -13,6 +13,7 @@ import { migrationScenarios } from './migration.js';
 import { observedScenarios } from './observed.js';
 import { retryScenarios } from './retry.js';
 import { timeoutScenarios } from './timeouts.js';
+import { upgradeScenarios } from './upgrade.js';
 
 const environment = await TestEnvironment.choose();
 beforeAll(() => environment.open());
@@ -43,6 +44,7 @@ describe(
     describe('autoResync', () => autoResyncScenarios(scenario));
     describe('the core as the truth', () => observedScenarios(scenario));
     describe('one operation for each group', () => groupScenarios(scenario));
+    describe('upgrades', () => upgradeScenarios(scenario));
     describe('a cluster that continues as new', () => continueAsNewScenarios(scenario));
     describe('a cluster that 0.1 created', () => migrationScenarios(scenario));
   },

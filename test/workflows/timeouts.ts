@@ -3,8 +3,20 @@ import type { Scenario, ScenarioContext } from './context.js';
 
 const ROWS = [
   { name: 'a scale by 10', start: (s: ScenarioContext) => s.scale(3, 13), first: 'processing', ends: [25, 60, 105] },
+  {
+    name: 'an upgrade of 12 nodes',
+    start: (s: ScenarioContext) => s.upgrade(12),
+    first: 'processing',
+    ends: [41, 82, 143],
+  },
   { name: 'a provision', start: (s: ScenarioContext) => s.provision(), first: 'provisioning', ends: [20, 40, 80] },
   { name: 'a scale by 5', start: (s: ScenarioContext) => s.scale(3, 8), first: 'processing', ends: [10, 30, 60] },
+  {
+    name: 'an upgrade of 5 nodes',
+    start: (s: ScenarioContext) => s.upgrade(5),
+    first: 'processing',
+    ends: [20, 40, 80],
+  },
   { name: 'a delete', start: (s: ScenarioContext) => s.delete(), first: 'deleting', ends: [10, 30, 60] },
 ];
 
@@ -24,7 +36,7 @@ export function timeoutScenarios(scenario: Scenario) {
     );
   }
 
-  for (const { name, start, first, ends } of ROWS.slice(1)) {
+  for (const { name, start, first, ends } of ROWS.slice(2)) {
     for (const [passed, phase] of [first, 'slowing', 'pending'].entries()) {
       const before = [`${first} (submitted)`, 'slowing (timer)', 'pending (timer)'].slice(0, passed + 1);
       const reach = async (s: ScenarioContext) => {
