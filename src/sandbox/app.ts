@@ -5,8 +5,9 @@ import { changeRoutes } from './changes.js';
 import { attemptsOf, factsOf } from './facts.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
 import { listEverySeen, listPage, listQuery } from './list.js';
+import { actualMachines } from './machines.js';
 import { HttpError, parseAttemptPath, parseClusterId, parseWork, validate } from './requests.js';
-import { exists, hasSeenToken, resynced, started, stopped } from './simulation.js';
+import { hasSeenToken, resynced, started, stopped } from './simulation.js';
 import type { Store } from './store.js';
 
 /** The routes of the HTTP core protocol, over the simulation. */
@@ -19,7 +20,7 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
     await store.update(id, (state) => {
       if (hasSeenToken(state, token)) return state;
       const now = Date.now();
-      return started(state, parseWork(request.body, token, exists(state, now)), speed, now);
+      return started(state, parseWork(request.body, token, actualMachines(state, now)), speed, now);
     });
     response.status(202).end();
   });

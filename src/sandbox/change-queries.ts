@@ -2,10 +2,12 @@
 import { z } from 'zod';
 import { durationOrZero } from '../config/fields/duration.js';
 import { DNS_LABEL, LIMITS } from '../rule/limits.js';
+import { VERSION_PATTERN } from '../rule/version.js';
 import { clusterId, DEFAULT_VERSION, fate } from './requests.js';
 
 const DEFAULT_WORKERS = 3;
 const GROUP_MESSAGE = 'must be a name and a size, such as web=3 or gpu=1,min=1,max=8,autoscaled';
+const VERSION_MESSAGE = 'must be a Kubernetes version, such as v1.35.0';
 
 const count = z.string().regex(/^\d+$/, 'must be a whole number').transform(Number).pipe(z.int().max(LIMITS.workers));
 const groupName = z.string().regex(DNS_LABEL, 'must be a DNS label');
@@ -46,6 +48,11 @@ const groupQuery = clusterQuery.extend({ group: groupName.optional() });
 export const breakQuery = groupQuery.extend({ nodes: count.optional() });
 export const resizeQuery = groupQuery.extend({ workers: count, fate, age }).refine(ageHasFate, AGE_NEEDS_FATE);
 export const deleteQuery = clusterQuery.extend({ fate, age }).refine(ageHasFate, AGE_NEEDS_FATE);
+export const upgradeQuery = clusterQuery.extend({
+  version: z.string(VERSION_MESSAGE).regex(VERSION_PATTERN, VERSION_MESSAGE),
+  fate: fate.default('ok'),
+  age,
+});
 
 export const createQuery = clusterQuery
   .extend({

@@ -2,9 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { Router } from 'express';
 import { groupIn, sizeOf } from '../rule/facts.js';
-import { breakQuery, clusterQuery, createQuery, deleteQuery, resizeQuery } from './change-queries.js';
+import { isLater } from '../rule/version.js';
+import { breakQuery, clusterQuery, createQuery, deleteQuery, resizeQuery, upgradeQuery } from './change-queries.js';
 import { factsOf } from './facts.js';
-import { actualMachines } from './machines.js';
+import { actualMachines, seemsAtWork } from './machines.js';
 import { HttpError, validate } from './requests.js';
 import { changed, exists, started } from './simulation.js';
 import { type Change, identityOf, type Machines, type State, type Work } from './state.js';
@@ -13,7 +14,7 @@ import type { Store } from './store.js';
 /** A change with a fate takes time, as an attempt does. */
 type GradualChange = Pick<Work, 'kind' | 'groups' | 'fate' | 'version' | 'bounds'> & { age?: number };
 
-const CHANGES: Record<string, (machines: Machines, query: unknown) => Change | GradualChange> = {
+const CHANGES: Record<string, (machines: Machines, query: unknown, state: State) => Change | GradualChange> = {
   resize(machines, query) {
     const { group, workers, fate, age } = validate(resizeQuery, query, 'invalid-request');
     const name = chooseGroup(machines, group);
@@ -29,11 +30,21 @@ const CHANGES: Record<string, (machines: Machines, query: unknown) => Change | G
     return { groups: { [name]: { ready: Math.max(0, ready - (nodes ?? ready)), total } } };
   },
 
-  mend({ groups }, query) {
+  upgrade(machines, query) {
+    const { version, fate, age } = validate(upgradeQuery, query, 'invalid-request');
+    if (isLater(machines.version, version)) {
+      throw new HttpError(400, 'invalid-request', `version: must not be lower than ${machines.version}`);
+    }
+    return { kind: 'upgrade', groups: {}, version, fate, age };
+  },
+
+  mend({ groups }, query, { attempts }) {
     validate(clusterQuery, query, 'invalid-request');
     const sizes = Object.entries(groups).map(([name, group]) => [name, sizeOf(group)] as const);
     return {
       ready: true,
+      upToDate: true,
+      remove: attempts.flatMap((attempt) => (seemsAtWork(attempt, Date.now()) && attempt.remove) || []),
       groups: Object.fromEntries(sizes.map(([name, size]) => [name, { ready: size, total: size }])),
     };
   },
@@ -49,7 +60,7 @@ export function changeRoutes(store: Store, speed: number): Router {
 
   function begun(state: State, { age, ...work }: GradualChange & Pick<Work, 'tenant' | 'name'>): State {
     const now = Date.now();
-    if (work.kind === 'scale' && factsOf(state, now)?.deleting) {
+    if (['scale', 'upgrade'].includes(work.kind) && factsOf(state, now)?.deleting) {
       throw new HttpError(409, 'deleting', 'The cluster is being deleted.');
     }
     return started(state, { ...work, token: `external-${randomUUID()}`, external: true }, speed, now, age);
@@ -71,7 +82,7 @@ export function changeRoutes(store: Store, speed: number): Router {
         const machines = actualMachines(before, Date.now());
         const identity = identityOf(before);
         if (!machines || !identity) throw noSuchCluster();
-        const change = changeOf(machines, query);
+        const change = changeOf(machines, query, before);
         return 'fate' in change ? begun(before, { ...change, ...identity }) : changed(before, change);
       });
       const facts = factsOf(state, Date.now());

@@ -1,7 +1,8 @@
 // What the sandbox reports about a cluster.
-import { type Facts, type Reason, sizeOf } from '../rule/facts.js';
+import { entryOf, type Facts, type GroupCounts, type GroupFacts, type Reason, sizeOf } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 import { fractionShown, seemsAtWork, shownMachines, STALL_FRACTION } from './machines.js';
+import { CONTROL_PLANE_NODES, outdatedIn } from './rollout.js';
 import {
   type Attempt,
   type AttemptState,
@@ -48,9 +49,8 @@ export function factsOf(state: State, now: number): Facts | null {
   const failures = own
     .filter((attempt) => stateOf(attempt, now) === 'failed')
     .map(({ token, kind }) => ({ token, code: FAILURES[kind].code, message: `Simulated: ${FAILURES[kind].message}` }));
-  const provision = state.attempts.findLast(({ kind }) => kind === 'provision');
   const groups = Object.entries(machines.groups).map(
-    ([name, group]) => [name, { ...group, desired: sizeOf(group), ...provision?.bounds?.[name] }] as const,
+    ([name, group]) => [name, groupFacts(machines, name, group)] as const,
   );
   const deletion = current.find((attempt) => attempt.kind === 'delete' && seemsAtWork(attempt, now));
   return {
@@ -62,10 +62,21 @@ export function factsOf(state: State, now: number): Facts | null {
     failures,
     running: own.filter((attempt) => stateOf(attempt, now) === 'running').map(({ token }) => token),
     deleting: deletion !== undefined,
-    version: provision?.version,
+    version: machines.version,
+    desiredVersion: machines.desiredVersion ?? machines.version,
+    controlPlane: {
+      total: CONTROL_PLANE_NODES,
+      upToDate: CONTROL_PLANE_NODES - (machines.outdated?.controlPlane ?? 0),
+    },
     createdAt: startOf(creationOf(state)),
     deletedAt: startOf(deletion),
   };
+}
+
+function groupFacts(machines: Machines, name: string, group: GroupCounts): GroupFacts {
+  const total = group.total + (machines.surging?.includes(name) ? 1 : 0);
+  const upToDate = total - outdatedIn(machines, name);
+  return { ready: group.ready, total, desired: sizeOf(group), upToDate, ...entryOf(machines.settings ?? {}, name) };
 }
 
 /** What each attempt has really done. */
@@ -90,10 +101,11 @@ function currentAttempts(attempts: Attempt[]): Attempt[] {
 
 /** Nobody can stop external work, so a later change to what it works on ends it. A delete goes on. */
 function isTakenOver({ external, kind, groups }: Attempt, index: number, state: State): boolean {
-  const ends = (change: Change): boolean =>
-    kind === 'provision'
-      ? change.ready === true
-      : Object.keys(change.groups ?? {}).some((name) => Object.hasOwn(groups, name));
+  const ends = (change: Change): boolean => {
+    if (kind === 'provision') return change.ready === true;
+    if (kind === 'upgrade') return change.upToDate === true;
+    return Object.keys(change.groups ?? {}).some((name) => Object.hasOwn(groups, name));
+  };
   return external === true && changesAfter(index, state).some(ends);
 }
 
@@ -119,13 +131,15 @@ function startOf(attempt: Attempt | undefined): string | undefined {
 /** A cluster has one message, so the message names the groups when several attempts have something to say. */
 function workMessage(attempts: Attempt[], now: number): string {
   const unfinished = attempts.filter((attempt) => seemsAtWork(attempt, now) || stateOf(attempt, now) === 'failed');
-  const prefix = ({ groups }: Attempt): string => (unfinished.length > 1 ? `${Object.keys(groups).join(', ')}: ` : '');
+  const prefix = ({ kind, groups }: Attempt): string =>
+    unfinished.length > 1 ? `${Object.keys(groups).join(', ') || kind}: ` : '';
   return unfinished.map((attempt) => prefix(attempt) + attemptMessage(attempt, now)).join('; ');
 }
 
 function attemptMessage(attempt: Attempt, now: number): string {
-  const { kind, fate } = attempt;
-  if (stateOf(attempt, now) === 'failed') return FAILURES[kind].message;
+  const { fate, rollout, remove } = attempt;
+  if (stateOf(attempt, now) === 'failed') return FAILURES[attempt.kind].message;
+  const kind = rollout ? 'upgrade' : remove ? 'delete' : attempt.kind;
   const stalled = fate === 'hang' && fractionShown(attempt, now) === STALL_FRACTION;
   return stalled ? STALLED_MESSAGES[kind] : WORKING_MESSAGES[kind];
 }

@@ -1,10 +1,12 @@
 // The one fake core of the tests: the sandbox's simulation of a cluster, in which only the test ends an attempt.
 import type { Core, Job, StartRefused } from '../../src/cores/core.js';
-import { type Answer, type Facts, type Failure, groupIn } from '../../src/rule/facts.js';
+import { type Answer, entryOf, type Facts, type Failure, groupIn } from '../../src/rule/facts.js';
 import { factsOf } from '../../src/sandbox/facts.js';
-import { actualMachines } from '../../src/sandbox/machines.js';
+import { actualMachines, shownMachines } from '../../src/sandbox/machines.js';
+import { workOf } from '../../src/sandbox/requests.js';
+import { CONTROL_PLANE_NODES } from '../../src/sandbox/rollout.js';
 import * as simulation from '../../src/sandbox/simulation.js';
-import { type Change, collide, EMPTY_STATE } from '../../src/sandbox/state.js';
+import { type Attempt, type Change, collide, EMPTY_STATE, type Machines, type Work } from '../../src/sandbox/state.js';
 
 export interface CoreCall {
   verb: 'start' | 'observe' | 'stop' | 'kubeconfig' | 'list';
@@ -18,10 +20,16 @@ export interface CoreCall {
 
 /** The facts that 0.1 did not have. */
 export const NEW_FACTS = ['desired', 'running', 'failures', 'deleting'] as const;
-export type NewFact = (typeof NEW_FACTS)[number];
+/**
+ * Those, and the facts of the features `groups` and `upgrade`. "version" stands for `version`, `desiredVersion` and
+ * `controlPlane`, and "settings" for a group's `min`, `max`, `autoscaled` and `parameters`.
+ */
+export const ALL_FACTS = [...NEW_FACTS, 'version', 'upToDate', 'settings'] as const;
+export type NewFact = (typeof ALL_FACTS)[number];
 
 /** The simulation's clock stands still. */
 const NOW = 0;
+const DURATION = 1_000_000;
 
 /** It can be used in memory as a `Core`. scripted-core.ts serves it over HTTP. */
 export class ScriptedCluster implements Core {
@@ -32,9 +40,12 @@ export class ScriptedCluster implements Core {
   /** What took effect, in order: "start TOKEN" and "stop TOKEN". */
   readonly log: string[] = [];
 
-  /** Which of `NEW_FACTS` the core gives. With none, it is a 0.1 core. */
+  /** Which of `ALL_FACTS` the core gives. With none, it is a 0.1 core. */
   reports: readonly NewFact[] = [];
-  /** While this is set, attempts begin and get no further until `finish`. A list names the groups that hang. */
+  /**
+   * While this is set, attempts begin and get no further until `finish`. A list names the groups that hang. An upgrade
+   * hangs if the list names one of the cluster's groups, or "upgrade".
+   */
   hangs: boolean | string[] = false;
   /** While this is set, an attempt that reaches its target stays in `running` until `end` or a stop. */
   lingers = false;
@@ -119,10 +130,34 @@ export class ScriptedCluster implements Core {
     this.change({ groups: { [group]: { ...counts, ready: Math.max(0, counts.ready - nodes) } } });
   }
 
-  /** Any change made at the core: `{ ready: false }` breaks the cluster, and `{ cluster: null }` deletes it. */
+  /** Someone else begins an upgrade, which hangs. Returns the token to give to `advance` and `finish`. */
+  upgradeAtCore(version: string): string {
+    const token = `external-${this.state.attempts.length}`;
+    this.started({ token, kind: 'upgrade', name: '', groups: {}, version, fate: 'ok', external: true });
+    return token;
+  }
+
+  /**
+   * A hanging attempt, by default the latest, has done this fraction of its work. An upgrade replaces the three nodes of
+   * the control plane, and then the workers one by one, with a surge node in the group whose turn it is.
+   */
+  advance(fraction: number, token = this.latestToken) {
+    this.keepShown();
+    const startedAt = NOW - Math.ceil(fraction * DURATION);
+    const moved = (attempt: Attempt) => ({ ...attempt, startedAt, endsAt: startedAt + DURATION });
+    this.state = {
+      ...this.state,
+      attempts: this.state.attempts.map((each) => (each.token === token ? moved(each) : each)),
+    };
+  }
+
+  /**
+   * Any change made at the core: `{ ready: false }` breaks the cluster, `{ cluster: null }` deletes it,
+   * `{ settings: { web: { max: 9 } } }` changes a group, and `{ remove: ['web'] }` removes one.
+   */
   change(change: Change) {
     this.keepShown();
-    this.state = simulation.changed(this.state, change);
+    this.state = simulation.changed(this.state, { settings: settingsOf(change.groups), ...change });
   }
 
   /**
@@ -209,28 +244,76 @@ export class ScriptedCluster implements Core {
 
   private begin(call: CoreCall, token: string) {
     const { hangs } = this;
-    this.keepShown();
-    this.state = simulation.started(this.state, { ...call.body, token, fate: 'ok' }, 1, NOW);
+    this.started(workOf(call.body, token));
     this.rolledBack = undefined;
     this.running.add(token);
     this.begun.push(call);
     this.log.push(`start ${token}`);
-    if (!(Array.isArray(hangs) ? hangs.some((group) => Object.hasOwn(call.body.groups, group)) : hangs)) this.finish();
+    const { kind, groups } = call.body;
+    const names = kind === 'upgrade' ? [kind, ...Object.keys(this.machines?.groups ?? {})] : Object.keys(groups);
+    if (!(Array.isArray(hangs) ? hangs.some((name) => names.includes(name)) : hangs)) this.finish();
+  }
+
+  /** Even work that takes no time in the sandbox waits here for `finish`. */
+  private started(work: Work) {
+    this.keepShown();
+    this.state = simulation.started(this.state, work, 1, NOW);
+    this.advance(0, work.token);
   }
 
   /** The simulation goes on from the facts that the test has set, if any. */
   private keepShown() {
     const { shown } = this;
     if (shown === undefined) return;
-    this.state = simulation.changed(this.state, { cluster: shown && { ready: shown.ready, groups: shown.groups } });
+    this.state = simulation.changed(this.state, {
+      cluster: shown && machinesOf(shown, actualMachines(this.state, NOW)),
+    });
     this.shown = undefined;
   }
 
-  private declared({ ready, groups, deleting }: Facts): Facts {
-    const counts = Object.entries(groups).map(([name, { desired, ...rest }]) => [
-      name,
-      this.reports.includes('desired') ? { ...rest, desired } : rest,
-    ]);
-    return { ready, groups: Object.fromEntries(counts), ...(this.reports.includes('deleting') && { deleting }) };
+  /** Whatever else the test has set in a group is reported too, until that group's size is next written. */
+  private declared({ ready, groups, deleting, version, desiredVersion, controlPlane }: Facts): Facts {
+    const given = (fact: NewFact, fields: object) => this.reports.includes(fact) && fields;
+    const machines = shownMachines(this.state, NOW);
+    const counts = Object.entries(groups).map(([name, { ready, total, desired, upToDate, ...settings }]) => {
+      const set = groupIn(machines, name);
+      const kept = Object.keys(set).filter((key) => key !== 'desired');
+      const current = Object.fromEntries(kept.map((key) => [key, groups[name][key] ?? set[key]]));
+      const extra = {
+        ...given('desired', { desired }),
+        ...given('upToDate', { upToDate }),
+        ...given('settings', settings),
+      };
+      return [name, { ...current, ready, total, ...extra }];
+    });
+    return {
+      ready,
+      groups: Object.fromEntries(counts),
+      ...given('deleting', { deleting }),
+      ...given('version', { version, desiredVersion, controlPlane }),
+    };
   }
+}
+
+/** The cluster that these facts show. It keeps the version and the settings that they leave out. */
+function machinesOf(
+  { ready, groups, version, desiredVersion, controlPlane }: Facts,
+  before: Machines | null,
+): Machines {
+  const outdated = {
+    controlPlane: controlPlane && Math.min(CONTROL_PLANE_NODES, controlPlane.total - controlPlane.upToDate),
+    groups: mapValues(groups, ({ total, upToDate = total }) => total - upToDate),
+  };
+  const settings = mapValues(settingsOf(groups), (set, name) => ({ ...entryOf(before?.settings ?? {}, name), ...set }));
+  return { ready, groups, settings, outdated, version: version ?? before?.version, desiredVersion };
+}
+
+function settingsOf(groups: Facts['groups'] = {}) {
+  return mapValues(groups, ({ min, max, autoscaled, parameters }) =>
+    Object.fromEntries(Object.entries({ min, max, autoscaled, parameters }).filter(([, value]) => value !== undefined)),
+  );
+}
+
+function mapValues<T, U>(entries: Record<string, T>, map: (value: T, name: string) => U): Record<string, U> {
+  return Object.fromEntries(Object.entries(entries).map(([name, value]) => [name, map(value, name)]));
 }

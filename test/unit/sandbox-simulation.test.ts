@@ -143,7 +143,7 @@ describe('a change made at the core', () => {
     const state = changed(started(running(5), work('scale', 'hang', { a: 6 }), 1, 0), twelve);
     expect(factsOf(state, DAY)).toMatchObject({ groups: { a: { ready: 12, total: 12, desired: 12 } }, running: ['t'] });
     const next = started(state, work('scale', 'ok', { a: 2 }, 'next'), 1, DAY);
-    expect(factsOf(next, DAY + MINUTE / 2).groups.a).toEqual({ ready: 7, total: 7, desired: 2 });
+    expect(factsOf(next, DAY + MINUTE / 2).groups.a).toEqual({ ready: 7, total: 7, desired: 2, upToDate: 7 });
   });
 
   it('does not bring back a cluster whose delete was running', () => {
@@ -180,11 +180,17 @@ it('reads a 0.1 file, in which each attempt took the whole cluster', () => {
   expect(factsOf(state, DAY)).toEqual({
     ready: true,
     provisioned: true,
-    groups: { a: { ready: 13, total: 13, desired: 13 }, b: { ready: 8, total: 11, desired: 11 } },
+    groups: {
+      a: { ready: 13, total: 13, desired: 13, upToDate: 13 },
+      b: { ready: 8, total: 11, desired: 11, upToDate: 11 },
+    },
+    controlPlane: { total: 3, upToDate: 3 },
     message: 'Simulated: waiting for IP addresses',
     failures: [],
     running: ['b'],
     deleting: false,
     createdAt: new Date(0).toISOString(),
   });
+  const upgraded = started(state, { ...work('upgrade', 'ok', {}), version: 'v1.35.0' }, 1, DAY);
+  expect(factsOf(upgraded, 2 * DAY)).toMatchObject({ version: 'v1.35.0', groups: { b: { ready: 11, upToDate: 11 } } });
 });

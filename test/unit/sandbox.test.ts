@@ -61,8 +61,8 @@ describe('the sandbox, through the HTTP core', () => {
     await reaches('finished', 'finished');
     const { groups } = await get('/clusters/c1');
     expect(Object.entries(groups)).toEqual([
-      ['a', { ready: 5, total: 5, desired: 5 }],
-      ['constructor', { ready: 1, total: 1, desired: 1 }],
+      ['a', { ready: 5, total: 5, desired: 5, upToDate: 5 }],
+      ['constructor', { ready: 1, total: 1, desired: 1, upToDate: 1 }],
     ]);
     await core.start(job({ kind: 'delete', token: 'delete-1', groups: {} }), call);
     await reaches('finished', 'finished', 'finished');
@@ -92,8 +92,56 @@ describe('the sandbox, through the HTTP core', () => {
     await core.start(job({ ...fields, token: 'op-2', attempt: 2 }), call);
     await reaches('stopped', 'finished');
     expect((await get('/clusters/c1')).groups).toEqual({
-      a: { ready: 3, total: 3, desired: 3, min: 0, max: 5 },
-      gpu: { ready: 4, total: 4, desired: 4, min: 1, max: 8, autoscaled: true },
+      a: { ready: 3, total: 3, desired: 3, upToDate: 3, min: 0, max: 5 },
+      gpu: { ready: 4, total: 4, desired: 4, upToDate: 4, min: 1, max: 8, autoscaled: true },
+    });
+  });
+
+  it('adds, changes and removes a group, whose own fate comes before that of the cluster', async () => {
+    const { core, get, reaches } = await open();
+    const order = (token, fields) =>
+      core.start(jobWithFates({ scale: 'fail' }, { kind: 'scale', token, groups: { gpu: 2 }, ...fields }), call);
+    const parameters = { machine: 'a100', sandbox: { scale: 'ok' } };
+    await core.start(job(), call);
+    await reaches('finished');
+    await order('add', { change: { gpu: { min: 0, max: 4, autoscaled: false, parameters } } });
+    await reaches('finished', 'finished');
+    await order('change', { change: { gpu: { min: 1, max: 8, autoscaled: true } } });
+    expect((await get('/clusters/c1')).groups.gpu).toMatchObject({
+      ready: 2,
+      min: 1,
+      max: 8,
+      autoscaled: true,
+      parameters,
+    });
+    await order('remove', { groups: { gpu: 0 }, remove: ['gpu'] });
+    await reaches('finished', 'finished', 'finished', 'finished');
+    expect(Object.keys((await get('/clusters/c1')).groups)).toEqual(['a']);
+  });
+
+  it('upgrades a cluster, and keeps the version in a later scale', async () => {
+    const { core, reaches } = await open();
+    await core.start(job(), call);
+    await reaches('finished');
+    await core.start(job({ kind: 'upgrade', token: 'up-1', groups: {}, version: 'v1.35.0' }), call);
+    await reaches('finished', 'finished');
+    await core.start(job({ kind: 'scale', token: 'scale-1', version: 'v1.34.3' }), call);
+    expect(await core.observe(cluster, observeCall)).toMatchObject({ version: 'v1.35.0', desiredVersion: 'v1.35.0' });
+  });
+
+  it.each([
+    [{ kind: 'upgrade', version: 'v1.35.0' }, 'no-such-cluster', 'to upgrade'],
+    [{ kind: 'upgrade' }, 'invalid-request', 'version: an upgrade needs one'],
+    [
+      { spec: { groups: { a: { min: 0, max: 3, parameters: { sandbox: { delete: 'hang' } } } } } },
+      'invalid-fate',
+      'groups.a.parameters.sandbox',
+    ],
+  ])('refuses a job with %j', async (fields, code, message) => {
+    const { core } = await open();
+    await expect(core.start(job(fields), call)).rejects.toMatchObject({
+      code,
+      message: expect.stringContaining(message),
     });
   });
 
@@ -214,9 +262,14 @@ describe("a change behind Dogwatch's back", () => {
 
   it('resizes the only group, by name or by id, with no attempt', async () => {
     const { post, get, states } = await provisioned();
-    expect((await post('shop/resize?workers=12')).body.groups.a).toEqual({ ready: 12, total: 12, desired: 12 });
+    expect((await post('shop/resize?workers=12')).body.groups.a).toEqual({
+      ready: 12,
+      total: 12,
+      desired: 12,
+      upToDate: 12,
+    });
     await post('c1/resize?workers=0');
-    expect((await get('/clusters/c1')).groups.a).toEqual({ ready: 0, total: 0, desired: 0 });
+    expect((await get('/clusters/c1')).groups.a).toEqual({ ready: 0, total: 0, desired: 0, upToDate: 0 });
     expect(await states()).toEqual(['finished']);
   });
 
@@ -276,7 +329,9 @@ describe("a change behind Dogwatch's back", () => {
     });
     expect((await post('shop/resize?workers=10')).body.message).toBe('Simulated: all nodes are ready');
     expect((await post('shop/resize?workers=2&fate=ok')).body.groups.a.desired).toBe(2);
-    await expect.poll(async () => (await get('/clusters/c1')).groups.a).toEqual({ ready: 2, total: 2, desired: 2 });
+    await expect
+      .poll(async () => (await get('/clusters/c1')).groups.a)
+      .toEqual({ ready: 2, total: 2, desired: 2, upToDate: 2 });
     expect(await states()).toEqual(['finished']);
   });
 
@@ -286,6 +341,36 @@ describe("a change behind Dogwatch's back", () => {
     const { body } = await post('shop/resize?workers=4&fate=fail&age=1h');
     expect(body).toMatchObject({ running: ['scale-1'], failures: [], message: expect.stringContaining('quota') });
     expect(await states()).toEqual(['finished', 'running']);
+  });
+
+  it('upgrades with a fate, is resized meanwhile, and is mended', async () => {
+    const { post, states } = await provisioned();
+    expect((await post('shop/upgrade?version=v1.35.0&fate=hang&age=1h')).body).toMatchObject({
+      ...{
+        version: 'v1.34.3',
+        desiredVersion: 'v1.35.0',
+        running: [],
+        groups: { a: { ready: 3, total: 4, desired: 3 } },
+      },
+    });
+    expect((await post('shop/resize?workers=5')).body).toMatchObject({
+      groups: { a: { ready: 5, total: 6, desired: 5, upToDate: 4 } },
+      message: 'Simulated: waiting for a new node to join',
+    });
+    expect((await post('shop/mend')).body).toMatchObject({
+      ...{ version: 'v1.35.0', message: 'Simulated: all nodes are ready' },
+      groups: { a: { ready: 5, total: 5, upToDate: 5 } },
+    });
+    expect(await states()).toEqual(['finished']);
+  });
+
+  it('mends a hung removal by letting its group go', async () => {
+    const { core, post } = await provisioned({ a: 3, b: 2 });
+    await core.start(
+      jobWithFates({ scale: 'hang' }, { kind: 'scale', token: 'r', groups: { b: 0 }, remove: ['b'] }),
+      call,
+    );
+    expect(Object.keys((await post('shop/mend')).body.groups)).toEqual(['a']);
   });
 
   it('deletes gradually with a fate, and takes no gradual resize meanwhile', async () => {
@@ -324,6 +409,8 @@ describe("a change behind Dogwatch's back", () => {
     ['delete?group=a', 'group'],
     ['delete?fate=explode', 'fate: must be one of'],
     ['resize?group=a&workers=4&age=1h', 'age: needs a fate'],
+    ['upgrade', 'version: must be a Kubernetes version'],
+    ['upgrade?version=1.33', 'version: must not be lower than v1.34.3'],
     ['create?age=3', 'age: must be a duration with a unit'],
     ['create?group=web', 'must be a name and a size'],
     ['create?group=Web=3', 'must be a DNS label'],

@@ -75,9 +75,24 @@ export function httpCore(endpoint: Endpoint, features: readonly Feature[] = []):
     ...(lists && { list }),
     identify: (id) => Promise.resolve(isAddressable(id) ? id : null),
 
-    async start({ cluster, token, attempt, kind, version, parameters, groups, spec, autoscaled, adopted }, { signal }) {
+    async start(job, { signal }) {
+      const { cluster, token, attempt, kind, version, parameters, groups, spec, change, remove, autoscaled, adopted } =
+        job;
       const { tenant, name } = cluster;
-      const json = { kind, attempt, tenant, name, version, parameters, groups, spec, autoscaled, adopted };
+      const json = {
+        kind,
+        attempt,
+        tenant,
+        name,
+        version,
+        parameters,
+        groups,
+        spec,
+        change,
+        remove,
+        autoscaled,
+        adopted,
+      };
       const reply = await send({ method: 'PUT', path: pathOf(cluster, 'attempts', token), json, signal });
       if (!isSuccess(reply)) throw startErrorFrom(reply, redact);
     },
