@@ -3,8 +3,9 @@ import type { Client } from '@temporalio/client';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import { CoreBusy, UnprovenAbsence } from '../cores/core.js';
 import { type Facts, factsIn, type Reason } from '../rule/facts.js';
+import type { Goal } from '../rule/goal.js';
 import { harmOfBlindOrder, harmOfRestart, harmToVersion } from '../rule/harm.js';
-import { KIND_RULES, removesCluster } from '../rule/kinds.js';
+import { removesCluster } from '../rule/kinds.js';
 import { mergeObserved } from '../rule/observed.js';
 import { iso } from '../rule/time.js';
 import type { Activities, AttemptInput, JobInput } from '../workflows/definitions/activities.js';
@@ -91,14 +92,18 @@ export function attemptActivities(callCore: CallCore, client: Client): Pick<Acti
 
 /** The cluster can change between the last observation and the start, which may be offered for a long time. */
 function harmOfStart({ goal, observed }: AttemptInput, { attempt }: JobInput, facts: Facts | null): Reason | null {
-  if (!facts && goal.kind !== 'provision' && !removesCluster(goal.kind)) return CLUSTER_MISSING;
+  if (!facts && needsCluster(goal)) return CLUSTER_MISSING;
   if (attempt > 1) return harmOfRestart(facts, goal);
   return harmToVersion(facts, goal) ?? (observed?.failedAt ? harmOfBlindOrder(facts, goal) : null);
+}
+
+function needsCluster({ kind }: Goal): boolean {
+  return kind !== 'provision' && !removesCluster(kind);
 }
 
 /** Whether another operation may have changed a group since this one opened, or the input is one of 0.1. */
 function needsRecord({ goal }: AttemptInput, { bounds, attempt }: JobInput, facts: Facts | null): boolean {
   if (!bounds) return !removesCluster(goal.kind);
   const groups = Object.keys({ ...bounds, ...facts?.groups });
-  return KIND_RULES[goal.kind].scope === 'group' && (groups.length > 1 || attempt > 1);
+  return needsCluster(goal) && (groups.length > 1 || attempt > 1);
 }

@@ -23,7 +23,7 @@ async function begin(s: Recorder, name: string, kind: Kind, { core = 'main', api
   const send = {
     provision: () => api.create(order),
     scale: () => api.scale(name, { workers: 4 }),
-    upgrade: () => api.upgrade(name, 'v1.35.0'),
+    upgrade: () => api.upgrade(name, { version: 'v1.35.0' }),
     delete: () => api.delete(name),
   };
   const operation = accepted(await send[kind]());

@@ -44,7 +44,7 @@ export const SHAPE_STORIES: Record<string, Story> = {
     cluster.facts = fleetFacts('v1.34.0', 'v1.34.0', 3, 5);
     const { operation: scale } = await s.api.untilCluster(name, { operation: { kind: 'scale', status: 'error' } });
     cluster.hangs = true;
-    const ordered = accepted(await s.api.upgrade(name, 'v1.35.0'));
+    const ordered = accepted(await s.api.upgrade(name, { version: 'v1.35.0' }));
     await eventually(() => expect(cluster.begun).toHaveLength(1));
     cluster.facts = fleetFacts('v1.35.0', 'v1.35.0', 5, 5);
     await s.keep(`${name}: ordered`, ordered.workflowId, closed);
