@@ -22,17 +22,17 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusterclasses]
     verbs: [get]
-  # A group of a Cluster that has no ClusterClass is scaled by a patch.
+  # A group outside a topology is scaled or changed by a patch of its own object, and removed by a delete.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinedeployments]
-    verbs: [list, patch]
+    verbs: [list, patch, delete]
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinepools]
-    verbs: [list, patch]
+    verbs: [list, patch, delete]
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinesets]
     verbs: [list]
-  # A restart deletes the worker Machines that never joined.
+  # A restart deletes the Machines that never joined.
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, delete]

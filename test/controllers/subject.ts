@@ -8,6 +8,7 @@ import { specOf } from '../../src/cores/conformance/job-spec.js';
 import type { Job } from '../../src/cores/core.js';
 import type { Facts } from '../../src/rule/facts.js';
 import { judge } from '../../src/rule/judge.js';
+import { goalOf } from '../support/capi-goal.js';
 import { type CapiNamespace, untilReconciled } from '../support/controllers/namespace.js';
 
 export const call = () => ({ signal: AbortSignal.timeout(120_000) });
@@ -24,12 +25,12 @@ export function subjectIn(ns: CapiNamespace, name: string, { adopted = false, co
   const observe = async () => (await core.observe(cluster, { ...call(), resync: false })) as Facts;
 
   /** Reads the list, as a watch does. A resync reads the cluster directly. */
-  async function judgeJob({ kind, groups, token }: Job, resync = false) {
+  async function judgeJob(job: Job, resync = false) {
     const listed = resync ? undefined : (await core.list!(call())).items.find(({ id }) => id === cluster.id);
-    return judge(listed?.facts ?? (await observe()), { kind, target: groups, token }, resync);
+    return judge(listed?.facts ?? (await observe()), goalOf(job), resync);
   }
 
-  async function start(kind: Job['kind'], groups = {}, attempt = 1) {
+  async function start(kind: Job['kind'], groups = {}, attempt = 1, more: Partial<Job> = {}) {
     const job = {
       cluster,
       kind,
@@ -39,6 +40,7 @@ export function subjectIn(ns: CapiNamespace, name: string, { adopted = false, co
       version: null,
       parameters: {},
       spec: specOf(groups),
+      ...more,
     };
     await core.start(job, call());
     return job;

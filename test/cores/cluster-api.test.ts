@@ -5,6 +5,7 @@ import { describeContract } from '../support/contract.js';
 import type { KubeServer } from '../support/kube-server.js';
 import { adoptedTests } from './cluster-api/adopted.js';
 import { callTests } from './cluster-api/calls.js';
+import { changeTests } from './cluster-api/changes.js';
 import { checkTests } from './cluster-api/check.js';
 import { createContext } from './cluster-api/context.js';
 import { credentialTests } from './cluster-api/credentials.js';
@@ -14,8 +15,10 @@ import { groupTests } from './cluster-api/groups.js';
 import { identityTests } from './cluster-api/identity.js';
 import { kubeconfigTests } from './cluster-api/kubeconfigs.js';
 import { listTests } from './cluster-api/list.js';
+import { parameterTests } from './cluster-api/parameters.js';
 import { restartTests } from './cluster-api/restart.js';
 import { tokenTests } from './cluster-api/tokens.js';
+import { upgradeTests } from './cluster-api/upgrade.js';
 import { writeTests } from './cluster-api/writes.js';
 
 let server: KubeServer;
@@ -40,6 +43,9 @@ describe('cluster-api', () => {
   describe('tokens', tokenTests);
   describe('a restart', restartTests);
   describe('groups side by side', groupTests);
+  describe("a group's parameters", parameterTests);
+  describe('a change of groups', changeTests);
+  describe('an upgrade', upgradeTests);
   describe('facts', factTests);
   describe('ids', identityTests);
   describe('the list', listTests);

@@ -1,6 +1,8 @@
 // Stands in for Cluster API's controllers in one namespace, one step at a time, so that a test can stage a race or an
 // odd status. It turns a topology into MachineDeployments, Machines, statuses and a kubeconfig.
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { KubeServer } from './kube-server.js';
 
 export const API = 'cluster.x-k8s.io/v1beta2';
@@ -14,10 +16,11 @@ export function condition(type: string, isTrue: boolean, { metadata }, message =
   return { type, status: isTrue ? 'True' : 'False', message, observedGeneration: metadata.generation, ...rest };
 }
 
-const machineSpec = (clusterName: string) => ({
+const machineSpec = (clusterName: string, { version, infrastructureRef }: any = {}) => ({
   clusterName,
+  version,
   bootstrap: { dataSecretName: 'test' },
-  infrastructureRef: { apiGroup: 'infrastructure.cluster.x-k8s.io', kind: 'Test', name: 'test' },
+  infrastructureRef: { apiGroup: 'infrastructure.cluster.x-k8s.io', kind: 'Test', name: 'test', ...infrastructureRef },
 });
 
 export class CapiController {
@@ -57,9 +60,9 @@ export class CapiController {
   }
 
   /** Creates a MachineDeployment or a MachinePool. */
-  createGroup(kind: string, clusterName: string, metadata, replicas: number, version?: string) {
+  createGroup(kind: string, clusterName: string, metadata, replicas: number, spec?: object) {
     const labels = { [CLUSTER]: clusterName };
-    const template = { spec: { ...machineSpec(clusterName), version } };
+    const template = { spec: machineSpec(clusterName, spec) };
     return this.call('POST', `${kind.toLowerCase()}s`, {
       apiVersion: API,
       kind,
@@ -73,19 +76,22 @@ export class CapiController {
     });
   }
 
-  createMachine(clusterName: string, labels: object) {
+  createMachine(clusterName: string, labels: object, spec?: object) {
     const metadata = { generateName: `${clusterName}-`, labels: { [CLUSTER]: clusterName, ...labels } };
     return this.call('POST', 'machines', {
       apiVersion: API,
       kind: 'Machine',
       metadata,
-      spec: machineSpec(clusterName),
+      spec: machineSpec(clusterName, spec),
     });
   }
 
-  join(machine) {
+  join(machine, upToDate = true) {
     const { name } = machine.metadata;
-    const conditions = ['Ready', 'Available', 'UpToDate'].map((type) => condition(type, true, machine));
+    const conditions = [
+      ...['Ready', 'Available'].map((type) => condition(type, true, machine)),
+      condition('UpToDate', upToDate, machine, upToDate ? '' : '* Test is not up-to-date'),
+    ];
     return this.call('PATCH', `machines/${name}/status`, { status: { nodeRef: { name }, conditions } });
   }
 
@@ -94,6 +100,7 @@ export class CapiController {
     if (!finalizers) await this.adopt(name);
     const { workers, version } = cluster.spec.topology ?? {};
     for (const group of workers?.machineDeployments ?? []) await this.applyEntry(name, group, version);
+    await this.removeGroups(name, workers?.machineDeployments ?? []);
     const deployments = await this.list('machinedeployments', `${CLUSTER}=${name}`);
     const available = (await Promise.all(deployments.map((each) => this.reconcileMachines(each)))).every(Boolean);
     const healthy = ['TopologyReconciled', 'InfrastructureReady', 'ControlPlaneAvailable', 'RemoteConnectionProbe'];
@@ -119,28 +126,45 @@ export class CapiController {
     });
   }
 
-  private async applyEntry(clusterName: string, { name, replicas, metadata }, version: string) {
+  private async applyEntry(clusterName: string, { name, replicas, metadata, ...shape }, version: string) {
     const [found] = await this.list('machinedeployments', `${CLUSTER}=${clusterName},${GROUP}=${name}`);
-    // An autoscaled group has no `replicas`, so this changes nothing in it.
-    if (found) return this.call('PATCH', `machinedeployments/${found.metadata.name}`, { spec: { replicas } });
-    const own = { ...metadata, generateName: `${clusterName}-`, labels: { [GROUP]: name } };
-    const size = replicas ?? Number(metadata?.annotations[MIN] ?? 1);
-    return this.createGroup('MachineDeployment', clusterName, own, size, version);
+    const labels = { [GROUP]: name };
+    const size = replicas ?? Number(metadata?.annotations?.[MIN] ?? 1);
+    const own = { ...metadata, generateName: `${clusterName}-`, labels };
+    // Another class or variable gives another machine template.
+    const template = {
+      version,
+      infrastructureRef: { name: createHash('sha1').update(JSON.stringify(shape)).digest('hex') },
+    };
+    if (!found) return this.createGroup('MachineDeployment', clusterName, own, size, template);
+    const dropped = Object.keys(found.metadata.annotations ?? {}).map((key) => [key, null]);
+    const annotations = { ...Object.fromEntries(dropped), ...metadata?.annotations };
+    // An autoscaled group has no `replicas`, so it keeps its size.
+    const patch = { metadata: { annotations }, spec: { replicas, template: { spec: template } } };
+    return this.call('PATCH', `machinedeployments/${found.metadata.name}`, patch);
   }
 
-  /** Returns true if all of the MachineDeployment's Machines have joined. */
+  /** Returns true if all of the MachineDeployment's Machines have joined. Old ones stay until the new ones have. */
   private async reconcileMachines(deployment) {
     const { name, generation } = deployment.metadata;
-    const { clusterName, replicas } = deployment.spec;
-    const machines = await this.list('machines', `${DEPLOYMENT}=${name}`);
+    const { clusterName, replicas, template } = deployment.spec;
+    const all = await this.list('machines', `${DEPLOYMENT}=${name}`);
+    const machines = all.filter(({ spec }) => isDeepStrictEqual(spec, template.spec));
+    const old = all.filter((machine) => !machines.includes(machine));
     for (const extra of machines.splice(replicas)) await this.call('DELETE', `machines/${extra.metadata.name}`);
-    while (machines.length < replicas) machines.push(await this.createMachine(clusterName, { [DEPLOYMENT]: name }));
+    while (machines.length < replicas) {
+      machines.push(await this.createMachine(clusterName, { [DEPLOYMENT]: name }, template.spec));
+    }
     const stall = [null, deployment.metadata.labels[GROUP]].includes(this.stalledGroup) ? this.stall : null;
     const waiting = machines.filter((machine) => !machine.status?.nodeRef);
     if (!stall) await Promise.all(waiting.splice(0).map((machine) => this.join(machine)));
     for (const machine of waiting) {
       const status = { conditions: [condition('Ready', false, machine, stall!)] };
       await this.call('PATCH', `machines/${machine.metadata.name}/status`, { status });
+    }
+    for (const machine of old) {
+      if (waiting.length === 0) await this.call('DELETE', `machines/${machine.metadata.name}`);
+      else if (machine.status?.nodeRef) await this.join(machine, false);
     }
     const ready = replicas - waiting.length;
     const status = {
@@ -150,6 +174,14 @@ export class CapiController {
     };
     await this.call('PATCH', `machinedeployments/${name}/status`, { status });
     return ready === replicas;
+  }
+
+  private async removeGroups(clusterName: string, entries: { name: string }[]) {
+    for (const { metadata } of await this.list('machinedeployments', `${CLUSTER}=${clusterName},${GROUP}`)) {
+      if (entries.some(({ name }) => name === metadata.labels[GROUP])) continue;
+      await this.call('DELETE', `machines?labelSelector=${encodeURIComponent(`${DEPLOYMENT}=${metadata.name}`)}`);
+      await this.call('DELETE', `machinedeployments/${metadata.name}`);
+    }
   }
 
   private async remove({ metadata: { name } }) {

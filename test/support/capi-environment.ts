@@ -67,12 +67,14 @@ export async function createEnvironment(server: KubeServer, url = server.url) {
     await server.call('POST', path, object);
   }
   const template = { templateRef: { apiVersion: 'test.example/v1', kind: 'TestTemplate', name: 'test' } };
-  const machineDeployments = [{ class: 'default-worker', bootstrap: template, infrastructure: template }];
+  const classes = (...names: string[]) =>
+    names.map((name) => ({ class: name, bootstrap: template, infrastructure: template }));
+  const workers = { machineDeployments: classes('default-worker', 'gpu'), machinePools: classes('pool') };
   await capi.call('POST', 'clusterclasses', {
     apiVersion: API,
     kind: 'ClusterClass',
     metadata: { name: 'quick' },
-    spec: { controlPlane: template, infrastructure: template, workers: { machineDeployments } },
+    spec: { controlPlane: template, infrastructure: template, workers },
   });
   const reconciled = { type: 'VariablesReady', status: 'True', reason: 'VariablesReady', message: '' };
   const conditions = [{ ...reconciled, lastTransitionTime: new Date().toISOString() }];

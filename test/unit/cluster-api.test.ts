@@ -173,6 +173,52 @@ test.each([
   expect(stuckMachines(objects, [], { kind, attempt: 2 } as any)).toHaveLength(replaced);
 });
 
+test.each([
+  ['one other Machine, which would lose its quorum', 'ready absent', 0],
+  ['two others', 'ready ready absent', 1],
+  ['three others', 'ready ready ready absent', 1],
+  ['another that is not ready', 'ready ready joined absent', 0],
+  ['a node that has joined', 'ready ready ready joined', 0],
+])("an upgrade's restart and a new control-plane Machine with %s", (_name, states, replaced) => {
+  const objects = objectsOf();
+  // The upgrade takes several steps, and is at its first.
+  objects.cluster.metadata.annotations = { 'topology.internal.cluster.x-k8s.io/upgrade-step': 'v1.35.0' };
+  objects.machines = states
+    .split(' ')
+    .map((state) => ({ ...machine(state, { 'cluster.x-k8s.io/control-plane': '' }), spec: { version: 'v1.35.0' } }));
+  expect(stuckMachines(objects, [], { kind: 'upgrade', version: 'v1.36.0', attempt: 2 } as any)).toHaveLength(replaced);
+});
+
+test('a Machine of an old MachineSet is not up to date, even before Cluster API says so', () => {
+  const objects = objectsOf([0, null, 'ready']);
+  const [[deployment], [{ metadata, status }]] = [objects.machinedeployments, objects.machines];
+  const template = (name: string) => ({ spec: { infrastructureRef: { name } } });
+  objects.machinesets = [{ metadata: metadataOf('set', 0, metadata.labels), spec: { template: template('small') } }];
+  metadata.ownerReferences = [{ uid: 'set' }];
+  status.conditions.push(condition('UpToDate', true));
+  const upToDateWith = (name: string) => {
+    deployment.spec.template = template(name);
+    return read(objects).groups.g0.upToDate;
+  };
+  expect([upToDateWith('small'), upToDateWith('large')]).toEqual([1, 0]);
+});
+
+test('a MachinePool without Machines is not up to date while Cluster API upgrades it', () => {
+  const objects = objectsOf();
+  objects.machinepools = ['done', 'busy'].map((name) => ({
+    metadata: metadataOf(name, 0),
+    spec: { replicas: 1 },
+    status: { replicas: 1, readyReplicas: 1, upToDateReplicas: 1, nodeRefs: [{}] },
+  }));
+  const message = 'Cluster is upgrading to v1.35.0\n  * MachinePool busy upgrading to version v1.35.0';
+  objects.cluster.status.conditions.push({
+    ...condition('TopologyReconciled', false),
+    reason: 'ClusterUpgrading',
+    message,
+  });
+  expect(read(objects)).toMatchObject({ ready: false, groups: { done: { upToDate: 1 }, busy: { upToDate: 0 } } });
+});
+
 describe('ReconcileFailed', () => {
   afterEach(() => void vi.useRealTimers());
 

@@ -7,17 +7,17 @@ import { findCluster, pathOf } from './identity.js';
 import { newCluster, NO_CLASS } from './manifest.js';
 import { type Cluster, CLUSTER_ID, type Kube, objectName } from './objects.js';
 import { refuseIfRejected, requireClass } from './refusals.js';
-import { fenceResize, finishResize, resize } from './resize.js';
 import { endAttempt, unfinishedTokens } from './unfinished.js';
+import { fenceUpdate, finishUpdate, update } from './update.js';
 
 export async function start(kube: Kube, job: Job, config: ClusterApiConfig): Promise<void> {
   if (!config.clusterClass) await refuseCreate(kube, job);
   return retryOnConflict(async () => {
     const cluster = await findCluster(kube, job.cluster);
-    if (cluster && isSpent(cluster, job.token)) return finishResize(kube, cluster, job);
+    if (cluster && isSpent(cluster, job.token)) return finishUpdate(kube, cluster, job);
     if (await isFenced(kube, job.cluster, [job.token])) return;
     if (job.kind === 'delete') return remove(kube, cluster, job);
-    return cluster ? resize(kube, cluster, job) : create(kube, job, config);
+    return cluster ? update(kube, cluster, job, config) : create(kube, job, config);
   }, kube.signal);
 }
 
@@ -30,7 +30,7 @@ export function stop(kube: Kube, ref: ClusterRef, token: string): Promise<void> 
       cluster = await findCluster(kube, ref);
     }
     if (!cluster) return;
-    if (unfinishedTokens(cluster).includes(token)) await fenceResize(kube, cluster, token);
+    if (unfinishedTokens(cluster).includes(token)) await fenceUpdate(kube, cluster, token);
     else if (isSpent(cluster, token)) return;
     const annotations = { ...spentTokensAnnotation(cluster, token), ...endAttempt(cluster, token) };
     await writeCluster(kube, cluster, (latest) => kube.patch('clusters', latest, { annotations }));
@@ -62,10 +62,10 @@ async function create(kube: Kube, job: Job, config: ClusterApiConfig): Promise<v
   if (namesake && namesake.metadata.labels?.[CLUSTER_ID] !== id) {
     throw new StartRefused('name-taken', `${title} already exists, and Dogwatch did not create it for this cluster.`);
   }
-  if (job.kind === 'scale') throw new StartRefused('cluster-missing', `${title} does not exist.`);
-  const manifest = newCluster(job, config);
-  const { classRef } = manifest.spec.topology;
-  await requireClass(kube, classRef.name, classRef.namespace);
+  if (job.kind !== 'provision') throw new StartRefused('cluster-missing', `${title} does not exist.`);
+  const { clusterClass, classNamespace } = config;
+  const found = clusterClass ? await requireClass(kube, clusterClass, classNamespace) : undefined;
+  const manifest = newCluster(job, config, found);
   // A create cannot be made conditional on another object, so read the Lease as late as possible.
   if (await isFenced(kube, job.cluster, [job.token, EVERY_TOKEN])) return;
   await kube.create('clusters', manifest).catch(refuseIfRejected);

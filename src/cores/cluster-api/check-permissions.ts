@@ -26,7 +26,11 @@ export const TO_READ: Permission[] = [
   { verb: 'list', resource: 'machinedeployments' },
   { verb: 'list', resource: 'machines' },
   { verb: 'list', resource: 'machinepools', loss: 'show MachinePools as groups' },
-  { verb: 'list', resource: 'machinesets', loss: 'say when a preflight check blocks a group' },
+  {
+    verb: 'list',
+    resource: 'machinesets',
+    loss: 'say when a preflight check blocks a group, or be sure that a rollout has begun',
+  },
 ];
 
 /** deploy/cluster-api-rbac.yaml also grants these and the next. */
@@ -36,8 +40,10 @@ export const TO_CHANGE: Permission[] = [
   { verb: 'delete', resource: 'machines' },
   ...['get', 'create', 'update'].map((verb): Permission => ({ verb, resource: 'leases', name: LEASE })),
   { verb: 'get', resource: 'secrets' },
-  { verb: 'patch', resource: 'machinedeployments', loss: 'scale a group outside a topology' },
-  { verb: 'patch', resource: 'machinepools', loss: 'scale a group outside a topology' },
+  { verb: 'patch', resource: 'machinedeployments', loss: 'scale or change a group outside a topology' },
+  { verb: 'patch', resource: 'machinepools', loss: 'scale or change a group outside a topology' },
+  { verb: 'delete', resource: 'machinedeployments', loss: 'remove a group outside a topology' },
+  { verb: 'delete', resource: 'machinepools', loss: 'remove a group outside a topology' },
 ];
 
 export const TO_CREATE: Permission[] = [

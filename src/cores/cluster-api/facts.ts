@@ -3,11 +3,12 @@
 import type { Facts } from '../../rule/facts.js';
 import { causeOf, oneLine } from './causes.js';
 import { groupFactsOf } from './group-facts.js';
-import { type Group, groupsOf } from './groups.js';
+import { groupsOf } from './groups.js';
 import { isControlPlane, unreadyLines } from './machines.js';
 import { type Cluster, type ClusterObjects, conditionOf, isInitialized, isPaused, isTrue } from './objects.js';
 import { isProvisioned } from './provisioned.js';
 import type { ReconcileFailures } from './reconcile-failures.js';
+import { controlPlaneOf, isFinishingUpgrade, upgradeLines, versionOf } from './rollout.js';
 import { unfinishedTokens } from './unfinished.js';
 
 export const CLUSTER_PAUSED = 'The Cluster is paused.';
@@ -23,20 +24,23 @@ export function factsOf(objects: ClusterObjects, reconcileFailures: ReconcileFai
   const groups = groupsOf(objects);
   const provisioned = isProvisioned(cluster, groups);
   const lines = deletedAt ? deletionLines(objects) : problemLines(objects);
+  const ofUpgrade = deletedAt || !isInitialized(cluster) ? [] : upgradeLines(objects);
+  const [version, controlPlane] = [versionOf(objects, groups), controlPlaneOf(objects)];
   const isCut = NEEDED_TO_SCALE.some((type) => conditionOf(cluster, type)?.status === 'False');
   const failures = reconcileFailures.observe(cluster, groups);
   return {
-    ready: lines.length === 0 && provisioned && isTrue(cluster, 'Available'),
+    ready: lines.length === 0 && provisioned && isTrue(cluster, 'Available') && !isFinishingUpgrade(cluster, version),
     provisioned,
     scalable: !deletedAt && isInitialized(cluster) && !isCut,
     groups: Object.fromEntries(groups.map((group) => [group.name, groupFactsOf(group, cluster)])),
-    message: lines.join('\n') || null,
+    message: [...new Set([...lines, ...ofUpgrade])].join('\n') || null,
     ...(isPaused(cluster) && { paused: CLUSTER_PAUSED }),
     ...(failures.length > 0 && { failures }),
     running: unfinishedTokens(cluster),
     deleting: deletedAt !== undefined,
-    version: versionOf(objects, groups),
+    version,
     desiredVersion: cluster.spec.topology?.version,
+    ...(controlPlane && { controlPlane }),
     createdAt,
     deletedAt,
   };
@@ -79,14 +83,4 @@ function availabilityLines(cluster: Cluster): string[] {
 function explain(cluster: Cluster, summary: string, type: string): string {
   const { status, message } = conditionOf(cluster, type) ?? {};
   return status !== 'True' && message ? `${summary}: ${causeOf(message)}` : `${summary}.`;
-}
-
-/** The oldest version in use, so that an upgrade shows as done only when it has reached the last Machine. */
-function versionOf({ cluster, machines }: ClusterObjects, groups: Group[]): string | undefined {
-  const { controlPlane, workers } = cluster.status ?? {};
-  const reported = [controlPlane, workers].flatMap((part) => part?.versions ?? []);
-  const specs = [...machines.map(({ spec }) => spec), ...groups.map(({ object }) => object?.spec.template?.spec)];
-  const versions = new Set([...reported, ...specs].flatMap((each) => each?.version ?? []));
-  const [oldest] = [...versions].sort((one, other) => one.localeCompare(other, 'en', { numeric: true }));
-  return oldest ?? (isTrue(cluster, 'TopologyReconciled') ? cluster.spec.topology?.version : undefined);
 }

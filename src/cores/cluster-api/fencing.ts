@@ -11,8 +11,9 @@ const MAX_TOKENS_ON_CLUSTER = 100;
 const MAX_TOKENS_ON_LEASE = 1000;
 const MAX_STATUS_CONFLICTS = 5;
 
-/** The latest attempt of the provision, which a problem of the whole Cluster fails. */
-export const PROVISION_TOKEN = 'dogwatch.dev/provision-token';
+/** The latest attempts of the provision and of an upgrade, which a problem of the whole Cluster fails. */
+const PROVISION_TOKEN = 'dogwatch.dev/provision-token';
+const UPGRADE_TOKEN = 'dogwatch.dev/upgrade-token';
 export const LEASE = 'dogwatch-spent-tokens';
 /** Stands for all the tokens of a deleted cluster. It is not URL-safe, so no real token can equal it. */
 export const EVERY_TOKEN = '*';
@@ -28,12 +29,31 @@ export function latestTokens({ metadata }: Resource, groups: string[]): string[]
   return groups.flatMap((group) => metadata.annotations?.[LATEST_TOKEN_PREFIX + group] ?? []);
 }
 
+/** The tokens of the last provision and the last upgrade. */
+export function clusterWideTokens({ metadata }: Resource): string[] {
+  return [PROVISION_TOKEN, UPGRADE_TOKEN].flatMap((key) => metadata.annotations?.[key] ?? []);
+}
+
+/** The tokens of the attempts whose place this job takes. */
+export function tokensReplacedBy(cluster: Resource, { kind, groups }: Job): string[] {
+  const upgrade = kind === 'upgrade' ? cluster.metadata.annotations?.[UPGRADE_TOKEN] : undefined;
+  return upgrade ? [upgrade] : latestTokens(cluster, Object.keys(groups));
+}
+
+/** Removes the latest tokens of all groups but these, so that groups which come and go leave nothing behind. */
+export function forgetGroups({ metadata }: Resource, kept: { name: string }[]): Record<string, null> {
+  const keys = Object.keys(metadata.annotations ?? {}).filter((key) => key.startsWith(LATEST_TOKEN_PREFIX));
+  const gone = keys.filter((key) => !kept.some(({ name }) => key === LATEST_TOKEN_PREFIX + name));
+  return Object.fromEntries(gone.map((key) => [key, null]));
+}
+
 /** What the start of a job records on its Cluster. */
 export function startAnnotations(cluster: Resource | null, { kind, groups, token }: Job): Record<string, string> {
   return {
     ...spentTokensAnnotation(cluster, token),
     ...Object.fromEntries(Object.keys(groups).map((group) => [LATEST_TOKEN_PREFIX + group, token])),
     ...(kind === 'provision' && { [PROVISION_TOKEN]: token }),
+    ...(kind === 'upgrade' && { [UPGRADE_TOKEN]: token }),
   };
 }
 

@@ -1,28 +1,37 @@
 // A group's facts. They count Machines, because a MachineDeployment's own counts trail its Machines by many seconds.
 import { type GroupFacts, isSettled } from '../../rule/facts.js';
 import { oneLine } from './causes.js';
-import { autoscalingOf, desiredOf, type Group, isApplied, pauseOf, titleOf } from './groups.js';
-import { hasJoined, isReady, unreadyLines } from './machines.js';
-import { type Cluster, conditionOf, type GroupObject, isInitialized, isTrue, type Reconciled } from './objects.js';
+import { autoscalingOf, desiredOf, type Group, pauseOf, titleOf, unappliedPart } from './groups.js';
+import { hasJoined, isOutdated, isReady, outdatedLines, unreadyLines } from './machines.js';
+import {
+  type Cluster,
+  conditionOf,
+  type GroupObject,
+  isInitialized,
+  isTopologySeen,
+  type Reconciled,
+} from './objects.js';
+import { isHeldBack, upToDateMachines } from './rollout.js';
 
 export interface NodeCounts {
   ready: number;
   total: number;
-  upToDate: number;
   joined: number;
 }
 
 export function groupFactsOf(group: Group, cluster: Cluster): GroupFacts {
-  const { ready, total, upToDate } = nodeCountsOf(group);
+  const { ready, total } = nodeCountsOf(group);
   const counts = { ready, total, desired: desiredOf(group) };
   const autoscaling = autoscalingOf(group);
   const reconciling = !isReconciled(group, cluster);
   // Until there is a control plane every worker waits for it, and the Cluster's message says why.
-  const lines = isInitialized(cluster) ? [...unappliedLines(group, cluster), ...nodeLines(group, counts)] : [];
+  const lines = isInitialized(cluster)
+    ? [...unappliedLines(group, cluster), ...nodeLines(group, counts), ...strayLines(group, cluster)]
+    : [];
   const paused = pauseOf(group);
   return {
     ...counts,
-    upToDate,
+    upToDate: upToDateOf(group, cluster, ready),
     ...(autoscaling && { autoscaled: true, ...autoscaling }),
     ...(lines.length > 0 && { message: lines.join('\n') }),
     ...(reconciling && { reconciling }),
@@ -36,9 +45,16 @@ export function nodeCountsOf(group: Group): NodeCounts {
   return {
     ready: machines.filter(isReady).length,
     total: machines.length,
-    upToDate: machines.filter((machine) => isTrue(machine, 'UpToDate')).length,
     joined: machines.filter(hasJoined).length,
   };
+}
+
+/** Cluster API knows nothing about the nodes of a pool without Machines, but that an upgrade has yet to reach them. */
+function upToDateOf(group: Group, cluster: Cluster, ready: number): number {
+  if (!isPoolWithoutMachines(group)) return upToDateMachines(group, cluster).length;
+  const { message = '' } = conditionOf(cluster, 'TopologyReconciled') ?? {};
+  const upgrading = /MachinePools? (.*) upgrading/.exec(message)?.[1]?.split(', ') ?? [];
+  return isHeldBack(group, cluster) || upgrading.some((name) => name === group.object?.metadata.name) ? 0 : ready;
 }
 
 /** Many providers create no Machines for a MachinePool. */
@@ -48,18 +64,18 @@ function isPoolWithoutMachines({ kind, machines }: Group): boolean {
 
 /** Such a pool's `readyReplicas` only repeats how many instances the provider has, whether or not they are nodes. */
 function poolCountsOf(status: GroupObject['status'] = {}): NodeCounts {
-  const { replicas: total = 0, readyReplicas = 0, upToDateReplicas = 0, nodeRefs = [], deprecated } = status;
+  const { replicas: total = 0, readyReplicas = 0, nodeRefs = [], deprecated } = status;
   const readyNodes = deprecated?.v1beta1 ? (deprecated.v1beta1.readyReplicas ?? 0) : readyReplicas;
   const joined = Math.min(nodeRefs.length, total);
-  return { ready: Math.min(readyNodes, joined), total, upToDate: Math.min(upToDateReplicas, total), joined };
+  return { ready: Math.min(readyNodes, joined), total, joined };
 }
 
 /** A controller that has not seen the latest size may still be working towards an earlier size. */
 function isReconciled(group: Group, cluster: Cluster): boolean {
-  const { entry, object, machinesets } = group;
-  const topologySeen =
-    (conditionOf(cluster, 'TopologyReconciled')?.observedGeneration ?? 0) >= cluster.metadata.generation;
-  return !!object && isApplied(group) && (!entry || topologySeen) && [object, ...machinesets].every(isObserved);
+  const { entry, object, leaving, machinesets } = group;
+  // A removal has ended only when the group's object is gone.
+  if (!object || leaving || unappliedPart(group)) return false;
+  return (!entry || isTopologySeen(cluster)) && [object, ...machinesets].every(isObserved);
 }
 
 /** `status.observedGeneration` stands still while a reconcile ends in an error, and a condition's does not. */
@@ -69,21 +85,31 @@ function isObserved(object: Reconciled): boolean {
 }
 
 function unappliedLines(group: Group, cluster: Cluster): string[] {
-  if (isApplied(group)) return [];
-  const { object } = group;
-  const waiting =
-    object && !object.metadata.deletionTimestamp
-      ? `The ${titleOf(group)} is set to ${object.spec.replicas}, and Cluster API has yet to apply the topology's ${desiredOf(group)}.`
-      : `Waiting for Cluster API to create the ${titleOf({ ...group, object: undefined })}.`;
+  const part = unappliedPart(group);
+  if (!part) return [];
+  const waiting = {
+    creation: `Waiting for Cluster API to create the ${titleOf({ ...group, object: undefined })}.`,
+    size: `The ${titleOf(group)} is set to ${group.object?.spec.replicas}, and Cluster API has yet to apply the topology's ${desiredOf(group)}.`,
+    settings: `Waiting for Cluster API to apply the topology's settings to the ${titleOf(group)}.`,
+    removal: `Waiting for Cluster API to delete the ${titleOf(group)}.`,
+  }[part];
   const topology = conditionOf(cluster, 'TopologyReconciled');
   return topology?.status === 'False' && topology.message ? [waiting, oneLine(topology.message)] : [waiting];
 }
 
+/** An upgrade waits for every group, and Cluster API upgrades only those in the topology. */
+function strayLines(group: Group, cluster: Cluster): string[] {
+  if (group.entry || group.leaving || !isHeldBack(group, cluster)) return [];
+  const version = cluster.spec.topology?.version;
+  return [`The ${titleOf(group)} is not part of the topology, so it gets ${version} only if you set that on it.`];
+}
+
 function nodeLines(group: Group, counts: Required<Pick<GroupFacts, 'ready' | 'total' | 'desired'>>): string[] {
-  if (isSettled(counts)) return [];
   const { name, object, machinesets, machines } = group;
+  const [suffix, rolling] = [` of group "${name}"`, machines.some(isOutdated)];
+  if (isSettled(counts) && !rolling) return [];
   // Only a MachineSet says which preflight check keeps it from creating Machines.
-  const scalingUp = counts.total < counts.desired ? [...machinesets, object] : [];
+  const scalingUp = counts.total < counts.desired || rolling ? [...machinesets, object] : [];
   const blocked = scalingUp
     .map((each) => conditionOf(each, 'ScalingUp'))
     .filter((condition) => condition?.status === 'True' && condition.message?.includes('blocked'));
@@ -92,5 +118,6 @@ function nodeLines(group: Group, counts: Required<Pick<GroupFacts, 'ready' | 'to
     (condition) => condition?.message || condition?.reason || [],
   );
   const ofObject = [...new Set(reasons)].map((reason) => `${oneLine(reason)} (${titleOf(group)})`);
-  return [...ofObject, ...unreadyLines(machines, ` of group "${name}"`)];
+  // While one Machine comes or goes, the other outdated ones only wait for their turn.
+  return [...ofObject, ...(isSettled(counts) ? outdatedLines : unreadyLines)(machines, suffix)];
 }

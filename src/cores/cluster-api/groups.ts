@@ -8,9 +8,10 @@ import {
   type GroupObject,
   isPaused,
   type Machine,
+  type MachineSet,
   MAX_SIZE,
   MIN_SIZE,
-  type Reconciled,
+  PARAMETERS_TOKEN,
   type TopologyEntry,
 } from './objects.js';
 
@@ -31,10 +32,12 @@ export const GROUP_KINDS = [
   },
 ] as const;
 
-type GroupKind = (typeof GROUP_KINDS)[number];
+export type GroupKind = (typeof GROUP_KINDS)[number];
 
 export interface Group {
   name: string;
+  /** The name of its entry or object. `name` differs if that is taken, or is no DNS label. */
+  ownName: string;
   kind: GroupKind;
   /** Undefined for a group outside the topology. */
   entry?: TopologyEntry;
@@ -42,22 +45,24 @@ export interface Group {
   object?: GroupObject;
   /** The group's entry has been removed, or the object of a group without an entry is being deleted. */
   leaving: boolean;
-  machinesets: Reconciled[];
+  machinesets: MachineSet[];
   machines: Machine[];
 }
+
+type Unnamed = Omit<Group, 'name'>;
 
 export function groupsOf(objects: ClusterObjects): Group[] {
   const all = GROUP_KINDS.flatMap((kind) => groupsOfKind(objects, kind));
   const taken = new Set<string>();
   // The topology's entries have the first claim on a name.
   return [...all.filter(({ entry }) => entry), ...all.filter(({ entry }) => !entry)].map((group) => {
-    const name = DNS_LABEL.test(group.name) && !taken.has(group.name) ? group.name : substituteName(group);
+    const name = DNS_LABEL.test(group.ownName) && !taken.has(group.ownName) ? group.ownName : substituteName(group);
     taken.add(name);
     return { ...group, name };
   });
 }
 
-function groupsOfKind(objects: ClusterObjects, kind: GroupKind): Group[] {
+function groupsOfKind(objects: ClusterObjects, kind: GroupKind): Unnamed[] {
   const { cluster, machinesets, machines, [kind.resource]: found } = objects;
   if (!found) return [];
   const { topology } = cluster.spec;
@@ -70,26 +75,27 @@ function groupsOfKind(objects: ClusterObjects, kind: GroupKind): Group[] {
     const object = owners.find(({ metadata }) => !metadata.deletionTimestamp) ?? owners[0];
     return { kind, object, machinesets: machinesets.filter(isOwned), machines: machines.filter(isOwned) };
   };
-  const inside = entries.map((entry): Group => {
+  const inside = entries.map((entry): Unnamed => {
     const owners = found.filter((object) => entryName(object) === entry.name);
-    return { name: entry.name, entry, leaving: false, ...partsOf(owners) };
+    return { ownName: entry.name, entry, leaving: false, ...partsOf(owners) };
   });
   const outside = found
     .filter((object) => !entries.some(({ name }) => name === entryName(object)))
-    .map((object): Group => {
+    .map((object): Unnamed => {
       const removed = entryName(object) !== undefined || object.metadata.deletionTimestamp !== undefined;
       const leaving = removed && !cluster.metadata.deletionTimestamp;
-      return { name: entryName(object) ?? object.metadata.name, leaving, ...partsOf([object]) };
+      return { ownName: entryName(object) ?? object.metadata.name, leaving, ...partsOf([object]) };
     });
   return [...inside, ...outside];
 }
 
 /** A MachineDeployment and a MachinePool may share a name, and an object's name may hold dots. */
-function substituteName({ name, kind, entry, object }: Group): string {
-  const hash = createHash('sha256').update(
-    JSON.stringify([kind.resource, entry?.name, entry ? null : object?.metadata.name]),
-  );
-  const stem = name.toLowerCase().replace(/[^a-z0-9]+/g, '-');
+function substituteName({ ownName, kind, entry, object }: Unnamed): string {
+  // The name must not change when the group's entry is removed.
+  const hadEntry = entry !== undefined || ownName !== object?.metadata.name;
+  const source = hadEntry ? [ownName, null] : [null, ownName];
+  const hash = createHash('sha256').update(JSON.stringify([kind.resource, ...source]));
+  const stem = ownName.toLowerCase().replace(/[^a-z0-9]+/g, '-');
   return `${stem.slice(0, 56)}-${hash.digest('hex').slice(0, 6)}`;
 }
 
@@ -103,22 +109,32 @@ export function desiredOf(group: Group): number {
 }
 
 /** Undefined unless an autoscaler owns the group's size. A ClusterClass puts its annotations only on the object. */
-export function autoscalingOf({ entry, object }: Group): { min?: number; max?: number } | undefined {
-  if (entry?.replicas !== undefined) return undefined;
-  const annotations = { ...object?.metadata.annotations, ...entry?.metadata?.annotations };
-  const managedByProvider = (annotations['cluster.x-k8s.io/replicas-managed-by'] ?? 'false') !== 'false';
-  if (annotations[MIN_SIZE] === undefined && !managedByProvider) return undefined;
+export function autoscalingOf(group: Group): { min?: number; max?: number } | undefined {
+  if (group.entry?.replicas !== undefined) return undefined;
+  const annotations = annotationsOf(group);
+  if (annotations[MIN_SIZE] === undefined && !isSizedByProvider(group)) return undefined;
   const [min, max] = [annotations[MIN_SIZE], annotations[MAX_SIZE]].map((text = '') =>
     /^\d{1,9}$/.test(text) ? Number(text) : undefined,
   );
   return { min, max };
 }
 
-/** Whether the group's object exists, and has the size that the topology gives it. */
-export function isApplied({ entry, object }: Group): boolean {
-  if (!entry) return true;
-  if (!object || object.metadata.deletionTimestamp) return false;
-  return entry.replicas === undefined || entry.replicas === object.spec.replicas;
+export function isSizedByProvider(group: Group): boolean {
+  return (annotationsOf(group)['cluster.x-k8s.io/replicas-managed-by'] ?? 'false') !== 'false';
+}
+
+function annotationsOf({ entry, object }: Group): Record<string, string> {
+  return { ...object?.metadata.annotations, ...entry?.metadata?.annotations };
+}
+
+/** What Cluster API has yet to carry from the topology to the group's object, if anything. */
+export function unappliedPart({ entry, object, leaving }: Group): 'creation' | 'size' | 'settings' | 'removal' | null {
+  if (!entry) return leaving && !object?.metadata.deletionTimestamp ? 'removal' : null;
+  if (!object || object.metadata.deletionTimestamp) return 'creation';
+  if (entry.replicas !== undefined && entry.replicas !== object.spec.replicas) return 'size';
+  const [wanted = {}, applied = {}] = [entry.metadata?.annotations, object.metadata.annotations];
+  const differs = [MIN_SIZE, MAX_SIZE, PARAMETERS_TOKEN].some((key) => key in wanted && wanted[key] !== applied[key]);
+  return differs ? 'settings' : null;
 }
 
 /** Names the group's object for a message. */

@@ -1,6 +1,6 @@
 // Lists every cluster in the configured namespaces.
 import pLimit from 'p-limit';
-import { type Facts, isSettled } from '../../rule/facts.js';
+import { type Facts, type GroupFacts, isSettled } from '../../rule/facts.js';
 import type { Listing } from '../core.js';
 import { explainDenial } from './access.js';
 import { type ClusterApiConfig, namespacesOf } from './config.js';
@@ -60,8 +60,10 @@ export class ClusterLister {
   }
 }
 
-function isAtRest({ ready, groups }: Facts): boolean {
-  return ready && Object.values(groups).every((group) => isSettled(group) && !group.reconciling);
+function isAtRest({ ready, message, groups }: Facts): boolean {
+  const isDone = (group: GroupFacts): boolean =>
+    isSettled(group) && !group.reconciling && group.upToDate === group.total;
+  return ready && !message && Object.values(groups).every(isDone);
 }
 
 function revisionOf({ cluster, machinedeployments, machinepools }: Outline): string {

@@ -21,19 +21,34 @@ export function isReady(machine: Machine): boolean {
   return !machine.metadata.deletionTimestamp && isTrue(machine, 'Ready') && isTrue(machine, 'Available');
 }
 
-/** One line for each reason why some of these Machines are not ready, and then their names. The oldest Machine is first. */
+/** Some control plane providers never set the condition. */
+export function isOutdated(machine: Machine): boolean {
+  return conditionOf(machine, 'UpToDate')?.status === 'False';
+}
+
 export function unreadyLines(machines: Machine[], suffix = ''): string[] {
+  const unready = machines.filter((machine) => !isReady(machine));
+  return linesOf(unready, unreadyReasonOf, suffix);
+}
+
+export function outdatedLines(machines: Machine[], suffix: string): string[] {
+  const reasonOf = (machine: Machine): string =>
+    `Not up to date:\n${conditionOf(machine, 'UpToDate')?.message || 'No reason given'}`;
+  return linesOf(machines.filter(isOutdated), reasonOf, suffix);
+}
+
+/** One line for each reason, and then the names of its Machines. The oldest Machine is first. */
+function linesOf(machines: Machine[], reasonOf: (machine: Machine) => string, suffix: string): string[] {
   const keyOf = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
-  const unready = machines.filter((machine) => !isReady(machine)).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   const namesByReason = new Map<string, string[]>();
-  for (const machine of unready) {
+  for (const machine of [...machines].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))) {
     const reason = truncate(causeOf(reasonOf(machine)), MAX_REASON_LENGTH);
     namesByReason.set(reason, [...(namesByReason.get(reason) ?? []), machine.metadata.name]);
   }
   return [...namesByReason].slice(0, MAX_REASONS).map(([reason, names]) => `${reason} (${listOf(names)}${suffix})`);
 }
 
-function reasonOf(machine: Machine): string {
+function unreadyReasonOf(machine: Machine): string {
   if (machine.metadata.deletionTimestamp)
     return `Deleting: ${conditionOf(machine, 'Deleting')?.message || 'Requested'}`;
   const condition = conditionOf(machine, isTrue(machine, 'Ready') ? 'Available' : 'Ready');

@@ -1,27 +1,13 @@
-// Builds the Cluster manifest, or the patch to its spec, for a job.
-import type { Sizes } from '../../rule/facts.js';
+// Builds the manifest of a new Cluster.
 import { type Job, StartRefused } from '../core.js';
 import type { ClusterApiConfig } from './config.js';
+import { newEntry, workersOf } from './entries.js';
 import { startAnnotations } from './fencing.js';
-import type { Group } from './groups.js';
-import {
-  type Cluster,
-  CLUSTER_API,
-  CLUSTER_ID,
-  MAX_SIZE,
-  MIN_SIZE,
-  NAME,
-  objectName,
-  TENANT,
-  type TopologyEntry,
-} from './objects.js';
-
-type Open<T> = T & Record<string, unknown>;
-type Manifest = Open<{ spec: Open<{ topology: Open<NonNullable<Cluster['spec']['topology']>> }> }>;
+import { CLUSTER_API, CLUSTER_ID, type ClusterClass, NAME, objectName, TENANT } from './objects.js';
 
 export const NO_CLASS = 'This core creates no clusters, because its config names no "clusterClass".';
 
-export function newCluster(job: Job, config: ClusterApiConfig): Manifest {
+export function newCluster(job: Job, config: ClusterApiConfig, clusterClass?: ClusterClass): object {
   const { cluster, parameters } = job;
   const version = job.version ?? config.version;
   if (!config.clusterClass) throw new StartRefused('no-class', NO_CLASS);
@@ -29,11 +15,8 @@ export function newCluster(job: Job, config: ClusterApiConfig): Manifest {
     throw new StartRefused('no-version', 'Cluster API needs a "version", in the request or in the config of its core.');
   }
   const variables = Object.entries(parameters).map(([name, value]) => ({ name, value }));
-  const machineDeployments = Object.entries(job.groups).map(([name, replicas]): TopologyEntry => {
-    const range = rangeOf(job, name);
-    const annotations = range && { [MIN_SIZE]: String(range.min), [MAX_SIZE]: String(range.max) };
-    return { class: config.workerClass, name, ...(annotations ? { metadata: { annotations } } : { replicas }) };
-  });
+  const choices = { clusterClass, configured: config.workerClass };
+  const entries = Object.keys(job.groups).map((name) => newEntry(name, job, choices));
   return {
     apiVersion: CLUSTER_API,
     kind: 'Cluster',
@@ -50,26 +33,8 @@ export function newCluster(job: Job, config: ClusterApiConfig): Manifest {
         version,
         ...(config.controlPlaneReplicas && { controlPlane: { replicas: config.controlPlaneReplicas } }),
         ...(variables.length > 0 && { variables }),
-        ...(machineDeployments.length > 0 && { workers: { machineDeployments } }),
+        workers: workersOf(null, entries) ?? undefined,
       },
     },
   };
-}
-
-/**
- * A merge patch replaces a whole list, so the patch includes every entry, with any fields that others have set.
- * Undefined if none of the groups is in the topology.
- */
-export function resizedSpec(cluster: Cluster, groups: Group[], sizes: Sizes): object | undefined {
-  const resized = (entry: TopologyEntry): TopologyEntry => {
-    const group = groups.find((each) => each.entry === entry);
-    return group ? { ...entry, replicas: sizes[group.name] } : entry;
-  };
-  const keys = new Set(groups.filter(({ entry }) => entry).map(({ kind }) => kind.topologyKey));
-  const lists = [...keys].map((key) => [key, cluster.spec.topology?.workers?.[key]?.map(resized)] as const);
-  return lists.length > 0 ? { topology: { workers: Object.fromEntries(lists) } } : undefined;
-}
-
-export function rangeOf({ autoscaled = {} }: Job, group: string): { min: number; max: number } | undefined {
-  return Object.hasOwn(autoscaled, group) ? autoscaled[group] : undefined;
 }

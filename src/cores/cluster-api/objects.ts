@@ -6,6 +6,8 @@ import { KubeClient, type Resource } from '../kubernetes/client.js';
 export const CLUSTER_ID = 'dogwatch.dev/cluster-id';
 export const TENANT = 'dogwatch.dev/tenant';
 export const NAME = 'dogwatch.dev/name';
+/** On an entry: the attempt that last set its parameters. Cluster API copies it to the group's object with them. */
+export const PARAMETERS_TOKEN = 'dogwatch.dev/parameters-token';
 
 export const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';
 export const DEPLOYMENT_NAME = 'cluster.x-k8s.io/deployment-name';
@@ -37,6 +39,11 @@ export interface TopologyEntry {
   name: string;
   replicas?: number;
   metadata?: { annotations?: Record<string, string> };
+  variables?: { overrides?: { name: string; value: unknown }[] };
+}
+
+export interface MachineTemplate {
+  spec?: { version?: string; bootstrap?: object; infrastructureRef?: object; failureDomain?: string };
 }
 
 /** Older releases of Cluster API do not report this. */
@@ -63,16 +70,19 @@ export interface Cluster extends Resource {
 
 /** A MachineDeployment or a MachinePool. */
 export interface GroupObject extends Resource {
-  spec: { replicas?: number; paused?: boolean; template?: { spec?: { version?: string } } };
+  spec: { replicas?: number; paused?: boolean; template?: MachineTemplate };
   status?: Status & {
     replicas?: number;
     readyReplicas?: number;
-    upToDateReplicas?: number;
     /** The nodes of a MachinePool. */
     nodeRefs?: object[];
     /** A MachinePool reports its nodes' readiness and its conditions only here. */
     deprecated?: { v1beta1?: { readyReplicas?: number; conditions?: Condition[] } };
   };
+}
+
+export interface MachineSet extends Reconciled {
+  spec?: { template?: MachineTemplate };
 }
 
 export interface Machine extends Resource {
@@ -86,14 +96,14 @@ export interface ClusterObjects {
   /** Null if Dogwatch may not list MachinePools. */
   machinepools: GroupObject[] | null;
   /** Empty if Dogwatch may not list MachineSets. */
-  machinesets: Reconciled[];
+  machinesets: MachineSet[];
   machines: Machine[];
 }
 
 export interface ClusterClass extends Resource {
   spec?: {
     controlPlane?: { templateRef?: { apiVersion: string; kind: string; name: string } };
-    workers?: { machineDeployments?: { class: string }[] };
+    workers?: { machineDeployments?: { class: string }[]; machinePools?: { class: string }[] };
     patches?: { external?: object; definitions?: { jsonPatches: object[] }[] }[];
   };
   status?: Status;
@@ -104,7 +114,7 @@ export interface Kinds {
   clusterclasses: ClusterClass;
   machinedeployments: GroupObject;
   machinepools: GroupObject;
-  machinesets: Reconciled;
+  machinesets: MachineSet;
   machines: Machine;
   leases: Resource;
   secrets: Resource & { data?: Record<string, string> };
@@ -142,6 +152,11 @@ export function isTrue(object: Reconciled, type: string): boolean {
 
 export function isPaused({ metadata, spec = {} }: Reconciled): boolean {
   return ('paused' in spec && spec.paused === true) || metadata.annotations?.['cluster.x-k8s.io/paused'] !== undefined;
+}
+
+/** Whether the topology controller has worked on the Cluster's latest spec, with or without success. */
+export function isTopologySeen(cluster: Cluster): boolean {
+  return (conditionOf(cluster, 'TopologyReconciled')?.observedGeneration ?? 0) >= cluster.metadata.generation;
 }
 
 /** Both flags stay true once they are set, whatever happens to the cluster later. */

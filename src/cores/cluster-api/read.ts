@@ -3,6 +3,7 @@
 import { isForbidden, type Resource, type Selectors } from '../kubernetes/client.js';
 import { LABEL_VALUE } from '../kubernetes/syntax.js';
 import { type Cluster, CLUSTER_NAME, type ClusterObjects, type Kinds, type Kube, type Machine } from './objects.js';
+import { rolloutFieldsOf } from './rollout.js';
 
 /** Keeps a URL short. */
 const MAX_NAMES_IN_SELECTOR = 50;
@@ -38,7 +39,7 @@ export async function withGroups(kube: Kube, clusters: Cluster[]): Promise<Outli
 
 export async function withMachines(kube: Kube, outlines: Outline[]): Promise<ClusterObjects[]> {
   const clusters = outlines.map(({ cluster }) => cluster);
-  const setsOf = await listOwned(kube, 'machinesets', clusters, withoutSpec).catch(nullIfForbidden);
+  const setsOf = await listOwned(kube, 'machinesets', clusters, trimMachineSet).catch(nullIfForbidden);
   const machinesOf = await listOwned(kube, 'machines', clusters, trimMachine);
   return outlines.map((outline) => ({
     ...outline,
@@ -72,8 +73,8 @@ function selectorsFor(clusters: Cluster[]): Selectors[] {
   }));
 }
 
-function withoutSpec({ metadata, status }: Kinds['machinesets']): Kinds['machinesets'] {
-  return { metadata, status };
+function trimMachineSet({ metadata, spec, status }: Kinds['machinesets']): Kinds['machinesets'] {
+  return { metadata, spec: { template: rolloutFieldsOf(spec?.template) }, status };
 }
 
 function trimMachine({ metadata, spec, status }: Machine): Machine {

@@ -2,8 +2,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Failure } from '../../rule/facts.js';
 import { oneLine } from './causes.js';
-import { latestTokens, PROVISION_TOKEN } from './fencing.js';
-import { type Group, isApplied } from './groups.js';
+import { clusterWideTokens, latestTokens } from './fencing.js';
+import { type Group, unappliedPart } from './groups.js';
 import { type Cluster, conditionOf } from './objects.js';
 
 const MAX_FAILING_CLUSTERS = 10_000;
@@ -18,16 +18,16 @@ export class ReconcileFailures {
 
   constructor(private readonly failAfter: number) {}
 
-  /** The failures of the provision, and of each scale whose size has not reached its group. */
+  /** The failures of the provision, of the upgrade, and of each scale that has not reached its group. */
   observe(cluster: Cluster, groups: Group[]): Failure[] {
-    const { uid, annotations } = cluster.metadata;
+    const { uid } = cluster.metadata;
     const { reason, message = '' } = conditionOf(cluster, 'TopologyReconciled') ?? {};
     if (reason !== 'ReconcileFailed') {
       this.firstSeen.delete(uid);
       return [];
     }
-    const unapplied = groups.filter((group) => !isApplied(group)).map(({ name }) => name);
-    const tokens = [annotations?.[PROVISION_TOKEN] ?? [], latestTokens(cluster, unapplied)].flat();
+    const unapplied = groups.filter(unappliedPart).map(({ name }) => name);
+    const tokens = [...clusterWideTokens(cluster), ...latestTokens(cluster, unapplied)];
     const [now, before] = [performance.now(), this.firstSeen.get(uid)];
     const since = new Map(tokens.map((token) => [token, before?.get(token) ?? now]));
     this.firstSeen.set(uid, since);

@@ -2,7 +2,7 @@
 import { truncate } from '../../rule/limits.js';
 import { StartRefused } from '../core.js';
 import { isForbidden, isNotFound, KubeError } from '../kubernetes/client.js';
-import type { Kube } from './objects.js';
+import type { ClusterClass, Kube } from './objects.js';
 
 /** A 403 usually means bad credentials. With one of these messages, admission control has rejected the object. */
 const ADMISSION_DENIED = /denied (?:the )?request|exceeded quota/;
@@ -21,14 +21,14 @@ export function refuseIfForbidden(error: unknown): never {
   throw new StartRefused('forbidden', `${error.message}. Apply the Role in deploy/cluster-api-rbac.yaml, and retry.`);
 }
 
-/** Cluster API itself only warns about a missing ClusterClass, and then waits forever. */
-export async function requireClass(kube: Kube, name: string, namespace = kube.namespace): Promise<void> {
-  await kube
+/** Cluster API itself only warns about a missing ClusterClass, and then waits forever. Undefined if it is out of reach. */
+export function requireClass(kube: Kube, name: string, namespace = kube.namespace): Promise<ClusterClass | undefined> {
+  return kube
     .in(namespace)
     .require('clusterclasses', name)
     .catch((error: unknown) => {
       // Cluster API reads the class with its own rights, so Dogwatch needs none in another namespace.
-      if (isForbidden(error) && namespace !== kube.namespace) return;
+      if (isForbidden(error) && namespace !== kube.namespace) return undefined;
       if (!isNotFound(error, name)) throw error;
       throw new StartRefused('class-missing', `${error.status.message} in the namespace "${namespace}"`);
     });

@@ -1,6 +1,7 @@
 // Most attempts are one write to the Cluster. An attempt that must also write to other objects is marked as unfinished
 // in that first write, so that an interrupted start can continue, and a stop knows that there is more to fence.
-import { latestTokens } from './fencing.js';
+import type { Job } from '../core.js';
+import { tokensReplacedBy } from './fencing.js';
 import type { Cluster } from './objects.js';
 
 /** Holds a "TOKEN CUTOFF" pair for each unfinished attempt. */
@@ -20,11 +21,11 @@ export function unfinishedTokens(cluster: Cluster): string[] {
   return [...cutoffsOf(cluster).keys()];
 }
 
-/** Ends any earlier attempt on these groups. With a cutoff, it marks this token as unfinished. */
-export function beginAttempt(cluster: Cluster, groups: string[], token: string, cutoff?: string): Annotations {
+/** Ends the earlier attempts that this job replaces. With a cutoff, it marks the job's token as unfinished. */
+export function beginAttempt(cluster: Cluster, job: Job, cutoff?: string): Annotations {
   const cutoffs = cutoffsOf(cluster);
-  for (const earlier of latestTokens(cluster, groups)) cutoffs.delete(earlier);
-  if (cutoff) cutoffs.set(token, cutoff);
+  for (const earlier of tokensReplacedBy(cluster, job)) cutoffs.delete(earlier);
+  if (cutoff) cutoffs.set(job.token, cutoff);
   return annotationOf(cutoffs);
 }
 

@@ -22,6 +22,7 @@ export interface Resource {
     deletionTimestamp?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
+    ownerReferences?: { uid: string }[];
     managedFields?: unknown;
   };
 }

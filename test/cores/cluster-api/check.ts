@@ -74,8 +74,9 @@ export function checkTests() {
     await context.server.call('PATCH', role, { rules });
     const notes = [
       'list machinepools, so it cannot show MachinePools as groups.',
-      'list machinesets, so it cannot say when a preflight check blocks a group.',
-      'patch machinedeployments, patch machinepools, so it cannot scale a group outside a topology.',
+      'list machinesets, so it cannot say when a preflight check blocks a group, or be sure that a rollout has begun.',
+      'patch machinedeployments, patch machinepools, so it cannot scale or change a group outside a topology.',
+      'delete machinedeployments, delete machinepools, so it cannot remove a group outside a topology.',
     ].map((note) => `In the namespace "${namespace}", Dogwatch may not ${note}`);
     await untilCheckSays(context, {}, `all required permissions. ${notes.join(' ')}`);
   });

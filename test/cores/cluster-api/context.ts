@@ -3,8 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { expect, test as plainTest, type TestAPI } from 'vitest';
 import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { type Job, StartRefused } from '../../../src/cores/core.js';
+import type { GroupSettings } from '../../../src/rule/groups.js';
 import { judge } from '../../../src/rule/judge.js';
 import { specOf } from '../../../src/cores/conformance/job-spec.js';
+import { condition } from '../../support/capi-controller.js';
+import { goalOf } from '../../support/capi-goal.js';
 import { createEnvironment } from '../../support/capi-environment.js';
 import type { KubeServer } from '../../support/kube-server.js';
 import { startTap } from '../../support/kube-tap.js';
@@ -36,13 +39,35 @@ export async function createContext(server: KubeServer) {
     return job;
   }
 
+  /** Adds or changes one group. */
+  function change(name: string, workers: number, given: Partial<GroupSettings> = {}, more: Partial<Job> = {}) {
+    const settings = { min: 0, max: 9, autoscaled: false, ...given };
+    const autoscaled = settings.autoscaled ? { [name]: { min: settings.min, max: settings.max } } : undefined;
+    return start('scale', { [name]: workers }, { change: { [name]: settings }, autoscaled, ...more });
+  }
+
   const observe = (ref = cluster, resync = false) => core.observe(ref, { ...call(), resync });
 
   return {
-    ...{ server, tap, environment, capi, core, cluster, path, jobOf, start, provision, observe },
+    ...{ server, tap, environment, capi, core, cluster, path, jobOf, start, provision, change, observe },
+    remove: (name: string, more: Partial<Job> = {}) => start('scale', { [name]: 0 }, { remove: [name], ...more }),
+    upgrade: (version: string, more: Partial<Job> = {}) => start('upgrade', {}, { version, ...more }),
+    workers: async () => (await capi.call('GET', path)).spec.topology.workers,
+    /** Edits the first MachineDeployment entry, as someone else would. */
+    async editEntry(fields: object) {
+      const [first, ...rest] = (await capi.call('GET', path)).spec.topology.workers.machineDeployments;
+      const machineDeployments = [{ ...first, ...fields }, ...rest];
+      await capi.call('PATCH', path, { spec: { topology: { workers: { machineDeployments } } } });
+    },
+    /** Lets the topology controller say this about the Cluster's latest spec, and do nothing. */
+    async reportTopology(reason: string, message: string) {
+      const found = await capi.call('GET', path);
+      const others = found.status.conditions.filter(({ type }) => type !== 'TopologyReconciled');
+      const conditions = [...others, { ...condition('TopologyReconciled', false, found, message), reason }];
+      await capi.call('PATCH', `${path}/status`, { status: { conditions } });
+    },
     /** Observes the cluster, and judges the job as Dogwatch would. */
-    judgeJob: async ({ kind, groups, token }: Job, resync = false) =>
-      judge(await observe(cluster, resync), { kind, target: groups, token }, resync),
+    judgeJob: async (job: Job, resync = false) => judge(await observe(job.cluster, resync), goalOf(job), resync),
     object: () => capi.call('GET', path),
     /** Each group's size in the topology. */
     sizes: async () => {

@@ -120,7 +120,6 @@ export function factTests() {
     path,
     start,
     observe,
-    deployment,
   }) => {
     const [old, next] = ['v1.9.0', 'v1.10.0'];
     const versions = () => observe().then((facts: any) => [facts.version, facts.desiredVersion]);
@@ -131,7 +130,7 @@ export function factTests() {
     await capi.reconcileAll();
     await capi.call('PATCH', path, { spec: { topology: { version: next } } });
     expect(await versions()).toEqual([old, next]);
-    await capi.call('PATCH', await deployment(), { spec: { template: { spec: { version: next } } } });
+    await capi.reconcileAll();
     await setWorkers(next, old);
     expect(await versions()).toEqual([old, next]);
     await setWorkers(next);
