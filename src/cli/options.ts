@@ -19,6 +19,8 @@ export interface CheckOptions extends CommonOptions {
   clusterVersion?: string;
   parameters?: Record<string, unknown>;
   failingParameters?: Record<string, unknown>;
+  groupParameters?: Record<string, unknown>;
+  upgradeTo?: string;
   /** In milliseconds. */
   timeLimit?: number;
 }
@@ -65,6 +67,12 @@ export function conformanceOptions(): Option[] {
       '--failing-parameters <json>',
       'parameters with which a provision fails, to test how the core reports that',
     ).argParser(parseParameters),
+    new Option('--group-parameters <json>', 'parameters for a group, to test the feature "groups" with').argParser(
+      parseParameters,
+    ),
+    new Option('--upgrade-to <version>', 'a later Kubernetes version, to test the feature "upgrade" with').argParser(
+      parseText,
+    ),
     new Option(
       '--time-limit <duration>',
       "the timeout of each step (default: the core's total provision timeout)",

@@ -45,6 +45,7 @@ async function existingClusters() {
 
 describe('--conformance, with no Temporal', () => {
   const config = { pollInterval: '50ms', cores: { main } };
+  const upgrading = { ...config, cores: { main: { ...main, features: ['upgrade'] } } };
   const fate = (fates) => ['--conformance', '--parameters', JSON.stringify({ sandbox: fates })];
 
   test('a core that keeps the contract passes every check, and no cluster is left behind', async () => {
@@ -57,14 +58,23 @@ describe('--conformance, with no Temporal', () => {
   });
 
   test('a declared feature is tested, and so is a failure if parameters cause one', async () => {
-    const cores = { main: { ...main, features: ['list', 'concurrent-groups'] } };
+    const cores = { main: { ...main, features: ['upgrade', 'groups', 'list', 'concurrent-groups'] } };
+    const flags = ['--upgrade-to', 'v1.35.0', '--group-parameters', '{"machine": "large"}'];
     const failing = ['--failing-parameters', '{"sandbox": {"provision": "fail"}}'];
-    const { exitCode, stdout } = await check({ ...config, cores }, ['--conformance', ...failing]);
+    const { exitCode, stdout } = await check({ ...config, cores }, ['--conformance', ...flags, ...failing]);
     expect(exitCode, stdout).toBe(0);
     expect(stdout.match(/^ok {4}concurrent-groups: /gm)).toHaveLength(2);
     expect(stdout.match(/^ok {4}list: /gm)).toHaveLength(3);
+    expect(stdout.match(/^ok {4}groups: /gm)).toHaveLength(7);
+    expect(stdout.match(/^ok {4}upgrade: /gm)).toHaveLength(3);
+    expect(stdout).not.toMatch(/not tested|nothing shows/);
     expect(stdout).toMatch(/^ok {4}a provision that cannot succeed.*quota-exceeded/m);
     expect(await existingClusters()).toEqual([]);
+  });
+
+  test('a core that declares upgrade gets a warning if no version is given, before anything is built', async () => {
+    const { stdout } = await check(upgrading, fate({ provision: 'fail' }));
+    expect(stdout).toMatch(/^WARN {2}upgrade: not tested. Add --upgrade-to.*\nok {4}a cluster that was never started/m);
   });
 
   test('a readOnly core is refused', async () => {
@@ -126,7 +136,11 @@ describe('--conformance, with no Temporal', () => {
     [config, ['--conformance', '--core', 'mian'], 'with --core: main.'],
     [config, ['--conformance', '--parameters', '[]'], 'must be a JSON object'],
     [config, ['--conformance', '--time-limit', '20'], 'must be a duration with a unit'],
-    [config, ['--core', 'main'], 'need --conformance'],
+    [config, ['--conformance', '--upgrade-to', '1.35'], '"upgrade", which the core "main" does not declare'],
+    [upgrading, ['--conformance', '--upgrade-to', 'latest'], 'must be a Kubernetes version'],
+    [upgrading, ['--conformance', '--cluster-version', '1.35', '--upgrade-to', 'v1.35.0'], 'must be later'],
+    [config, ['--conformance', '--group-parameters', '{}'], '"groups", which the core "main" does not declare'],
+    [config, ['--core', 'main', '--upgrade-to', '1.35'], 'need --conformance: --core, --upgrade-to.'],
     [config, ['--failing-parameters', '{}'], 'need --conformance'],
   ])('%#: bad arguments are refused before anything is built', async (config, args, cause) => {
     const { exitCode, stdout, stderr } = await check(config, args);

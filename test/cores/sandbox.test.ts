@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { httpCore } from '../../src/cores/http/core.js';
+import { FEATURES } from '../../src/rule/facts.js';
 import { startSandbox } from '../../src/sandbox/server.js';
 import { describeContract } from '../support/contract.js';
 
@@ -17,5 +18,10 @@ describeContract(
       close: () => sandbox.close().then(() => rm(dataDir, { recursive: true })),
     };
   },
-  { features: ['list', 'concurrent-groups'], failingParameters: { sandbox: { provision: 'fail' } } },
+  {
+    features: FEATURES,
+    groupParameters: { machine: 'large' },
+    upgradeTo: 'v1.35.0',
+    failingParameters: { sandbox: { provision: 'fail' } },
+  },
 );

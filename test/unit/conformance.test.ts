@@ -12,13 +12,16 @@ import {
   UnprovenAbsence,
 } from '../../src/cores/core.js';
 import { FEATURES } from '../../src/rule/facts.js';
-import { NEW_FACTS, ScriptedCluster } from '../support/scripted-cluster.js';
+import { ALL_FACTS, NEW_FACTS, ScriptedCluster } from '../support/scripted-cluster.js';
 
 /** Each flaw gets a sound core and the call's arguments, and stands in for the method of its name. */
 type Flaws = Record<string, (core: ScriptedCluster, ...args: any[]) => unknown>;
 
 const CONCURRENT: Scope = { features: ['concurrent-groups'] };
 const LIST: Scope = { features: ['list'] };
+const GROUPS: Scope = { features: ['groups'], groupParameters: { machine: 'large' } };
+const UPGRADE: Scope = { features: ['upgrade'], upgradeTo: 'v1.35.0' };
+const EVERY_FACT = { reports: ALL_FACTS };
 const FAILING: Scope = { failingParameters: { doomed: true } };
 
 /** The sound core gives only the facts of 0.1, unless the script says otherwise. */
@@ -98,8 +101,88 @@ const listing = (change = (item) => item.facts && item, problem?: string) => ({
 });
 const TWO = { ready: true, groups: { default: { ready: 2, total: 2 } } };
 
-/** A part of the failure that is expected, the flaw, and what the checks are told about the core. */
-const FLAWED: [string, Flaws, Scope?][] = [
+const changesBounds = (job: Job) => job.change?.third?.max === 4 && job.attempt === 1;
+const upgrades = (attempt: number) => (job: Job) => job.kind === 'upgrade' && job.attempt === attempt;
+/** Does the job, and then makes this change too. */
+const also = (change) => (core: ScriptedCluster, job: Job) => core.start(job).then(() => core.change(change));
+const withSettings = (settings) => (core: ScriptedCluster, job: Job) =>
+  core.start({ ...job, change: { third: { ...job.change.third, ...settings } } });
+
+/** These cores give every fact. */
+const FLAWED_GROUPS: [string, Flaws][] = [
+  ['a provision of two groups.*Not allowed', onStart(hasTwoGroups, refuse)],
+  ['a new group.*Waiting for 1 node of group "third"', onStart((job) => job.change, ignore)],
+  [
+    'a new group.*"ready" of group "default", which went from 1 to 0',
+    onStart((job) => job.change, also({ remove: ['default'] })),
+  ],
+  ['a new group.*does not report "machine"', onStart((job) => job.change, withSettings({ parameters: {} }))],
+  ['a change of min and max.*min 1 and max 4, not 0 and 3', onStart(changesBounds, ignore)],
+  [
+    'a change of min and max.*"parameters" of group "third"',
+    onStart(changesBounds, also({ settings: { third: { parameters: {} } } })),
+  ],
+  [
+    'a change of min and max.*"total" of group "third"',
+    onStart(changesBounds, (core, job) => (hang(core, job), core.resize('third', 2, { ready: 1 }))),
+  ],
+  [
+    'a change of min and max.*failed with no-capacity',
+    onStart(changesBounds, (core, job) => core.start(job).then(() => void setTimeout(() => core.fail(), 0))),
+  ],
+  ['a repeated change.*Not allowed', onStart((job) => job.change && job.attempt > 1, refuse)],
+  [
+    'a plain scale keeps.*"max" of group "third", which went from 4 to 9',
+    onStart((job) => job.groups.third === 2, also({ settings: { third: { max: 9 } } })),
+  ],
+  [
+    'takes new parameters.*Group "default" does not report',
+    onStart(
+      (job) => job.change?.default,
+      (core, job) => core.start({ ...job, change: { default: { min: 0, max: 3 } } }),
+    ),
+  ],
+  [
+    'a removed group.*still list "third"',
+    onStart(
+      (job) => job.remove,
+      (core, job) => core.start({ ...job, remove: undefined }),
+    ),
+  ],
+  ['a removed group.*of group "second"', onStart((job) => job.remove, also({ remove: ['second'] }))],
+  ['a repeated removal.*failed with no-capacity', onStart((job) => job.remove && job.attempt > 1, fail)],
+];
+const FLAWED_UPGRADES: [string, Flaws][] = [
+  ['reaches the version.*at v1.34.3. The core aims the cluster at v1.34.3', onStart(upgrades(1), ignore)],
+  [
+    'reaches the version.*Waiting for 1 node of group "default" to be up to date',
+    onStart(upgrades(1), (core, job) => (hang(core, job), core.advance(0.8))),
+  ],
+  [
+    'reaches the version.*"desired" of group "default"',
+    onStart(upgrades(1), also({ groups: { default: { ready: 3, total: 3 } } })),
+  ],
+  [
+    'reaches the version.*runs v1.35.2. Choose a later',
+    { start: (core, job) => core.start({ ...job, version: 'v1.35.2' }) },
+  ],
+  ['a repeated upgrade.*Not allowed', onStart(upgrades(2), refuse)],
+  [
+    'a later scale keeps.*"desiredVersion", which went from "v1.35.0" to "v1.34.3"',
+    onStart(
+      (job) => job.kind === 'scale' && job.version,
+      (core, job) => core.start(job).then(() => core.upgradeAtCore('v1.34.3')),
+    ),
+  ],
+];
+
+type Case = [string, Flaws, Scope?, Partial<ScriptedCluster>?];
+
+/** A part of the failure that is expected, the flaw, what the checks are told about the core, and its script. */
+const FLAWED: Case[] = [
+  ...FLAWED_GROUPS.map((flawed): Case => [...flawed, GROUPS, EVERY_FACT]),
+  ...FLAWED_UPGRADES.map((flawed): Case => [...flawed, UPGRADE, EVERY_FACT]),
+  ['reaches the version.*its facts have no "version"', {}, UPGRADE],
   ['never started is absent: The cluster should be absent', { observe: () => ({ ready: false, groups: {} }) }],
   [
     'never started is absent: After 1 s, the observation had not succeeded. The core did not answer',
@@ -277,8 +360,8 @@ const FLAWED: [string, Flaws, Scope?][] = [
   ],
 ];
 
-test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, flaws, scope], { expect }) => {
-  const failure = await firstFailure(trialOn(flaws).trial, scope);
+test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, flaws, scope, script], { expect }) => {
+  const failure = await firstFailure(trialOn(flaws, { script }).trial, scope);
   expect(failure).toMatch(new RegExp(expected));
   expect(failure).not.toContain('s3cret');
 });
@@ -286,15 +369,30 @@ test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, f
 test('every check has a flawed core above', () => {
   const beginnings = FLAWED.map(([expected]) => expected.split(/: |\.\*/)[0]);
   expect(
-    contractChecks({ features: FEATURES, ...FAILING }).filter(
+    contractChecks({ ...UPGRADE, ...FAILING, features: FEATURES }).filter(
       ({ name }) => !beginnings.some((text) => name.includes(text)),
     ),
   ).toEqual([]);
 });
 
 let calls = 0;
-test.for<[string, Flaws, Scope?, Partial<ScriptedCluster>?]>([
+test.for<Case>([
   ['is sound', {}],
+  [
+    'has every feature but list, named in any order',
+    {},
+    { ...GROUPS, ...UPGRADE, features: ['upgrade', 'groups', 'concurrent-groups'] },
+    EVERY_FACT,
+  ],
+  [
+    'upgrades its only group with surge nodes',
+    {
+      start: (core, job) =>
+        hasTwoGroups(job) ? refuse() : upgrades(1)(job) ? (slowly(core, job), core.advance(0.8)) : core.start(job),
+    },
+    UPGRADE,
+    EVERY_FACT,
+  ],
   [
     'gives every fact, and runs groups side by side',
     onStart(scalesOneOfTwo, slowly),
@@ -363,6 +461,9 @@ test.for<[string, Flaws, Scope?]>([
   ['listed as running: the core lists no running attempts', {}],
   ['both targets: not tested.*Not allowed', onStart(hasTwoGroups, refuse)],
   ['a read shows it: .*no tenant', listing((item) => item.facts && { ...item, tenant: undefined }), LIST],
+  ['keeps the parameters: .*reports no max', {}, GROUPS],
+  ['takes new parameters: .*reports no group', {}, GROUPS],
+  ['takes new parameters: not tested', {}, { features: ['groups'] }],
   ['only its own group: not tested', onStart(hasTwoGroups, refuse)],
   ['undoes the other: .*may have run in turn', {}, CONCURRENT],
   ["the other's running: .*may have come too late", {}, CONCURRENT],

@@ -1,11 +1,12 @@
 // Runs the core contract against one of the config's cores, and leaves no cluster behind.
 import type { Config } from '../../config/config.js';
 import { timerDelay } from '../../config/fields/duration.js';
-import { type Check, contractChecks, MAX_WORKERS } from '../../cores/conformance/checks.js';
+import { type Check, contractChecks, MAX_WORKERS, type Scope } from '../../cores/conformance/checks.js';
 import { Trial } from '../../cores/conformance/trial.js';
 import { featuresOf, type NamedCore, openCore } from '../../cores/registry.js';
 import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
+import { isLater, isVersion } from '../../rule/version.js';
 import type { CheckOptions } from '../options.js';
 import { checkCore } from './cores.js';
 import { findingOf, printLine, report } from './report.js';
@@ -19,6 +20,7 @@ export async function checkConformance(config: Config, options: CheckOptions): P
   if (coreConfig.readOnly) {
     throw new StartError(`--conformance builds and deletes real clusters, and the core "${name}" is readOnly.`);
   }
+  const scope = scopeOf(core, options);
   if (!report(await checkCore(config, core, options))) return;
 
   const { slowing, pending, error } = (config.policy.timeouts[name] ?? DEFAULT_TIMEOUTS).provision;
@@ -38,14 +40,35 @@ export async function checkConformance(config: Config, options: CheckOptions): P
     '',
     `Each part of this test builds a real cluster on ${name}, of up to ${MAX_WORKERS} worker nodes, and deletes it. The first is ${cluster()}.`,
   );
-  const { failingParameters } = options;
-  if (!failingParameters) printLine('', 'To test how the core reports a failure too, add --failing-parameters.');
+  if (!options.failingParameters)
+    printLine('', 'To test how the core reports a failure too, add --failing-parameters.');
+  if (featuresOf(coreConfig).includes('upgrade') && !options.upgradeTo) {
+    const text = 'not tested. Add --upgrade-to with a version to which the core can upgrade a new cluster.';
+    report({ ok: true, warn: true, subject: 'upgrade', text });
+  }
 
-  await runChecks(contractChecks({ features: featuresOf(coreConfig), failingParameters }), trial, interrupt);
+  await runChecks(contractChecks(scope), trial, interrupt);
   if (!trial.needsCleanUp) return;
   printLine('', `Deleting ${trial.cluster.name}. A second Ctrl-C leaves it behind.`);
   const cleanUp = await findingOf('clean-up', () => trial.cleanUp(giveUp).then(() => 'the cluster is absent'));
   report(cleanUp.ok ? cleanUp : { ...cleanUp, text: `${cleanUp.text} Delete ${cluster()} at the core yourself.` });
+}
+
+/** Only the user knows which versions a core offers, so `upgrade` is left out unless one is given. */
+function scopeOf([name, config]: NamedCore, options: CheckOptions): Scope {
+  const { clusterVersion, upgradeTo, groupParameters, failingParameters } = options;
+  const features = featuresOf(config);
+  const lacks = (flag: string, feature: string): StartError =>
+    new StartError(`${flag} tests the feature "${feature}", which the core "${name}" does not declare.`);
+  if (groupParameters && !features.includes('groups')) throw lacks('--group-parameters', 'groups');
+  if (!upgradeTo)
+    return { features: features.filter((each) => each !== 'upgrade'), groupParameters, failingParameters };
+  if (!features.includes('upgrade')) throw lacks('--upgrade-to', 'upgrade');
+  if (!isVersion(upgradeTo)) throw new StartError('--upgrade-to must be a Kubernetes version, such as v1.35.0.');
+  if (isVersion(clusterVersion) && !isLater(upgradeTo, clusterVersion)) {
+    throw new StartError(`--upgrade-to must be later than --cluster-version ${clusterVersion}.`);
+  }
+  return { features, upgradeTo, groupParameters, failingParameters };
 }
 
 async function runChecks(checks: Check[], trial: Trial, interrupt: AbortSignal): Promise<void> {

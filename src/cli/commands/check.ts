@@ -4,15 +4,14 @@ import { StartError } from '../../process/start-error.js';
 import { checkConformance } from '../check/conformance.js';
 import { checkCore } from '../check/cores.js';
 import { report } from '../check/report.js';
-import type { CheckOptions } from '../options.js';
+import { type CheckOptions, conformanceOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
 
 export async function check(options: CheckOptions): Promise<void> {
-  const { conformance, core, clusterVersion, parameters, failingParameters, timeLimit, dataDir } = options;
-  if (!conformance && (core ?? clusterVersion ?? parameters ?? failingParameters ?? timeLimit) !== undefined) {
-    throw new StartError(
-      '--core, --cluster-version, --parameters, --failing-parameters and --time-limit need --conformance.',
-    );
+  const { conformance, dataDir } = options;
+  const given = conformanceOptions().filter((option) => Object.hasOwn(options, option.attributeName()));
+  if (!conformance && given.length > 0) {
+    throw new StartError(`These flags need --conformance: ${given.map(({ long }) => long).join(', ')}.`);
   }
   const config = await checkConfig(options);
   if (conformance) return config && checkConformance(config, options);

@@ -1,5 +1,6 @@
 // Compares a core's answer with what a check expects, and puts the answer in words.
 import { type Answer, factsIn, groupIn, isSettled, type Sizes } from '../../rule/facts.js';
+import type { Progress } from '../../rule/goal.js';
 
 /** The sizes at which some groups stand settled, in a ready cluster. Null stands for an absent cluster. */
 export type Expected = Sizes | null;
@@ -34,4 +35,10 @@ export function describeCounts(answer: Answer): string {
 export function describeAnswer(answer: Answer): string {
   const message = factsIn(answer)?.message;
   return `The core reports the cluster as ${describeCounts(answer)}${message ? `: ${message}` : '.'}`;
+}
+
+/** For a job whose success the counts do not show. `progress` is what Dogwatch would display. */
+export function describeWait(answer: Answer, { message }: Progress): string {
+  const version = factsIn(answer)?.version;
+  return `The core reports the cluster as ${describeCounts(answer)}${version ? `, at ${version}` : ''}. ${message}`;
 }

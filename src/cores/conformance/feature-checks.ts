@@ -1,11 +1,24 @@
 // The checks of each feature. They borrow the clusters of the other checks, so a feature builds none of its own.
-import type { Feature } from '../../rule/facts.js';
+import { type Feature, FEATURES } from '../../rule/facts.js';
 import { shows } from './answers.js';
+import { changeChecks } from './change-checks.js';
 import { expectListed, expectUnlisted } from './listed.js';
 import type { Checks } from './trial.js';
+import { upgradeChecks } from './upgrade-checks.js';
 
-/** The first cluster has just been provisioned, scaled up or deleted, or the second has two groups. */
-type Stage = 'provisioned' | 'scaled' | 'deleted' | 'twoGroups';
+export interface Scope {
+  /** What the core declares. Without a feature, the checks ask only what Dogwatch asks of every core. */
+  features?: readonly Feature[];
+  /** Parameters with which the core cannot provision a cluster. Nothing else can make an unknown core fail. */
+  failingParameters?: Record<string, unknown>;
+  /** For the feature `groups`: parameters that the core accepts for a group, and that differ from its defaults. */
+  groupParameters?: Record<string, unknown>;
+  /** The feature `upgrade` needs this: a version to which the core can upgrade the trial's cluster. */
+  upgradeTo?: string;
+}
+
+/** The first cluster has just been provisioned or scaled up, is about to be deleted or has been, or the second has two groups. */
+type Stage = 'provisioned' | 'scaled' | 'beforeDelete' | 'deleted' | 'twoGroups';
 
 /** These begin with 1 worker node in "default" and 2 in "second". */
 const CONCURRENT_GROUPS_CHECKS: Checks = {
@@ -35,17 +48,19 @@ const CONCURRENT_GROUPS_CHECKS: Checks = {
 };
 
 /** A new feature does not compile until it has checks. */
-const FEATURE_CHECKS: Record<Feature, Partial<Record<Stage, Checks>>> = {
-  list: {
+const FEATURE_CHECKS: Record<Feature, (scope: Scope) => Partial<Record<Stage, Checks>>> = {
+  list: () => ({
     provisioned: { 'list: a provisioned cluster is listed under its id, as a read shows it': expectListed },
     scaled: { 'list: the scale shows': expectListed },
     deleted: { 'list: the deleted cluster is gone': expectUnlisted },
-  },
-  'concurrent-groups': { twoGroups: CONCURRENT_GROUPS_CHECKS },
-  groups: {},
-  upgrade: {},
+  }),
+  'concurrent-groups': () => ({ twoGroups: CONCURRENT_GROUPS_CHECKS }),
+  groups: ({ groupParameters }) => ({ twoGroups: changeChecks(groupParameters) }),
+  upgrade: ({ upgradeTo }) => ({ beforeDelete: upgradeChecks(upgradeTo) }),
 };
 
-export function featureChecks(features: readonly Feature[], stage: Stage): Checks {
-  return Object.fromEntries(features.flatMap((feature) => Object.entries(FEATURE_CHECKS[feature][stage] ?? {})));
+/** Checks build on each other, so their order is not the config's. */
+export function featureChecks(scope: Scope, stage: Stage): Checks {
+  const declared = FEATURES.filter((feature) => scope.features?.includes(feature));
+  return Object.fromEntries(declared.flatMap((feature) => Object.entries(FEATURE_CHECKS[feature](scope)[stage] ?? {})));
 }

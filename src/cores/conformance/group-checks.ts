@@ -1,10 +1,10 @@
 // Checks a cluster of two groups.
-import type { Feature } from '../../rule/facts.js';
 import { StartRefused } from '../core.js';
-import { featureChecks } from './feature-checks.js';
+import { featureChecks, type Scope } from './feature-checks.js';
 import { AttemptFailed, type Checks } from './trial.js';
 
-export function groupChecks(features: readonly Feature[]): Checks {
+export function groupChecks(scope: Scope): Checks {
+  const needsGroups = scope.features?.some((feature) => feature === 'concurrent-groups' || feature === 'groups');
   let declined = false;
 
   return {
@@ -15,7 +15,7 @@ export function groupChecks(features: readonly Feature[]): Checks {
       } catch (error) {
         // A core may support only one group, as long as it says so and declares no feature that needs more.
         declined = error instanceof StartRefused || error instanceof AttemptFailed;
-        if (!declined || features.includes('concurrent-groups')) throw error;
+        if (!declined || needsGroups) throw error;
         return `not tested, because the core does not build this cluster: ${(error as Error).message}`;
       }
     },
@@ -26,7 +26,7 @@ export function groupChecks(features: readonly Feature[]): Checks {
       await trial.expectToStay({ default: 1, second: 2 });
     },
 
-    ...featureChecks(features, 'twoGroups'),
+    ...featureChecks(scope, 'twoGroups'),
 
     'a delete removes a cluster of two groups': (trial) => trial.deleteCluster(),
   };

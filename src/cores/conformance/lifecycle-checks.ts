@@ -2,15 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { factsIn, type Feature } from '../../rule/facts.js';
+import { factsIn } from '../../rule/facts.js';
 import type { Job } from '../core.js';
-import { featureChecks } from './feature-checks.js';
+import { featureChecks, type Scope } from './feature-checks.js';
 import { type Checks, ContractViolation, type Trial } from './trial.js';
 
 const entries = z.array(z.unknown()).min(1);
 const kubeconfigSchema = z.object({ clusters: entries, contexts: entries });
 
-export function lifecycleChecks(features: readonly Feature[]): Checks {
+export function lifecycleChecks(scope: Scope): Checks {
   let up: Job;
   let down: Job;
 
@@ -34,7 +34,7 @@ export function lifecycleChecks(features: readonly Feature[]): Checks {
 
     'a provision reaches its target': (trial) => trial.complete(trial.job('provision', { default: 2 })),
 
-    ...featureChecks(features, 'provisioned'),
+    ...featureChecks(scope, 'provisioned'),
 
     'a resync observation shows the finished cluster': (trial) => trial.expect({ default: 2 }, { resync: true }),
 
@@ -56,7 +56,7 @@ export function lifecycleChecks(features: readonly Feature[]): Checks {
 
     'a scale up reaches its target': (trial) => trial.complete((up = trial.job('scale', { default: 3 }))),
 
-    ...featureChecks(features, 'scaled'),
+    ...featureChecks(scope, 'scaled'),
 
     'a scale down reaches its target': (trial) => trial.complete((down = trial.job('scale', { default: 1 }))),
 
@@ -88,12 +88,14 @@ export function lifecycleChecks(features: readonly Feature[]): Checks {
     'after an attempt is stopped, the next one reaches the target': (trial) =>
       trial.complete(trial.job('scale', { default: 2 }, 2)),
 
+    ...featureChecks(scope, 'beforeDelete'),
+
     async 'a delete makes the cluster absent'(trial) {
       await trial.complete(trial.job('delete'));
       await trial.expect(null, { resync: true });
     },
 
-    ...featureChecks(features, 'deleted'),
+    ...featureChecks(scope, 'deleted'),
 
     async 'a delete of an absent cluster is accepted, and leaves it absent'(trial) {
       const job = trial.job('delete');

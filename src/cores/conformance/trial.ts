@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { type Answer, factsIn, failureOf, type Reason, type Sizes } from '../../rule/facts.js';
+import { judge } from '../../rule/judge.js';
 import type { Kind } from '../../rule/kinds.js';
 import { formatDuration } from '../../rule/time.js';
 import {
@@ -14,8 +16,8 @@ import {
   StartRefused,
   UnprovenAbsence,
 } from '../core.js';
-import { describeAnswer, describeCounts, describeExpected, type Expected, shows } from './answers.js';
-import { specOf } from './job-spec.js';
+import { describeAnswer, describeCounts, describeExpected, describeWait, type Expected, shows } from './answers.js';
+import { goalOf, type Order, specAfter, specOf } from './job-spec.js';
 
 export interface TrialOptions {
   version?: string | null;
@@ -42,17 +44,23 @@ export class AttemptFailed extends ContractViolation {
   }
 }
 
+/** Sees an answer before it is compared, and may throw a `ContractViolation`. */
+type Inspect = (answer: Answer) => void;
+
 interface ReadOptions {
   resync?: boolean;
   cluster?: ClusterRef;
+  inspect?: Inspect;
 }
 
 /** What a trial knows about its current cluster. */
 interface TrialCluster {
   ref: ClusterRef;
   parameters: Record<string, unknown>;
-  /** The sizes that attempts have reached, from which each job's `spec` is built. */
-  sizes: Sizes;
+  /** The shape that attempts have reached, from which each job's `spec` is built. */
+  spec: Job['spec'];
+  /** The version that an upgrade has reached. */
+  version?: string | null;
   /** Every job whose start was sent since the cluster was last known to be absent. */
   sentJobs: Set<Job>;
   stoppedJobs: Set<Job>;
@@ -80,17 +88,21 @@ export class Trial {
     return this.current.ref;
   }
 
+  /** The sizes that attempts have reached. */
+  get sizes(): Sizes {
+    return Object.fromEntries(Object.entries(this.current.spec.groups).map(([name, { workers }]) => [name, workers]));
+  }
+
   /** Moves on to a cluster that was never started. The current cluster must be gone. */
   nextCluster(parameters = this.options.parameters): void {
     this.current = newCluster(parameters);
     this.options.notify?.(`The next cluster is ${this.cluster.name} (id ${this.cluster.id}).`);
   }
 
-  job(kind: Kind, groups: Sizes = {}, attempt = 1): Job {
-    const { ref: cluster, parameters, sizes } = this.current;
-    const [token, version] = [`${randomUUID()}-${attempt}`, this.options.version ?? null];
-    const spec = specOf(kind === 'delete' ? {} : { ...sizes, ...groups });
-    return { cluster, token, attempt, kind, version, parameters, groups, spec };
+  job(kind: Kind, groups: Sizes = {}, attempt = 1, order: Partial<Order & { version: string }> = {}): Job {
+    const { ref: cluster, parameters, spec: before, version = this.options.version ?? null } = this.current;
+    const spec = kind === 'delete' ? specOf({}) : specAfter(before, { ...order, groups });
+    return { cluster, token: `${randomUUID()}-${attempt}`, attempt, kind, version, parameters, groups, spec, ...order };
   }
 
   observe({ resync = false, cluster = this.cluster }: ReadOptions = {}): Promise<Answer> {
@@ -129,9 +141,9 @@ export class Trial {
     });
   }
 
-  /** Waits for a started job to succeed. `inspect` sees each answer first, and may throw a `ContractViolation`. */
-  async waitFor(job: Job, inspect?: (answer: Answer) => void): Promise<void> {
-    const deletes = job.kind === 'delete';
+  /** Waits for a started job to succeed. */
+  async waitFor(job: Job, inspect?: Inspect): Promise<void> {
+    const [deletes, goal] = [job.kind === 'delete', goalOf(job)];
     await this.retryUntilTimeout(`the ${job.kind}`, async (signal) => {
       const answer = await this.read({ resync: false, direct: true, signal }).catch((error: unknown) => {
         const failed = error instanceof FailedWithoutFacts && error.failure.token === job.token;
@@ -140,26 +152,30 @@ export class Trial {
       inspect?.(answer);
       const failure = failureOf(answer, job.token);
       if (failure) throw new AttemptFailed(job, failure);
+      const judged = goal && judge(answer, goal, false);
+      if (judged?.verdict === 'unfinished') throw new Error(describeWait(answer, judged.progress));
       if (!shows(answer, deletes ? null : job.groups)) throw new Error(describeAnswer(answer));
       if (deletes) await this.confirmAbsence(job, signal);
       if (factsIn(answer)?.running?.includes(job.token)) this.current.lingeringJobs.push(job);
     });
-    Object.assign(this.current.sizes, job.groups);
+    this.current.spec = specAfter(this.current.spec, job);
+    if (job.kind === 'upgrade') this.current.version = job.version;
   }
 
   async expect(expected: Expected, options?: ReadOptions): Promise<void> {
     const answer = await this.observe(options);
+    options?.inspect?.(answer);
     if (shows(answer, expected)) return;
     throw new ContractViolation(`The cluster should be ${describeExpected(expected)}. ${describeAnswer(answer)}`);
   }
 
-  async expectToStay(expected: Expected): Promise<void> {
+  async expectToStay(expected: Expected, inspect?: Inspect): Promise<void> {
     const end = Date.now() + Math.max(this.options.quietPeriodMs, 2 * this.longestReactionMs);
     while (Date.now() < end) {
-      await this.expect(expected);
+      await this.expect(expected, { inspect });
       await sleep(this.options.pollInterval, undefined, { signal: this.signal });
     }
-    await this.expect(expected);
+    await this.expect(expected, { inspect });
   }
 
   /** Call this once the cluster is known to be gone, so that the clean-up does nothing. */
@@ -181,6 +197,8 @@ export class Trial {
   async deleteCluster(): Promise<void> {
     if (!this.needsCleanUp) return;
     this.current.lingeringJobs = [];
+    // All the stops listen to this signal at once, which Node would report as a leak.
+    setMaxListeners(Infinity, this.signal);
     // A core that cannot stop may still be able to delete.
     await Promise.allSettled([...this.current.sentJobs].map((job) => this.stop(job)));
     this.signal.throwIfAborted();
@@ -245,5 +263,13 @@ export class Trial {
 function newCluster(parameters: Record<string, unknown> = {}): TrialCluster {
   const id = randomUUID();
   const ref = { id, tenant: 'default', name: `dogwatch-check-${id.slice(0, 8)}` };
-  return { ref, parameters, sizes: {}, sentJobs: new Set(), stoppedJobs: new Set(), lingeringJobs: [], present: false };
+  return {
+    ref,
+    parameters,
+    spec: specOf({}),
+    sentJobs: new Set(),
+    stoppedJobs: new Set(),
+    lingeringJobs: [],
+    present: false,
+  };
 }
