@@ -70,24 +70,14 @@ export function commandCore(
     ...(list && { list: (call) => runList(list, call) }),
     identify: (id) => Promise.resolve(isAddressable(id) ? id : null),
 
-    async start({ cluster, token, attempt, kind, version, parameters, groups, spec, autoscaled, adopted }, { signal }) {
+    async start({ cluster, groups, ...fields }, { signal }) {
+      const { token, attempt, kind } = fields;
       signal.throwIfAborted();
       if (!start) throw new StartRefused('read-only', 'This core has no start program.');
       const clusterDir = dirOf(cluster);
       if (await new Attempt(clusterDir, token).has('claim')) return;
       // `groups` stays last, because a shell script may find a group's size by the last mention of its name.
-      const job = {
-        ...clusterFields(cluster),
-        token,
-        attempt,
-        kind,
-        version,
-        parameters,
-        spec,
-        autoscaled,
-        adopted,
-        groups,
-      };
+      const job = { ...clusterFields(cluster), ...fields, groups };
       // Nothing else stops an attempt that still runs after a resync, and it must not block a delete or a retry
       // forever.
       const urgent = kind === 'delete' || attempt > 1;
