@@ -28,7 +28,7 @@ const GROUPS = [
       testTimeout: 400_000,
       hookTimeout: 400_000,
       globalSetup: ['test/support/controllers/global-setup.ts', SHARED_TEMPORAL.globalSetup],
-      maxWorkers: 4,
+      maxWorkers: 5,
     },
   },
   // Each wait in these tests has a timeout of its own, and the settings decide how many waits there are.

@@ -1,5 +1,6 @@
-// What a job changes in a Cluster that exists. Every refusal comes from here, before anything is written.
+// What a job changes in a Cluster that exists. A job that cannot be carried out is refused here, before any write.
 import { entryOf } from '../../rule/facts.js';
+import type { GroupSettings } from '../../rule/groups.js';
 import { isLater, sameVersion } from '../../rule/version.js';
 import { type Job, StartRefused } from '../core.js';
 import { FULL_ROLE } from './access.js';
@@ -25,7 +26,11 @@ export function specPatchOf(job: Job, objects: ClusterObjects, choices: ClassCho
   const targeted = targetedBy(job, objects);
   const missing = Object.keys(job.groups).filter((wanted) => !targeted.some(({ name }) => name === wanted));
   for (const name of missing) checkMissing(name, job, objects);
-  for (const group of targeted) checkExisting(group, job, objects);
+  for (const group of targeted) {
+    const change = entryOf(job.change ?? {}, group.name);
+    if (change) checkChange(group, change);
+    if (removes(job, group.name)) checkRemoval(group.name, objects);
+  }
   const added = missing.filter((name) => !removes(job, name)).map((name) => newEntry(name, job, choices));
   const pool = added.find(({ kind }) => !objects[kind.resource]);
   if (pool) throw unlistedPool(pool.entry.name);
@@ -66,25 +71,25 @@ function checkMissing(name: string, job: Job, { cluster, machinepools }: Cluster
   if (!cluster.spec.topology) throw noTopology(cluster, 'add a group to it. Create a MachineDeployment');
 }
 
-function checkExisting(group: Group, job: Job, objects: ClusterObjects): void {
-  const { name, entry } = group;
-  const change = entryOf(job.change ?? {}, name);
-  if (!entry && Object.keys(change?.parameters ?? {}).length > 0) {
+function checkChange(group: Group, { parameters = {}, autoscaled }: GroupSettings): void {
+  const { entry } = group;
+  if (!entry && Object.keys(parameters).length > 0) {
     const message = `The ${titleOf(group)} is not part of a topology, so it takes no parameters. Edit its templates.`;
     throw new StartRefused('no-topology', message);
   }
   const isOwnAnnotation = !entry || entry.metadata?.annotations?.[MIN_SIZE] !== undefined;
-  if (change && !change.autoscaled && autoscalingOf(group) && (isSizedByProvider(group) || !isOwnAnnotation)) {
+  if (!autoscaled && autoscalingOf(group) && (isSizedByProvider(group) || !isOwnAnnotation)) {
     const problem = `The ${titleOf(group)} is autoscaled by an annotation that Dogwatch cannot remove.`;
     throw new StartRefused('unsupported', `${problem} Remove it from that object or from its class, and retry.`);
   }
-  // The namesake would take over the name, and a restart would then remove that group too.
-  const namesake =
-    removes(job, name) && groupsOf(objects).find((other) => other.name !== name && other.ownName === name);
-  if (namesake && !namesake.leaving) {
-    const problem = `Group "${namesake.name}" is also named "${name}" in Cluster API, and would take over that name.`;
-    throw new StartRefused('unsupported', `${problem} Remove that group first, or remove this one with kubectl.`);
-  }
+}
+
+/** A namesake would take over the name, and a restart would then remove that group too. */
+function checkRemoval(name: string, objects: ClusterObjects): void {
+  const namesake = groupsOf(objects).find((other) => other.name !== name && other.ownName === name && !other.leaving);
+  if (!namesake) return;
+  const problem = `Group "${namesake.name}" is also named "${name}" in Cluster API, and would take over that name.`;
+  throw new StartRefused('unsupported', `${problem} Remove that group first, or remove this one with kubectl.`);
 }
 
 /** Cluster API takes only full versions, and stores them with a "v". */
