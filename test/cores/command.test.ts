@@ -1,10 +1,11 @@
-import { chmod, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { commandSchema } from '../../src/cores/command/config.js';
 import { redact } from '../../src/cores/command/messages.js';
 import { findProcess } from '../../src/cores/command/processes.js';
-import { FailedWithoutFacts } from '../../src/cores/core.js';
+import { FailedWithoutFacts, type Job } from '../../src/cores/core.js';
+import { judge } from '../../src/rule/judge.js';
 import { eventually } from '../support/api.js';
 import { describeContract } from '../support/contract.js';
 import { call, createContext, openCore, useFolder } from './command-context.js';
@@ -28,6 +29,44 @@ describe.concurrent('a start', () => {
     expect(await createContext(dir, { kubeconfig: ['echo', '$HOME;', '*'] }).core.kubeconfig!(cluster, call())).toBe(
       '$HOME; *\n',
     );
+  });
+
+  test.for<Partial<Job>>([
+    { kind: 'scale', change: { web: { min: 1, max: 9, autoscaled: false, parameters: { machine: 'large' } } } },
+    { kind: 'scale', groups: { web: 0 }, remove: ['web'] },
+    { kind: 'upgrade', groups: {}, version: 'v1.35.0' },
+  ])('gets %j, with `groups` last', async (fields) => {
+    const context = createContext(dir);
+    await context.start('a', { idle: true }, fields);
+    const { input } = await context.waitForBegin('a');
+    expect(input).toMatchObject(fields);
+    expect(Object.keys(input).at(-1)).toBe('groups');
+  });
+
+  test.for([
+    [0, 'matches'],
+    [3, 'failed'],
+  ] as const)('of a change that moves no count is judged only by its exit with %d', async ([exit, end]) => {
+    const item = { ready: true, groups: { web: { ready: 3, total: 3, min: 0, max: 9 } } };
+    const context = createContext(dir, { observe: ['echo', JSON.stringify(item)] });
+    const settings = { min: 0, max: 9, autoscaled: false };
+    const goal = { kind: 'scale', token: 'a', target: { web: 3 }, change: { action: 'change', ...settings } } as const;
+    const verdict = async (resync = false) => judge(await context.observe(resync), goal, resync).verdict;
+    await context.start('a', { hold: true, exit }, { kind: 'scale', change: { web: settings } });
+    expect(await verdict()).toBe('unfinished');
+    await context.waitForBegin('a');
+    expect(await verdict()).toBe('unfinished');
+    await context.release('a');
+    await context.waitForSupervisors();
+    expect([await verdict(), await verdict(true)]).toEqual([end, end]);
+  });
+
+  test('whose supervisor ended between its claim and the queue is refused when it is repeated', async () => {
+    const context = createContext(dir);
+    await context.start('a');
+    await context.waitForSupervisors();
+    await rm(join(context.dir, 'turns/1'));
+    await expect(context.start('a')).rejects.toMatchObject({ code: 'supervisor-lost' });
   });
 
   test('that exits with 0 and built nothing is neither done nor failed', async () => {

@@ -72,9 +72,10 @@ describe('the HTTP core', () => {
     expect(JSON.parse(seen[0].body)).toEqual(body);
   });
 
-  it('sends `autoscaled` and `adopted` in a job that has them', async () => {
+  it('sends `autoscaled`, `adopted`, `change` and `remove` in a job that has them', async () => {
     const { core, seen } = await answering(202);
-    const added = { autoscaled: { a: { min: 1, max: 5 } }, adopted: true } as const;
+    const change = { a: { min: 1, max: 5, autoscaled: true, parameters: { machine: 'large' } } };
+    const added = { autoscaled: { a: { min: 1, max: 5 } }, adopted: true as const, change, remove: ['b'] };
     await core.start({ ...job, ...added }, call);
     expect(JSON.parse(seen[0].body)).toMatchObject(added);
   });

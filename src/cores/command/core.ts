@@ -15,7 +15,7 @@ import { redact } from './messages.js';
 import { observeWithStartStatus, parseFacts } from './observe.js';
 import { environment, type Launch, parseOutput, programPath, runQuery } from './programs.js';
 import { clusterFolderName, makeFolder, readRecord, writeOnce } from './records.js';
-import { startSupervisor } from './start.js';
+import { startSupervisor, waitUntilQueued } from './start.js';
 
 /** How long one call to `stop` waits before it throws an error that says what it is waiting for. */
 const STOP_CALL_TIMEOUT_MS = 20_000;
@@ -75,13 +75,14 @@ export function commandCore(
       signal.throwIfAborted();
       if (!start) throw new StartRefused('read-only', 'This core has no start program.');
       const clusterDir = dirOf(cluster);
-      if (await new Attempt(clusterDir, token).has('claim')) return;
+      if (await new Attempt(clusterDir, token).has('claim')) return waitUntilQueued(clusterDir, token, signal);
       // `groups` stays last, because a shell script may find a group's size by the last mention of its name.
       const job = { ...clusterFields(cluster), ...fields, groups };
       // Nothing else stops an attempt that still runs after a resync, and it must not block a delete or a retry
       // forever.
       const urgent = kind === 'delete' || attempt > 1;
       await startSupervisor({ ...(await prepare(start, cluster)), clusterDir, token, job, stopGrace, urgent });
+      await waitUntilQueued(clusterDir, token, signal);
     },
 
     async observe(cluster, { resync, signal }) {

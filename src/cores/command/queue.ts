@@ -22,6 +22,13 @@ export async function attemptAt(clusterDir: string, position: number): Promise<A
   return token === undefined ? undefined : new Attempt(clusterDir, token);
 }
 
+export async function isQueued(clusterDir: string, token: string): Promise<boolean> {
+  for (let position = await lastPosition(clusterDir); position > 0; position--) {
+    if ((await attemptAt(clusterDir, position))?.token === token) return true;
+  }
+  return false;
+}
+
 /** The attempts that this position waits for, oldest first. */
 export async function attemptsAhead(clusterDir: string, position: number): Promise<Attempt[]> {
   const live: Attempt[] = [];
