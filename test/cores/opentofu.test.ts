@@ -15,13 +15,18 @@ process.env.PATH = await pathWith('tofu');
 const dir = await useFolder();
 const tofu = await exampleCore('opentofu', dir);
 
-describeContract('the OpenTofu example', () => ({ core: openCore(dir, tofu) }));
+describeContract('the OpenTofu example', () => ({ core: openCore(dir, tofu) }), {
+  features: tofu.features,
+  groupParameters: { machine_type: 'large' },
+  upgradeTo: 'v1.35.0',
+});
 
 /** The simulated cloud cannot remove a node that is a folder. The returned function lifts that protection. */
 async function protect(group: string, nodes: string[]) {
   const paths = nodes.map((node) => join(group, node));
+  const image = await readFile(paths[0]);
   for (const path of paths) await rm(path).then(() => mkdir(path));
-  return () => Promise.all(paths.map((path) => rm(path, { recursive: true }).then(() => writeFile(path, ''))));
+  return () => Promise.all(paths.map((path) => rm(path, { recursive: true }).then(() => writeFile(path, image))));
 }
 
 test.for([
@@ -165,6 +170,34 @@ describe('Dogwatch on the OpenTofu example', () => {
       { name: 'db', total: 4 },
     ];
     await eventually(async () => expect(await api.cluster('kept')).toMatchObject({ groups: counts }));
+  });
+
+  test("a scale of one group keeps the upgraded version and another group's machine type", async () => {
+    const parameters = { machine_type: 'a100 "$(false)" \\n' };
+    await api.provision({ name: 'day2', version: 'v1.34.3', groups: [{ name: 'web', workers: 2 }] });
+    const cloud = join(dir, 'clusters', (await api.cluster('day2')).id, 'work/cloud');
+    async function images(group: string) {
+      const nodes = (await readdir(join(cloud, group))).map((node) => readFile(join(cloud, group, node), 'utf8'));
+      return (await Promise.all(nodes)).map((image) => image.split('\t').map((part) => JSON.parse(part)));
+    }
+
+    await api.until(accepted(await api.setGroup('day2', 'gpu', { workers: 1, parameters })), 'succeeded');
+    const unprotect = await protect(join(cloud, 'web'), ['1']);
+    const upgrade = accepted(await api.upgrade('day2', { version: 'v1.35.0' }));
+    await api.until(upgrade, 'failed');
+    await unprotect();
+    accepted(await api.retry(upgrade));
+    expect(await api.until(upgrade, 'succeeded')).toMatchObject({ attempt: 2, progress: { ready: 3, wanted: 3 } });
+
+    await api.until(accepted(await api.scale('day2', { group: 'web', workers: 3 })), 'succeeded');
+    expect(await images('web')).toEqual(Array(3).fill(['v1.35.0', 'small']));
+    expect(await images('gpu')).toEqual([['v1.35.0', parameters.machine_type]]);
+
+    await api.until(accepted(await api.removeGroup('day2', 'gpu')), 'succeeded');
+    expect(await readdir(cloud)).not.toContain('gpu');
+    await eventually(async () =>
+      expect(await api.cluster('day2')).toMatchObject({ version: 'v1.35.0', groups: [{ name: 'web' }] }),
+    );
   });
 
   test('a canceled apply saves its state and frees its own lock', async () => {
