@@ -1,19 +1,30 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../client/display/counts.js';
-import { STALE_MESSAGE, titleOf } from '../client/display/format.js';
-import type { Cluster, ClusterAction, Operation } from '../client/index.js';
+import { STALE_MESSAGE, titleOf, versionOf } from '../client/display/format.js';
+import type { Cluster, Operation } from '../client/index.js';
 import { addressOf } from './address.js';
 import { ForgetDialog } from './adoption-dialogs.js';
 import { readCluster } from './cluster-view.js';
 import { Badge, ErrorNotice, ReadOnlyNote, Table, Time, Title } from './components.js';
-import { DeleteDialog } from './confirm-dialogs.js';
+import { DeleteDialog, RemoveGroupDialog } from './confirm-dialogs.js';
+import { AddGroupDialog, EditGroupDialog } from './group-dialogs.js';
+import { GroupsCard } from './groups-card.js';
 import { useAction, usePolling, useServer } from './hooks.js';
 import { OperationCard } from './operation-card.js';
 import { ScaleDialog } from './scale-dialog.js';
+import { UpgradeDialog } from './upgrade-dialog.js';
 
-const DIALOGS = { scale: ScaleDialog, delete: DeleteDialog, forget: ForgetDialog };
-type DialogName = Exclude<ClusterAction, 'groups' | 'upgrade'> | 'forget';
+const DIALOGS = {
+  scale: ScaleDialog,
+  addGroup: AddGroupDialog,
+  editGroup: EditGroupDialog,
+  removeGroup: RemoveGroupDialog,
+  upgrade: UpgradeDialog,
+  delete: DeleteDialog,
+  forget: ForgetDialog,
+};
+type DialogName = keyof typeof DIALOGS;
 
 /** `chosen` is the id of an operation to show first. */
 export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: string; chosen?: string }): JSX.Element {
@@ -25,9 +36,9 @@ export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: st
   );
   const { cluster, history = [], cards = [] } = value ?? {};
   shown.cards = cards;
-  const [dialog, setDialog] = useState<DialogName>();
-  const Dialog = dialog && DIALOGS[dialog];
-  const onResize = cluster?.actions.includes('scale') ? () => setDialog('scale') : undefined;
+  const [dialog, setDialog] = useState<{ Dialog: (typeof DIALOGS)[DialogName]; group: string }>();
+  const open = (which: DialogName, group = ''): void => setDialog({ Dialog: DIALOGS[which], group });
+  const onResize = cluster?.actions.includes('scale') ? () => open('scale') : undefined;
 
   function showLatest(): void {
     setDialog(undefined);
@@ -42,7 +53,7 @@ export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: st
         <Title>
           {name} {cluster && <Badge status={cluster.status} />}
         </Title>
-        {cluster && <ClusterActions cluster={cluster} onChoose={setDialog} onRefreshed={refresh} />}
+        {cluster && <ClusterActions cluster={cluster} onChoose={open} onRefreshed={refresh} />}
       </div>
       <Origin tenant={tenant} cluster={cluster} />
       <PageNotices loaded={value !== undefined} error={error} cluster={cluster} />
@@ -51,10 +62,18 @@ export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: st
         <OperationCard key={card.id} seen={card} onChange={refresh} onResize={onResize} />
       ))}
       <div class="columns">
-        {cluster && <Groups cluster={cluster} />}
+        {cluster && <GroupsCard cluster={cluster} onChoose={open} />}
         {history.length > 0 && <History tenant={tenant} operations={history} shown={cards} />}
       </div>
-      {cluster && Dialog && <Dialog cluster={cluster} onDone={showLatest} onClose={() => setDialog(undefined)} />}
+      {cluster && dialog && (
+        <dialog.Dialog
+          key={dialog.group}
+          cluster={cluster}
+          group={dialog.group}
+          onDone={showLatest}
+          onClose={() => setDialog(undefined)}
+        />
+      )}
     </>
   );
 }
@@ -115,6 +134,7 @@ function ClusterActions(props: {
           Refresh
         </button>
         {cluster.actions.includes('scale') && <button onClick={() => onChoose('scale')}>Scale…</button>}
+        {cluster.actions.includes('upgrade') && <button onClick={() => onChoose('upgrade')}>Upgrade…</button>}
         {cluster.actions.includes('delete') && <button onClick={() => onChoose('delete')}>Delete…</button>}
         {mayAdopt && <button onClick={() => onChoose('forget')}>Forget…</button>}
       </div>
@@ -137,35 +157,13 @@ function ObservedState({ cluster }: { cluster: Cluster }): JSX.Element {
             read from the core at <Time at={observedAt} />
           </span>
         )}
-        {version && <span class="quiet">Kubernetes {version}</span>}
+        {version && <span class="quiet">Kubernetes {versionOf(cluster)}</span>}
       </p>
       {isUnhealthy(cluster) && (
         <p class="notice" data-status={health}>
           {HEALTH_MEANINGS[health]}
         </p>
       )}
-    </section>
-  );
-}
-
-function Groups({ cluster: { core, groups } }: { cluster: Cluster }): JSX.Element {
-  return (
-    <section class="card">
-      <h2>
-        Groups <span class="quiet">on the core {core}</span>
-      </h2>
-      <Table name="Groups" columns={['Name', 'Ready', 'Total', 'Desired', 'Min', 'Max']}>
-        {groups.map(({ name, ready, total, desired, min, max, autoscaled }) => (
-          <tr key={name}>
-            <td>
-              {name} {autoscaled && <span class="quiet">autoscaled</span>}
-            </td>
-            {[ready, total, desired, min, max].map((count, column) => (
-              <td key={column}>{count ?? '–'}</td>
-            ))}
-          </tr>
-        ))}
-      </Table>
     </section>
   );
 }

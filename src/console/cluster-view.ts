@@ -1,6 +1,7 @@
 // Reads what the cluster page shows.
 import { latestFirst, ownedBy } from '../client/display/timeline.js';
 import { type Cluster, type Dogwatch, DogwatchError, type Operation } from '../client/index.js';
+import { changesVersion } from '../rule/kinds.js';
 import { groupOf } from '../rule/operation.js';
 import { isFinal } from '../rule/status.js';
 
@@ -48,7 +49,8 @@ export async function readCluster(api: Dogwatch, wanted: Wanted, signal: AbortSi
 function cardIds({ chosen, before }: Wanted, open: Operation[], listed: Operation[]): string[] {
   const latest = chosen === undefined && open.length === 0 ? latestFirst(listed).slice(0, 1) : [];
   const due = [...open, ...listed.filter(({ stopping }) => stopping), ...latest];
-  const kept = before.filter((card) => ![...open, ...listed].some((other) => follows(other, card)));
+  const isOpen = (card: Operation): boolean => open.some(({ id }) => id === card.id);
+  const kept = before.filter((card) => isOpen(card) || ![...open, ...listed].some((other) => follows(other, card)));
   const added = due.filter(({ id }) => kept.every((card) => card.id !== id));
   const ids = [...added, ...kept].map(({ id }) => id);
   return [...new Set(chosen === undefined ? ids : [chosen, ...ids])];
@@ -56,5 +58,7 @@ function cardIds({ chosen, before }: Wanted, open: Operation[], listed: Operatio
 
 function follows(later: Operation, earlier: Operation): boolean {
   const [one, other] = [groupOf(later), groupOf(earlier)];
+  // A scale that only follows the core goes on beside an upgrade.
+  if (changesVersion(earlier.kind) && later.readOnly && one !== undefined) return false;
   return later.submittedAt > earlier.submittedAt && (one === undefined || other === undefined || one === other);
 }

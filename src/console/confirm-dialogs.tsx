@@ -1,11 +1,13 @@
-// The dialogs that confirm a delete or a cancel.
+// The dialogs that confirm a delete, the removal of a group, or a cancel.
 import type { JSX } from 'preact';
-import { formatNodes, workersOf } from '../client/display/counts.js';
+import { countsOf, formatNodes, workersOf } from '../client/display/counts.js';
 import { titleOf } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
-import { Dialog } from './dialog.js';
-import { type ClusterDialogProps, FreshReadNotice, useFreshRead } from './fresh-read.js';
+import { changesVersion } from '../rule/kinds.js';
+import { DeadlinesPreview, Dialog } from './dialog.js';
+import { type ClusterDialogProps, FreshReadNotice, type GroupDialogProps, useFreshRead } from './fresh-read.js';
 import { useServer } from './hooks.js';
+import { Replacements, useReplacement } from './replacement.js';
 
 export function DeleteDialog({ cluster: polled, onDone, onClose }: ClusterDialogProps): JSX.Element {
   const { api } = useServer();
@@ -33,11 +35,53 @@ export function DeleteDialog({ cluster: polled, onDone, onClose }: ClusterDialog
           This cannot be undone.
         </p>
       )}
-      <label>
-        Type its name to confirm
-        <input required autocapitalize="off" pattern={name} title={name} />
-      </label>
+      <NameCheck name={name} />
     </Dialog>
+  );
+}
+
+export function RemoveGroupDialog({ cluster: polled, group: name, onDone, onClose }: GroupDialogProps): JSX.Element {
+  const { api } = useServer();
+  const read = useFreshRead(polled);
+  const { replaced, supersede } = useReplacement(polled, read.cluster, name);
+  const group = read.cluster.groups.find((each) => each.name === name);
+  const nodes = group && formatNodes(countsOf(group).total, 'worker');
+  return (
+    <Dialog
+      title={`Remove the group ${name}`}
+      confirm="Remove"
+      danger
+      waiting={read.pending || !group}
+      onConfirm={(options) =>
+        api.removeGroup(polled.name, name, { ...options, supersede }).then(onDone, read.againOnConflict)
+      }
+      onClose={onClose}
+    >
+      <FreshReadNotice read={read} />
+      {!read.pending && (
+        <>
+          <p>
+            {nodes
+              ? `The core will destroy this group and its ${nodes}. This cannot be undone.`
+              : 'The cluster no longer has this group.'}
+          </p>
+          <Replacements replaced={replaced} group={name} />
+        </>
+      )}
+      <NameCheck name={name} />
+      <DeadlinesPreview query={{ kind: 'scale', group: name, core: polled.core }} />
+    </Dialog>
+  );
+}
+
+/** A core may have put any character into a group's name, so the pattern spells each one as its code point. */
+function NameCheck({ name }: { name: string }): JSX.Element {
+  const pattern = name.replace(/./gsu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return (
+    <label>
+      Type its name to confirm
+      <input required autocapitalize="off" pattern={pattern} title={name} />
+    </label>
   );
 }
 
@@ -55,14 +99,15 @@ export function CancelDialog({
       onConfirm={() => api.cancel(operation).then(onDone)}
       onClose={onClose}
     >
-      <p>
-        {operation.readOnly
-          ? 'This ends only the supervision of the change. The core is not told, and its work goes on.'
-          : 'The core is asked to stop the attempt, and nothing is rolled back.'}
-        {operation.kind !== 'scale' &&
-          !operation.readOnly &&
-          ' If the cluster stands ready after that, it is running. Until then, it can only be deleted.'}
-      </p>
+      <p>{describeCancel(operation)}</p>
     </Dialog>
   );
+}
+
+function describeCancel({ kind, readOnly }: Operation): string {
+  if (readOnly) return 'This ends only the supervision of the change. The core is not told, and its work goes on.';
+  const stop = 'The core is asked to stop the attempt, and nothing is rolled back.';
+  if (kind === 'scale') return stop;
+  if (changesVersion(kind)) return `${stop} The core may go on with the upgrade, or leave nodes on both versions.`;
+  return `${stop} If the cluster stands ready after that, it is running. Until then, it can only be deleted.`;
 }

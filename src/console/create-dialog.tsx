@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { addressOf } from './address.js';
-import { Choice, DeadlinesPreview, Dialog, useNameFields } from './dialog.js';
+import { Choice, DeadlinesPreview, Dialog, ParametersField, parseParameters, useNameFields } from './dialog.js';
 import { FIRST_GROUP, GroupFields } from './group-fields.js';
 import { useServer } from './hooks.js';
 
@@ -47,21 +47,10 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
             Kubernetes version
             <input value={version} onInput={(event) => setVersion(event.currentTarget.value)} />
           </label>
-          <label>
-            Parameters, as JSON
-            <textarea value={parameters} onInput={(event) => setParameters(event.currentTarget.value)} />
-          </label>
+          <ParametersField value={parameters} set={setParameters} />
         </details>
       )}
       <DeadlinesPreview query={{ kind: 'provision', core }} />
     </Dialog>
   );
-}
-
-function parseParameters(text: string): Record<string, unknown> {
-  try {
-    return JSON.parse(text.trim() || '{}') as Record<string, unknown>;
-  } catch {
-    throw new Error('parameters: must be a JSON object, such as {"region": "north"}');
-  }
 }

@@ -1,8 +1,10 @@
 import { nanoid } from 'nanoid';
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { describeResize } from '../client/display/counts.js';
 import { phaseRows } from '../client/display/format.js';
 import type { DeadlinesQuery } from '../client/index.js';
+import type { GroupCounts } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 import { ALL_TENANTS, LIMITS } from '../rule/limits.js';
 import { Badge, ErrorNotice, Table } from './components.js';
@@ -54,15 +56,16 @@ export function Dialog({ title, confirm, danger, waiting, inputs, onConfirm, onC
 }
 
 export function SizeField(props: {
+  label?: string;
   value: string;
   min?: number;
   max?: number;
   set: (value: string) => void;
 }): JSX.Element {
-  const { value, min = 0, max = LIMITS.workers, set } = props;
+  const { label = 'Worker nodes', value, min = 0, max = LIMITS.workers, set } = props;
   return (
     <label>
-      Worker nodes
+      {label}
       <input
         type="number"
         required
@@ -73,6 +76,44 @@ export function SizeField(props: {
       />
     </label>
   );
+}
+
+/** Null while the field holds no valid size. */
+export function parseSize(text: string): number | null {
+  const size = text === '' ? NaN : Number(text);
+  return Number.isInteger(size) && size >= 0 && size <= LIMITS.workers ? size : null;
+}
+
+export function ResizeNotice({ counts, workers }: { counts: GroupCounts; workers: number | null }): JSX.Element | null {
+  if (workers === null) return null;
+  return (
+    <p class="notice" data-status={workers < counts.total ? 'error' : undefined}>
+      The group {describeResize(counts, workers)}.
+    </p>
+  );
+}
+
+export function ParametersField({ value, set }: { value: string; set: (value: string) => void }): JSX.Element {
+  return (
+    <label>
+      Parameters, as JSON
+      <textarea
+        rows={Math.min(8, value.split('\n').length + 1)}
+        spellcheck={false}
+        value={value}
+        onInput={(event) => set(event.currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+/** The API refuses JSON that is not an object. */
+export function parseParameters(text: string): Record<string, unknown> {
+  try {
+    return JSON.parse(text.trim() || '{}') as Record<string, unknown>;
+  } catch {
+    throw new Error('parameters: must be a JSON object, such as {"region": "north"}');
+  }
 }
 
 /** A required field of one line. Spaces at either end are dropped, since they come from pasting. */

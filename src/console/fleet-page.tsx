@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { isUnhealthy, summaryOf } from '../client/display/counts.js';
 import { keyOf, warningsOf, WORST_FIRST } from '../client/display/fleet.js';
-import { causeOf, worstTitleOf } from '../client/display/format.js';
+import { causeOf, versionOf, worstTitleOf } from '../client/display/format.js';
 import type { Cluster, Counts } from '../client/index.js';
 import { sum } from '../rule/facts.js';
 import type { ClusterStatus } from '../rule/status.js';
@@ -145,6 +145,7 @@ function Row({ cluster }: { cluster: Cluster }): JSX.Element {
       </td>
       <td>
         <Badge status={status} />
+        {cluster.version && <div class="quiet">{versionOf(cluster)}</div>}
       </td>
       <td>{isUnhealthy(cluster) ? <Badge status={health} /> : <span class="quiet">{health}</span>}</td>
       <td>

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { HEALTH_MEANINGS } from '../client/display/counts.js';
-import type { Cluster } from '../client/index.js';
+import { type Cluster, DogwatchError } from '../client/index.js';
 import { Time } from './components.js';
 import { useServer } from './hooks.js';
 
@@ -13,11 +13,15 @@ export interface ClusterDialogProps {
   onClose: () => void;
 }
 
+export type GroupDialogProps = ClusterDialogProps & { group: string };
+
 export interface FreshRead {
   /** It does not change until `again` is called, so the counts stay still while the user decides. */
   cluster: Cluster;
   pending: boolean;
   again: () => void;
+  /** Rethrows the error. A 409 means that the cluster has changed since it was read, so it is read again. */
+  againOnConflict: (error: unknown) => never;
 }
 
 export function useFreshRead(polled: Cluster): FreshRead {
@@ -33,7 +37,12 @@ export function useFreshRead(polled: Cluster): FreshRead {
       .then((cluster) => signal.aborted || setState({ cluster, pending: false }));
     return () => controller.abort();
   }, [state.pending]);
-  return { ...state, again: () => setState(({ cluster }) => ({ cluster, pending: true })) };
+  const again = (): void => setState(({ cluster }) => ({ cluster, pending: true }));
+  function againOnConflict(error: unknown): never {
+    if (error instanceof DogwatchError && error.status === 409) again();
+    throw error;
+  }
+  return { ...state, again, againOnConflict };
 }
 
 /** `consequence` says what a failed read means for this dialog. */

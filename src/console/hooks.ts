@@ -2,7 +2,7 @@
 import delay from 'delay';
 import { createContext } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
-import type { Dogwatch, Operation, Session } from '../client/index.js';
+import type { Dogwatch, Feature, Operation, Session } from '../client/index.js';
 
 export interface Connection {
   api: Dogwatch;
@@ -16,6 +16,10 @@ export function useServer(): Connection & { mayWrite: boolean; mayAdopt: boolean
   if (!connection) throw new Error('useServer must be called inside a ServerContext provider.');
   const mayWrite = connection.session.role === 'operator';
   return { ...connection, mayWrite, mayAdopt: mayWrite && connection.session.staff };
+}
+
+export function useFeature(core: string, feature: Feature): boolean {
+  return useServer().session.cores.some(({ name, features }) => name === core && features.includes(feature));
 }
 
 export interface Polled<T> {

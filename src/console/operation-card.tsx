@@ -1,7 +1,8 @@
 import { Fragment, type JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { caveatOf, nodesOf, retryMessage, titleOf } from '../client/display/format.js';
+import { caveatOf, nodesOf, orderOf, removesNodes, retryMessage, titleOf } from '../client/display/format.js';
 import type { Operation } from '../client/index.js';
+import { changesVersion } from '../rule/kinds.js';
 import { isFinal } from '../rule/status.js';
 import { Badge, ErrorNotice, Table, Time } from './components.js';
 import { CancelDialog } from './confirm-dialogs.js';
@@ -18,8 +19,8 @@ interface Handlers {
 export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: Operation }): JSX.Element {
   const { workflowsUrl } = useServer().session;
   const operation = useOperation(seen);
-  const { kind, status, progress, reason, readOnly, workflowId } = operation;
-  const caveat = caveatOf(operation);
+  const { status, reason, readOnly, workflowId } = operation;
+  const [order, caveat] = [orderOf(operation), caveatOf(operation)];
   useEffect(() => void (status !== seen.status && onChange()), [status]);
   // When the focused button disappears, as Retry does after it works, the keyboard focus would drop to the top of the
   // page. Move the focus to the heading instead.
@@ -35,6 +36,7 @@ export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: O
         </h2>
         <Actions operation={operation} onChange={onChange} onResize={onResize} />
       </div>
+      {order && <p class="observed quiet message">{order}</p>}
       <div role="status">
         <RetryNotice operation={operation} />
         {caveat && (
@@ -49,13 +51,7 @@ export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: O
         )}
       </div>
       <Timeline operation={operation} />
-      <p class="nodes">
-        {kind !== 'delete' && (
-          <progress aria-label="Nodes ready" max={Math.max(progress.wanted, progress.total)} value={progress.ready} />
-        )}
-        <b>{nodesOf(operation)}</b> {isFinal(status) && <span class="quiet">when it ended</span>}{' '}
-        <span class="message">{progress.message}</span>
-      </p>
+      <Nodes operation={operation} />
       <Events operation={operation} />
       <p class="quiet">
         Workflow <code>{workflowId}</code>{' '}
@@ -66,6 +62,22 @@ export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: O
         )}
       </p>
     </section>
+  );
+}
+
+function Nodes({ operation }: { operation: Operation }): JSX.Element {
+  const { kind, status, progress } = operation;
+  const { ready, total, wanted, message } = progress;
+  return (
+    <p class="nodes">
+      {changesVersion(kind) ? (
+        <progress aria-label="Nodes up to date" max={wanted} value={ready} />
+      ) : (
+        !removesNodes(operation) && <progress aria-label="Nodes ready" max={Math.max(wanted, total)} value={ready} />
+      )}
+      <b>{nodesOf(operation)}</b> {isFinal(status) && <span class="quiet">when it ended</span>}{' '}
+      <span class="message">{message}</span>
+    </p>
   );
 }
 
@@ -136,7 +148,7 @@ function Events({ operation: { events } }: { operation: Operation }): JSX.Elemen
             </td>
           </tr>
           {reason && (
-            <tr class="event-reason">
+            <tr class="continued">
               <td />
               <td colSpan={3} class="quiet message">
                 {reason.code}: {reason.message}

@@ -1,8 +1,8 @@
-// What the scale dialog proposes, and what confirming it would do to a cluster's unfinished operations.
+// What the scale dialog proposes.
 import { countsOf } from '../client/display/counts.js';
-import type { Cluster, ClusterGroup, Operation } from '../client/index.js';
+import type { Cluster, ClusterGroup } from '../client/index.js';
 import { sizeOf } from '../rule/facts.js';
-import { groupOf, isWriting } from '../rule/operation.js';
+import { groupOf } from '../rule/operation.js';
 
 /** An autoscaler at the core owns the size of the other groups. */
 export function scalableGroups({ groups }: Cluster): ClusterGroup[] {
@@ -25,11 +25,4 @@ export function proposedGroup(cluster: Cluster): ClusterGroup | undefined {
 export function proposedSize({ operation }: Cluster, group: ClusterGroup): number {
   const counts = countsOf(group);
   return operation?.kind === 'provision' ? Math.max(group.min, counts.ready) : sizeOf(counts);
-}
-
-/** The operations that a scale of this group ends. `concurrent` says whether the core has `concurrent-groups`. */
-export function replacedBy({ operations }: Cluster, group: string, concurrent: boolean): Operation[] {
-  return operations.filter(
-    (operation) => (groupOf(operation) ?? group) === group || (!concurrent && isWriting(operation)),
-  );
 }

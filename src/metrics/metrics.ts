@@ -23,7 +23,8 @@ export class Metrics {
     name: 'dogwatch_operation_duration_seconds',
     help: 'From submission to succeeded or canceled, over all attempts.',
     labelNames: ['core', 'kind', 'status'],
-    buckets: [10, 60, 180, 300, 600, 1200, 1800, 2400, 3600, 4800, 14_400, 86_400],
+    // By default, an upgrade of 100 nodes has about 16 hours until `error`, and one of 1,000 nodes about six days.
+    buckets: [10, 60, 180, 300, 600, 1200, 1800, 2400, 3600, 4800, 7200, 14_400, 28_800, 86_400, 259_200, 604_800],
     registers: [this.registry],
   });
 

@@ -17,6 +17,9 @@ export function chooseOperation({ name, status, operations }: Cluster, action: A
   }
   // The API says why a lone operation cannot take the action.
   const able = operations.length === 1 ? operations : operations.filter(({ actions }) => actions.includes(action));
+  // An upgrade may stand beside scales, and leaving out --group is the only way to name it.
+  const wide = able.find((operation) => groupOf(operation) === undefined);
+  if (wide) return wide;
   const [only, ...others] = able;
   if (!only) throw new StartError(`${nothing}. ${name} has: ${listChoices(operations)}.`);
   if (others.length > 0) throw new StartError(`Say which operation of ${name} to ${action}: ${listChoices(able)}.`);

@@ -1,9 +1,10 @@
 // The commands that are clients of the API.
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { LIMITS } from '../../rule/limits.js';
+import { type Command, Option } from 'commander';
+import { KINDS } from '../../rule/kinds.js';
 import { CLUSTER_STATUSES } from '../../rule/status.js';
 import { parseParameters, parseText } from '../options.js';
-import { type CreateFlags, DEFAULT_URL, EXIT_CODES, type NewGroup } from './flags.js';
+import { DEFAULT_URL, EXIT_CODES } from './flags.js';
+import { parseGroup, parseGroupParameters, parseSetting, parseSize } from './parsers.js';
 import type { ActionName } from './run.js';
 
 const WAIT = `wait for the outcome. Exit codes: ${Object.entries(EXIT_CODES)
@@ -12,10 +13,12 @@ const WAIT = `wait for the outcome. Exit codes: ${Object.entries(EXIT_CODES)
 const KEY = ['--idempotency-key <key>', 'a second run with the same key returns the same operation'] as const;
 const YES = ['-y, --yes', 'do not ask for confirmation on a terminal'] as const;
 const GROUP = ['--group <name>', 'the group whose scale is meant, when several are unfinished', parseText] as const;
+const SUPERSEDE = ['--supersede', 'replace a scale whose clock is still running'] as const;
+const SET = '--param, --set <path=text>';
 
 export function addRemoteCommands(program: Command): void {
-  function add(usage: string, description: string, action: ActionName): Command {
-    return program
+  function add(usage: string, description: string, action: ActionName, parent = program): Command {
+    return parent
       .command(usage)
       .description(description)
       .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
@@ -36,7 +39,8 @@ export function addRemoteCommands(program: Command): void {
     .option('--core <name>', 'which core does the work (default: the first configured)', parseText)
     .option('--cluster-version <version>', 'the Kubernetes version', parseText)
     .option('--parameters <json>', 'parameters for the core', parseParameters)
-    .option('--set <path=text>', 'one parameter, such as sandbox.provision=hang. It may be repeated', parseSetting)
+    .option(SET, 'one parameter, such as sandbox.provision=hang. It may be repeated', parseSetting)
+    .option('--group-parameters <name=json>', "one group's own parameters. It may be repeated", parseGroupParameters)
     .option(...KEY)
     .option('--wait', WAIT);
   add('scale <name>', 'scale a group of worker nodes to an absolute size', 'scale')
@@ -44,6 +48,27 @@ export function addRemoteCommands(program: Command): void {
     .option('--group <name>', 'the group to scale; required when the cluster has several', parseText)
     .option('--expected-workers <n>', 'scale only if this is the size of the group at the core now', parseSize)
     .option('--supersede', 'replace a scale whose clock is still running, or a provision in failed or error')
+    .option(...KEY)
+    .option('--wait', WAIT);
+  const group = program.command('group').description('add, change or remove a group of worker nodes');
+  add('set <cluster> <group>', 'add a group, or change it and keep what is left out', 'setGroup', group)
+    .option('--workers <n>', 'how many worker nodes there should be; required for a new group', parseSize)
+    .option('--min <n>', 'the smallest size that a scale may ask for', parseSize)
+    .option('--max <n>', 'the largest size that a scale may ask for', parseSize)
+    .option('--autoscaled', "hand the group's size to the autoscaler at its core")
+    .option('--no-autoscaled', "take the group's size back from the autoscaler")
+    .option('--parameters <json>', "parameters for the core, in place of all of the group's own", parseParameters)
+    .option(SET, 'one parameter, on top of the others. It may be repeated', parseSetting)
+    .option(...SUPERSEDE)
+    .option(...KEY)
+    .option('--wait', WAIT);
+  add('remove <cluster> <group>', 'remove a group with all of its nodes', 'removeGroup', group)
+    .option(...YES)
+    .option(...SUPERSEDE)
+    .option(...KEY)
+    .option('--wait', WAIT);
+  add('upgrade <name> <version>', 'upgrade Kubernetes to a version, such as v1.35.0', 'upgrade')
+    .option(...YES)
     .option(...KEY)
     .option('--wait', WAIT);
   add('list', 'list the clusters', 'list')
@@ -69,32 +94,9 @@ export function addRemoteCommands(program: Command): void {
     .option('--core <name>', 'which core has the cluster (default: the first configured)', parseText);
   add('forget <name>', "drop a cluster's record. Nothing is deleted at the core", 'forget').option(...YES);
   add('kubeconfig <name>', "print a cluster's kubeconfig", 'kubeconfig');
-  add('deadlines', 'print the phases and deadlines of a scale', 'deadlines')
-    .option('--add <n>', 'how many worker nodes the scale adds', parseSize, 0)
+  add('deadlines', 'print the phases and deadlines of an operation', 'deadlines')
+    .addOption(new Option('--kind <kind>', 'the kind of operation').choices(KINDS).default('scale'))
+    .option('--add <n>', 'how many worker nodes a scale adds, or an upgrade replaces', parseSize, 0)
+    .option('--group <name>', 'the group of a scale, which may have timeouts of its own', parseText)
     .option('--core <name>', 'the core whose timeouts apply (default: the first configured)', parseText);
-}
-
-function parseSize(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= LIMITS.workers) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number from 0 to ${LIMITS.workers}.`);
-}
-
-function parseGroup(text: string, earlier: NewGroup[] = []): NewGroup[] {
-  const [first = '', ...settings] = text.split(',');
-  const [, name, workers] = /^([^=]+)=(.*)$/.exec(first) ?? [];
-  if (name === undefined || workers === undefined) throw new InvalidArgumentError('It must look like web=3.');
-  const group: NewGroup = { name, workers: parseSize(workers) };
-  for (const setting of settings) {
-    const [, bound, size = ''] = /^(min|max)=(.*)$/.exec(setting) ?? [];
-    if (bound === 'min' || bound === 'max') group[bound] = parseSize(size);
-    else if (setting === 'autoscaled') group.autoscaled = true;
-    else throw new InvalidArgumentError('Only min=N, max=N and autoscaled may follow the size.');
-  }
-  return [...earlier, group];
-}
-
-function parseSetting(text: string, earlier: CreateFlags['set'] = []): CreateFlags['set'] {
-  const [, path, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (path === undefined || value === undefined) throw new InvalidArgumentError('It must look like path=text.');
-  return [...earlier, [path, value]];
 }

@@ -1,5 +1,6 @@
 // The flags and exit codes of the commands that are clients of the API.
 import type { CreateRequest } from '../../client/index.js';
+import type { Kind } from '../../rule/kinds.js';
 import type { ClusterStatus } from '../../rule/status.js';
 
 export interface Flags {
@@ -10,22 +11,29 @@ export interface Flags {
   idempotencyKey?: string;
 }
 export type NewGroup = NonNullable<CreateRequest['groups']>[number];
-export interface CreateFlags extends Flags {
-  group?: NewGroup[];
+export type CoreParameters = Record<string, unknown>;
+export type Setting = [path: string, value: string];
+interface SizeAndParameterFlags extends Flags {
   workers?: number;
   min?: number;
   max?: number;
+  parameters?: CoreParameters;
+  set?: Setting[];
+}
+export interface CreateFlags extends SizeAndParameterFlags {
+  group?: NewGroup[];
+  groupParameters?: Map<string, CoreParameters>;
   core?: string;
   clusterVersion?: string;
-  parameters?: Record<string, unknown>;
-  set?: [path: string, value: string][];
 }
+export type SetGroupFlags = SizeAndParameterFlags & { autoscaled?: boolean; supersede?: boolean };
 export type GroupFlags = Flags & { group?: string };
 export type ScaleFlags = GroupFlags & { workers: number; expectedWorkers?: number; supersede?: boolean };
 export type ConfirmFlags = Flags & { yes?: boolean };
+export type RemoveGroupFlags = ConfirmFlags & { supersede?: boolean };
 export type AdoptFlags = Flags & { externalId: string; core?: string };
 export type ListFlags = Flags & { status?: ClusterStatus; prefix?: string };
-export type DeadlinesFlags = Flags & { add: number; core?: string };
+export type DeadlinesFlags = GroupFlags & { kind: Kind; add: number; core?: string };
 
 export const DEFAULT_URL = 'http://127.0.0.1:8080';
 

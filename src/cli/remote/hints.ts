@@ -15,8 +15,9 @@ export function groupFlag(group: string): string {
 }
 
 export function retryHint(operation: Operation, flags: Flags): string {
-  const group = groupOf(operation) ?? 'default';
-  const which = group === 'default' ? '' : ` ${groupFlag(group)}`;
+  const group = groupOf(operation);
+  // A scale that only follows the core may stand beside an upgrade, which a retry without --group would take.
+  const which = group === undefined || (group === 'default' && !operation.readOnly) ? '' : ` ${groupFlag(group)}`;
   return `Retry observes the real cluster first: ${commandFor('retry', operation.cluster, flags)}${which} --wait`;
 }
 

@@ -1,4 +1,5 @@
 // How a command prints its result, and the operation that it started, changed or waited for.
+import { describeResize } from '../../client/display/counts.js';
 import type { Dogwatch, Operation } from '../../client/index.js';
 import { offersRetry } from '../../rule/status.js';
 import { printJson } from '../terminal.js';
@@ -13,6 +14,19 @@ export async function report(api: Dogwatch, operation: Operation, flags: Flags):
   console.log(lineOf(operation));
   if (operation.actions.length > 0)
     console.error(`To follow it: ${commandFor('status', operation.cluster, flags)} --wait`);
+}
+
+/** Says first what the order does to the real nodes. The size of an autoscaled group is not the order's doing. */
+export async function reportResize(api: Dogwatch, operation: Operation, flags: Flags): Promise<void> {
+  // A repeated key returns an operation that has moved on, and its counts are no longer those of its submission.
+  if (!flags.json && operation.revision === 1 && !operation.change?.autoscaled) console.error(describeScale(operation));
+  await report(api, operation, flags);
+}
+
+function describeScale({ kind, progress, observed }: Operation): string {
+  const change = `${kind === 'scale' ? 'group' : 'cluster'} ${describeResize(progress, progress.wanted)}.`;
+  const wasRead = observed?.snapshot && !observed.failedAt;
+  return wasRead ? `The ${change}` : `The core could not be read. As far as Dogwatch knows, the ${change}`;
 }
 
 export async function withProgressView<T>({ json }: Flags, work: (view: ProgressView) => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 // Formats an operation for a terminal.
 import chalk from 'chalk';
-import { caveatOf, countdownOf, nodesOf, STALE_MESSAGE, titleOf } from '../../client/display/format.js';
+import { caveatOf, countdownOf, nodesOf, orderOf, STALE_MESSAGE, titleOf } from '../../client/display/format.js';
 import { currentAttempt, elapsedFraction } from '../../client/display/timeline.js';
 import type { Operation } from '../../client/index.js';
 import { truncate } from '../../rule/limits.js';
@@ -16,7 +16,8 @@ export function panelOf(operation: Operation, now: number, brief = false): strin
     return colourByStatus(span.status, '█'.repeat(passed)) + chalk.dim('░'.repeat(SPAN_WIDTH - passed));
   });
   const names = chalk.dim(spans.map(({ status }) => status.padEnd(SPAN_WIDTH)).join(' '));
-  const rest = brief ? [nodesOf(operation)] : [names, ...detailsOf(operation)];
+  const order = orderOf(operation);
+  const rest = brief ? [nodesOf(operation)] : [names, ...(order ? [sanitize(order)] : []), ...detailsOf(operation)];
   return [
     headingOf(operation),
     `  ${bar.join(' ')}  ${countdownOf(operation, now) ?? ''}`,

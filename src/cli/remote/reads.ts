@@ -1,8 +1,9 @@
 // The commands that list clusters, or print a kubeconfig or the deadlines.
-import { readyOf, workersOf } from '../../client/display/counts.js';
-import { causeOf, countdownOf, nodesOf, phaseRows, worstTitleOf } from '../../client/display/format.js';
+import { formatNodes, readyOf, workersOf } from '../../client/display/counts.js';
+import { causeOf, countdownOf, nodesOf, phaseRows, versionOf, worstTitleOf } from '../../client/display/format.js';
 import { isStuck, keyOf, warningsOf } from '../../client/display/fleet.js';
 import { type Cluster, type Dogwatch, DogwatchError } from '../../client/index.js';
+import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { truncate } from '../../rule/limits.js';
 import { colourByStatus, printJson, printTable, sanitize } from '../terminal.js';
@@ -39,6 +40,7 @@ function rowOf(cluster: Cluster): Record<string, unknown> {
     operation: sanitize(worstTitleOf(cluster) ?? '-'),
     progress: operation ? nodesOf(operation) : '-',
     next: operation ? (countdownOf(operation, Date.now()) ?? 'retry or cancel') : '-',
+    version: sanitize(versionOf(cluster) ?? '-'),
     ready: observedAt ? readyOf(cluster) : '-',
     health: colourByStatus(health),
     read: observedAt ?? '-',
@@ -56,18 +58,20 @@ export async function kubeconfig(api: Dogwatch, { json }: Flags, name: string): 
   else console.log(text.replace(/\n$/, ''));
 }
 
-export async function deadlines(api: Dogwatch, { add, core, json, url }: DeadlinesFlags): Promise<void> {
-  const answer = await api.deadlines({ add, core }).catch((error: unknown) => {
-    // With no server running, the default deadlines are still useful. But if the user named a server or a core, the
-    // defaults must not be mistaken for its settings.
-    const named = url ?? core ?? process.env.DOGWATCH_URL;
+export async function deadlines(api: Dogwatch, flags: DeadlinesFlags): Promise<void> {
+  const { kind, add, group, core, json, url } = flags;
+  if (group !== undefined && kind !== 'scale') throw new StartError('--group is only for --kind scale.');
+  const answer = await api.deadlines({ kind, add, group, core }).catch((error: unknown) => {
+    // With no server running, the default deadlines are still useful. But if the user named a server, a core or a
+    // group, the defaults must not be mistaken for its settings.
+    const named = url ?? core ?? group ?? process.env.DOGWATCH_URL;
     if (named || !(error instanceof DogwatchError) || error.status !== undefined) throw error;
     console.error("No API runs here, so these are the rule's defaults.");
-    return { core: null, speed: 1, phases: phasesFor('scale', add, DEFAULT_TIMEOUTS) };
+    return { core: null, speed: 1, phases: phasesFor(kind, add, DEFAULT_TIMEOUTS) };
   });
   if (json) return printJson(answer);
-  console.log(`A scale that adds ${add} worker node${add === 1 ? '' : 's'}:\n`);
-  const rows = phaseRows('scale', answer).map(({ status, lasts, next, at, real }) => ({
+  console.log(`${sanitize(subjectOf(flags))}:\n`);
+  const rows = phaseRows(kind, answer).map(({ status, lasts, next, at, real }) => ({
     status,
     lasts,
     then: next,
@@ -75,4 +79,10 @@ export async function deadlines(api: Dogwatch, { add, core, json, url }: Deadlin
     ...(real && { [`at speed ${answer.speed}`]: real }),
   }));
   printTable(rows);
+}
+
+function subjectOf({ kind, add, group }: DeadlinesFlags): string {
+  const nodes = formatNodes(add, 'worker');
+  if (kind === 'scale') return `A scale that adds ${nodes}${group === undefined ? '' : ` to group ${group}`}`;
+  return kind === 'upgrade' ? `An upgrade of ${nodes}` : `A ${kind}`;
 }

@@ -3,15 +3,16 @@ import { Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { printJson, sanitize } from '../terminal.js';
 import { type CreateFlags, DEFAULT_URL, type Flags, type GroupFlags } from './flags.js';
+import * as groups from './groups.js';
 import { tenantHint } from './hints.js';
 import * as reads from './reads.js';
 import * as status from './status.js';
 import * as writes from './writes.js';
 
-const ACTIONS = { ...reads, ...status, ...writes };
+const ACTIONS = { ...groups, ...reads, ...status, ...writes };
 
 export type ActionName = keyof typeof ACTIONS;
-type Action = (api: Dogwatch, flags: Flags, name?: string) => Promise<void>;
+type Action = (api: Dogwatch, flags: Flags, ...operands: string[]) => Promise<void>;
 
 export async function run(action: ActionName, command: Command): Promise<void> {
   const flags = command.opts<Flags>();
@@ -22,7 +23,7 @@ export async function run(action: ActionName, command: Command): Promise<void> {
   try {
     const url = flags.url ?? variable('DOGWATCH_URL') ?? DEFAULT_URL;
     api = new Dogwatch({ url, token, tenant: flags.tenant, patience: 30_000, onResend: resendNotice() });
-    await (ACTIONS[action] as Action)(api, flags, name);
+    await (ACTIONS[action] as Action)(api, flags, ...command.args);
   } catch (error) {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
@@ -67,6 +68,8 @@ function explain(error: DogwatchError, flags: Flags, token?: string): string {
 function inFlagTerms(message: string, { group }: CreateFlags | GroupFlags): string {
   return message
     .replace('send "supersede": true', 'pass --supersede')
+    .replace('Send "workers"', 'Pass --workers')
+    .replace(/^(workers|min|max):/, '--$1:')
     .replace('expectedWorkers', '--expected-workers')
     .replace(/^externalId:/, '--external-id:')
     .replace(/^Dogwatch-Tenant:/, '--tenant:')

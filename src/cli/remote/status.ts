@@ -1,8 +1,9 @@
 // The commands that show one cluster.
 import { countsOf, HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../../client/display/counts.js';
 import { formatTimeSpan, STALE_MESSAGE } from '../../client/display/format.js';
+import { remarksOn } from '../../client/display/groups.js';
 import { latestFirst, ownedBy } from '../../client/display/timeline.js';
-import type { Cluster, Dogwatch, Operation } from '../../client/index.js';
+import type { Cluster, ClusterGroup, Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { truncate } from '../../rule/limits.js';
 import { offersRetry, type Status } from '../../rule/status.js';
@@ -63,18 +64,28 @@ async function recentOperations(api: Dogwatch, cluster: Cluster): Promise<Operat
 }
 
 function printCluster(cluster: Cluster): void {
-  const { name, status, core, stale, health, observedAt, groups, externalId } = cluster;
+  const { name, status, core, stale, health, observedAt, groups, externalId, version, desiredVersion } = cluster;
   const adopted = externalId ? `, which knows it as ${sanitize(externalId)}` : '';
   const read = observedAt && `, read at ${observedAt} (${formatTimeSpan(Date.now() - Date.parse(observedAt))} ago)`;
   const warning = isUnhealthy(cluster) ? ` ${HEALTH_MEANINGS[health]}` : '';
   console.log(
     `${name} is ${colourByStatus(status)}, on the core ${core}${adopted}.${stale ? ` ${STALE_MESSAGE}` : ''}`,
   );
+  const towards = desiredVersion ? `, and the core is working towards ${desiredVersion}` : '';
+  if (version) console.log(sanitize(`It runs Kubernetes ${version}${towards}.`));
   console.log(`Its health is ${colourByStatus(health)}: ${summaryOf(cluster)}${read ?? ''}.${warning}\n`);
+  printGroups(groups);
+}
+
+function printGroups(groups: ClusterGroup[]): void {
+  if (groups.length === 0) return console.log('It has no groups.');
   printTable(
     groups.map((group) => {
-      const { name, min, max, ready = '-', desired = '-' } = group;
-      return { group: sanitize(name), workers: countsOf(group).total, min, max, ready, desired };
+      const { name, min, max, ready = '-', desired = '-', parameters } = group;
+      const notes = [...remarksOn(group), ...(parameters ? [truncate(JSON.stringify(parameters), 100)] : [])];
+      const counts = { workers: countsOf(group).total, min, max, ready, desired };
+      // The table has the column only if a row has it.
+      return { group: sanitize(name), ...counts, ...(notes.length > 0 && { notes: sanitize(notes.join(', ')) }) };
     }),
   );
 }

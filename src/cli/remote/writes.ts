@@ -1,57 +1,60 @@
 // The commands that change something.
-import { createInterface } from 'node:readline';
-import { setProperty } from 'dot-prop';
-import { describeResize, formatNodes, workersOf } from '../../client/display/counts.js';
+import { formatNodes, workersOf } from '../../client/display/counts.js';
 import { retryMessage } from '../../client/display/format.js';
-import type { Cluster, Dogwatch, Operation } from '../../client/index.js';
+import type { Dogwatch } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { printJson } from '../terminal.js';
 import { chooseOperation } from './choose-operation.js';
-import type { ConfirmFlags, CreateFlags, GroupFlags, ScaleFlags } from './flags.js';
-import { report, reportOutcome, withProgressView } from './outcome.js';
+import { confirm, countCaveat } from './confirm.js';
+import type { ConfirmFlags, CreateFlags, GroupFlags, NewGroup, ScaleFlags } from './flags.js';
+import { report, reportOutcome, reportResize, withProgressView } from './outcome.js';
+import { withSettings } from './parsers.js';
 
 export async function create(api: Dogwatch, flags: CreateFlags, name: string): Promise<void> {
-  const { workers, min, max, core, clusterVersion: version, parameters = {}, set = [], idempotencyKey } = flags;
-  for (const [path, value] of set) setProperty(parameters, path, value);
-  const groups = workers === undefined ? flags.group : [{ name: 'default', workers, min, max }];
-  if (!groups) throw new StartError('Pass --workers <n>, or --group <name=n> for each group.');
+  const { core, clusterVersion: version, idempotencyKey } = flags;
+  const [groups, parameters] = [groupsOf(flags), withSettings(flags.parameters, flags.set)];
   await report(api, await api.create({ name, groups, core, version, parameters }, { idempotencyKey }), flags);
+}
+
+function groupsOf({ workers, min, max, group: named, groupParameters }: CreateFlags): NewGroup[] {
+  const groups = workers === undefined ? named : [{ name: 'default', workers, min, max }];
+  if (!groups) throw new StartError('Pass --workers <n>, or --group <name=n> for each group.');
+  const stray = [...(groupParameters?.keys() ?? [])].find((name) => groups.every((group) => group.name !== name));
+  if (stray !== undefined) throw new StartError(`--group-parameters: the cluster has no group "${stray}".`);
+  return groups.map((group) => ({ ...group, parameters: groupParameters?.get(group.name) }));
 }
 
 export async function scale(api: Dogwatch, flags: ScaleFlags, name: string): Promise<void> {
   const { workers, group, expectedWorkers, supersede, idempotencyKey } = flags;
   const operation = await api.scale(name, { workers, group, expectedWorkers, supersede }, { idempotencyKey });
-  // A repeated key returns an operation that has moved on, and its counts are no longer those of its submission.
-  if (!flags.json && operation.revision === 1) console.error(describeScale(operation));
-  await report(api, operation, flags);
-}
-
-function describeScale({ kind, progress, observed }: Operation): string {
-  const change = `${kind === 'scale' ? 'group' : 'cluster'} ${describeResize(progress, progress.wanted)}.`;
-  const wasRead = observed?.snapshot && !observed.failedAt;
-  return wasRead ? `The ${change}` : `The core could not be read. As far as Dogwatch knows, the ${change}`;
+  await reportResize(api, operation, flags);
 }
 
 export async function remove(api: Dogwatch, flags: ConfirmFlags, name: string): Promise<void> {
-  if (process.stdin.isTTY && !flags.yes) {
-    if (!(await confirm(deleteQuestion(await api.refresh(name))))) throw new StartError('Nothing was deleted.');
-  }
+  await confirm(flags, 'Nothing was deleted.', async () => {
+    const cluster = await api.refresh(name);
+    return `${countCaveat(cluster)}Delete the cluster ${name}, with ${formatNodes(workersOf(cluster), 'worker')}?`;
+  });
   await report(api, await api.delete(name, { idempotencyKey: flags.idempotencyKey }), flags);
 }
 
-function deleteQuestion(cluster: Cluster): string {
-  const caveat = cluster.health === 'unknown' ? 'The core could not be read, so this count may be wrong. ' : '';
-  return `${caveat}Delete the cluster ${cluster.name}, with ${formatNodes(workersOf(cluster), 'worker')}?`;
+export async function upgrade(api: Dogwatch, flags: ConfirmFlags, name: string, version: string): Promise<void> {
+  await confirm(flags, 'Nothing was upgraded.', async () => {
+    const cluster = await api.refresh(name);
+    const from = cluster.version ? ` from ${cluster.version}` : '';
+    const nodes = formatNodes(workersOf(cluster), 'worker');
+    return `${countCaveat(cluster)}An upgrade cannot be undone. Upgrade ${name}, with ${nodes},${from} to ${version}?`;
+  });
+  await report(api, await api.upgrade(name, { version }, { idempotencyKey: flags.idempotencyKey }), flags);
 }
 
-export async function forget(api: Dogwatch, { yes, json }: ConfirmFlags, name: string): Promise<void> {
-  if (process.stdin.isTTY && !yes) {
+export async function forget(api: Dogwatch, flags: ConfirmFlags, name: string): Promise<void> {
+  await confirm(flags, 'Nothing was forgotten.', async () => {
     const { tenant, core } = await api.cluster(name);
-    const question = `Stop supervising ${name} of the tenant ${tenant}? Nothing is deleted at the core ${core}.`;
-    if (!(await confirm(question))) throw new StartError('Nothing was forgotten.');
-  }
+    return `Stop supervising ${name} of the tenant ${tenant}? Nothing is deleted at the core ${core}.`;
+  });
   await api.forget(name);
-  if (json) printJson({ forgotten: name });
+  if (flags.json) printJson({ forgotten: name });
   else console.log(`Dogwatch has forgotten ${name}. Nothing was deleted at the core.`);
 }
 
@@ -81,16 +84,4 @@ export async function retry(api: Dogwatch, flags: GroupFlags, name: string): Pro
     return { outcome, operation: outcome === 'restarted' ? await view.follow(api, operation) : operation };
   });
   reportOutcome(operation, flags, outcome === 'retry-refused' ? outcome : operation.status);
-}
-
-/** Ctrl-C and Ctrl-D count as "no". */
-async function confirm(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr, prompt: `${question} [y/N] ` });
-  terminal.prompt();
-  for await (const answer of terminal) {
-    terminal.close();
-    return /^y(es)?$/i.test(answer.trim());
-  }
-  console.error();
-  return false;
 }

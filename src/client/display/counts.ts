@@ -1,5 +1,6 @@
 // Text about a cluster's real nodes and health, which the CLI and the console share.
 import { type GroupCounts, sizeOf, sum } from '../../rule/facts.js';
+import { changesVersion } from '../../rule/kinds.js';
 import { groupOf } from '../../rule/operation.js';
 import type { Cluster, ClusterGroup, Health } from '../types.js';
 
@@ -39,8 +40,9 @@ export function summaryOf(cluster: Cluster): string {
 /** Whether the cluster's health is worth a warning. It is not if the unfinished operations account for it. */
 export function isUnhealthy({ health, observedAt, operations, groups }: Cluster): boolean {
   if (health === 'unknown') return observedAt !== null;
+  // A provision or a delete passes through any health, and an upgrade through any but `missing`.
+  if (health === 'missing' && operations.some(({ kind }) => changesVersion(kind))) return true;
   const scaling = operations.map(groupOf);
-  // A provision or a delete passes through any health.
   if (health === 'ok' || scaling.includes(undefined)) return false;
   const short = groups.filter((group) => countsOf(group).ready < sizeOf(countsOf(group)));
   return short.length === 0 || short.some(({ name }) => !scaling.includes(name));

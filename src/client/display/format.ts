@@ -1,10 +1,12 @@
 // Text about operations that the CLI and the console share.
 import prettyMs from 'pretty-ms';
 import { sum } from '../../rule/facts.js';
-import { type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
+import { changesVersion, type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
+import { truncate } from '../../rule/limits.js';
+import { groupOf } from '../../rule/operation.js';
 import { type Cause, isFinal, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
 import { formatDuration, MINUTE } from '../../rule/time.js';
-import type { Cluster, Deadlines, Operation } from '../types.js';
+import type { Cluster, Deadlines, GroupChange, Operation } from '../types.js';
 import { formatNodes } from './counts.js';
 
 export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
@@ -18,12 +20,31 @@ export function formatTimeSpan(milliseconds: number): string {
   return prettyMs(rounded - (rounded % (60 * MINUTE)), { unitCount: 2, verbose: true });
 }
 
-/** Such as "scale of gpu to 13", or "external provision". */
-export function titleOf({ kind, trigger, target }: Operation): string {
+const CHANGE_NOUNS: Record<GroupChange['action'], string> = { add: 'addition', change: 'change', remove: 'removal' };
+
+/** Such as "scale of gpu to 13", "removal of group gpu", or "external upgrade to v1.35.0". */
+export function titleOf(operation: Operation): string {
+  const { kind, trigger, target, change, version } = operation;
+  if (change) return `${CHANGE_NOUNS[change.action]} of group ${groupOf(operation)}`;
   const origin = trigger === 'external' ? 'external ' : '';
-  if (kind !== 'scale') return `${origin}${kind}`;
+  if (kind !== 'scale') return `${origin}${kind}${version ? ` to ${version}` : ''}`;
   const sizes = Object.entries(target).map(([group, size]) => `${group === 'default' ? '' : `of ${group} `}to ${size}`);
   return `${origin}${trigger === 'autoscale' ? trigger : kind} ${sizes.join(', ')}`;
+}
+
+/** What the title leaves out of an upgrade or a group's new settings. Null for any other operation. */
+export function orderOf({ target, change, version, fromVersion }: Operation): string | null {
+  if (version && fromVersion) return `From ${fromVersion} to ${version}`;
+  if (!change || change.action === 'remove') return null;
+  const { min, max, autoscaled, parameters } = change;
+  const size = autoscaled ? 'autoscaled' : formatNodes(sum(Object.values(target)));
+  const given = parameters ? `, parameters ${truncate(JSON.stringify(parameters), 200)}` : '';
+  return `Ordered: ${size}, min ${min}, max ${max}${given}`;
+}
+
+/** Such as "v1.34.3", or "v1.34.3 → v1.35.0" while the core works towards another version. */
+export function versionOf({ version, desiredVersion }: Cluster): string | null {
+  return version && [version, desiredVersion].filter(Boolean).join(' → ');
 }
 
 /** What a reader must know about the operation's attempt, beyond its status. */
@@ -43,8 +64,22 @@ export function worstTitleOf({ operation, operations: { length } }: Cluster): st
   return operation && `${titleOf(operation)}${length > 1 ? ` (1 of ${length} operations)` : ''}`;
 }
 
-export function nodesOf({ kind, status, progress: { ready, total, wanted } }: Operation): string {
-  if (removesCluster(kind)) return `${formatNodes(total)} left`;
+/** Whether the operation waits for nodes to go, so that no count of ready nodes shows its progress. */
+export function removesNodes({ kind, change }: Operation): boolean {
+  return removesCluster(kind) || change?.action === 'remove';
+}
+
+export function nodesOf(operation: Operation): string {
+  const { kind, status, change, progress } = operation;
+  const { ready, total, wanted, controlPlane } = progress;
+  if (removesNodes(operation)) return `${formatNodes(total)} left`;
+  if (changesVersion(kind)) {
+    // A core that surges has more nodes than it wants for a while.
+    const workers = `${Math.min(ready, wanted)} of ${formatNodes(wanted)} up to date`;
+    return controlPlane ? `${workers}, control plane ${controlPlane.upToDate} of ${controlPlane.total}` : workers;
+  }
+  // The autoscaler, and not the order, decides the size.
+  if (change?.autoscaled) return `${ready} of ${formatNodes(Math.max(total, change.min))} ready`;
   if (status === 'succeeded' && total !== wanted) return `${formatNodes(total)} ready, past the target of ${wanted}`;
   return total > wanted ? `${formatNodes(total)}, going down to ${wanted}` : `${ready} of ${formatNodes(wanted)} ready`;
 }

@@ -1,0 +1,28 @@
+// The question that a command asks on a terminal, before it does what cannot be undone.
+import { createInterface } from 'node:readline';
+import type { Cluster } from '../../client/index.js';
+import { StartError } from '../../process/start-error.js';
+import { sanitize } from '../terminal.js';
+import type { ConfirmFlags } from './flags.js';
+
+/** Throws `refusal` unless the user agrees. `question` is called only if there is someone to ask. */
+export async function confirm({ yes }: ConfirmFlags, refusal: string, question: () => Promise<string>): Promise<void> {
+  if (process.stdin.isTTY && !yes && !(await ask(sanitize(await question())))) throw new StartError(refusal);
+}
+
+/** Goes before a question that counts the nodes of a cluster that was just refreshed. */
+export function countCaveat({ health }: Cluster): string {
+  return health === 'unknown' ? 'The core could not be read, so this count may be wrong. ' : '';
+}
+
+/** Ctrl-C and Ctrl-D count as "no". */
+async function ask(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, prompt: `${question} [y/N] ` });
+  terminal.prompt();
+  for await (const answer of terminal) {
+    terminal.close();
+    return /^y(es)?$/i.test(answer.trim());
+  }
+  console.error();
+  return false;
+}
