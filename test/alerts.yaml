@@ -50,6 +50,19 @@ tests:
             exp_annotations:
               { summary: A retry on core main was refused, runbook: 'docs/operating/runbook.md#retry-refused' }
       - { eval_time: 20m, alertname: DogwatchRetryRefused }
+  - name: refused retries of an upgrade and of a scale on one core raise one alert
+    interval: 1m
+    input_series:
+      - { series: 'dogwatch_retries_total{core="main", kind="upgrade", outcome="retry-refused"}', values: '0 1+0x10' }
+      - { series: 'dogwatch_retries_total{core="main", kind="scale", outcome="retry-refused"}', values: '0+0x4 1+0x6' }
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: DogwatchRetryRefused
+        exp_alerts: &refused
+          - exp_labels: { severity: warning, core: main }
+            exp_annotations:
+              { summary: A retry on core main was refused, runbook: 'docs/operating/runbook.md#retry-refused' }
+      - { eval_time: 8m, alertname: DogwatchRetryRefused, exp_alerts: *refused }
   - name: missing metrics raise an alert
     interval: 1m
     input_series:

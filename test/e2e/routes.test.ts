@@ -89,6 +89,9 @@ describe.concurrent('the routes', () => {
     const ghost = { id: randomUUID() };
     expectProblem(await api.get('/v1/clusters/ghost'), 404);
     expectProblem(await api.scale('ghost', { workers: 1 }), 404);
+    expectProblem(await api.setGroup('ghost', 'gpu', { workers: 1 }), 404);
+    expectProblem(await api.removeGroup('ghost', 'gpu'), 404);
+    expectProblem(await api.upgrade('ghost', { version: 'v1.35.0' }), 404);
     expectProblem(await api.delete('ghost'), 404);
     expectProblem(await api.get('/v1/clusters/ghost/kubeconfig'), 404);
     expectProblem(await api.get(`/v1/operations/${ghost.id}`), 404);

@@ -32,6 +32,9 @@ const READS = ['/v1/clusters', '/v1/clusters/shop', '/v1/operations', `/v1/opera
 const operatorsOnly = (api: Api) =>
   Promise.all([
     api.scale('shop', { workers: 4 }),
+    api.setGroup('shop', 'gpu', { workers: 1 }),
+    api.removeGroup('shop', 'default'),
+    api.upgrade('shop', { version: 'v1.35.0' }),
     api.delete('shop'),
     api.get('/v1/clusters/shop/kubeconfig'),
     api.retry(shop),
@@ -48,7 +51,7 @@ test('only the health routes and the document answer without a known token', asy
   for (const [path, methods] of Object.entries<object>(paths).filter(([path]) => path.startsWith('/v1/'))) {
     for (const method of Object.keys(methods)) {
       for (const stranger of strangers) {
-        const reply = await stranger.send(method.toUpperCase(), path.replace(/\{\w+\}/, 'shop'));
+        const reply = await stranger.send(method.toUpperCase(), path.replaceAll(/\{\w+\}/g, 'shop'));
         expectProblem(reply, 401);
         expect(reply.headers.get('www-authenticate')).toBe('Bearer');
       }

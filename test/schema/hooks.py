@@ -12,12 +12,20 @@ RULES = [
     r"groups\[\d+\]\.workers: \d+ is outside min \d+ and max \d+",
     r"groups\[\d+\]\.workers: must equal min \d+ in an autoscaled group",
     r"groups\[\d+\]\.name: repeats an earlier group",
+    r"min: \d+ is above max \d+",
+    r"workers: \d+ is outside min \d+ and max \d+",
+    r"workers: must equal min \d+ in a new autoscaled group",
     # These depend on the config. The OpenAPI document needs no token, so it must not reveal the config.
     r"core: must be one of .*",
     r'groups: core ".*" lacks the feature "list", so it cannot have an autoscaled group',
     # These depend on earlier requests.
     r"group: must be one of .*",
     r"workers: \d+ is outside the group's min \d+ and max \d+",
+    r"group: must be a DNS label: .*",
+    r"workers: is required for a new group",
+    r"workers: is required, because \d+ is outside min \d+ and max \d+",
+    r'group: ".*" is the cluster.s last group, .*',
+    r"version: \S+ is lower than \S+, which .*",
     r"cursor: not a nextCursor of this list with these filters",
     r"This Idempotency-Key was used with another request\.",
 ]

@@ -48,6 +48,11 @@ describe('a create', () => {
     ['min over max', groups({ name: 'a', workers: 3, min: 4, max: 2 }), /^groups\[0\]\.min:/],
     ['an unknown field', { ...SHOP, size: 1 }, /^size: is not a known field/],
     ['an unknown field in a group', groups({ name: 'a', workers: 1, gpu: 1 }), /^groups\[0\]\.gpu: is not/],
+    [
+      "a group's parameters that are text",
+      groups({ name: 'a', workers: 1, parameters: 'x' }),
+      /^groups\[0\]\.parameters:/,
+    ],
     ['a field named __proto__', { ...SHOP, ['__proto__']: {} }, /^__proto__: is not a known field/],
     ['a core that is not configured', { ...SHOP, core: 'constructor' }, /^core: must be one of main, spare/],
     ['parameters that are a list', { ...SHOP, parameters: [] }, /^parameters: must be an object/],
@@ -84,6 +89,36 @@ describe('a create', () => {
   test.for(['', 'k'.repeat(256), 'clé'])('with the bad Idempotency-Key number %# gets 400', async (key) => {
     const { api } = await serve();
     expectProblem(await api.create(SHOP, key), 400, /Idempotency-Key/);
+  });
+});
+
+describe('a group order or an upgrade', () => {
+  test('reaches the service with only the fields that were sent, and with the name that the core gave', async () => {
+    const { api, service } = await serve();
+    accepted(await api.setGroup('shop', 'eu/GPU 1', { max: 8 }));
+    accepted(await api.removeGroup('shop', 'gpu', { supersede: true }));
+    accepted(await api.upgrade('shop', { version: '1.35' }));
+    expect(service.submit.mock.calls.map(([, , order]) => order)).toStrictEqual([
+      { kind: 'set-group', group: 'eu/GPU 1', max: 8, supersede: false },
+      { kind: 'remove-group', group: 'gpu', supersede: true },
+      { kind: 'upgrade', version: '1.35' },
+    ]);
+  });
+
+  test.for<[string, string, unknown, RegExp]>([
+    ['PUT', 'groups/gpu', {}, /^workers: send it, or one of/],
+    ['PUT', 'groups/gpu', { supersede: true }, /^workers: send it, or one of/],
+    ['PUT', 'groups/gpu', { max: 5001 }, /^max: must be at most 5000/],
+    ['PUT', 'groups/gpu', { parameters: [] }, /^parameters: must be an object/],
+    ['PUT', 'groups/gpu', { workers: 1, name: 'db' }, /^name: is not a known field/],
+    ['DELETE', 'groups/gpu?supersede=yes', undefined, /^supersede:/],
+    ['POST', 'upgrade', {}, /^version: is required/],
+    ['POST', 'upgrade', { version: 1.35 }, /^version:/],
+    ['POST', 'upgrade', { version: 'v1.35.0\n' }, /^version: must be a Kubernetes version/],
+  ])('as %s %s with %j gets 400 with the reason', async ([method, path, json, detail]) => {
+    const { api, service } = await serve();
+    expectProblem(await api.send(method, `/v1/clusters/shop/${path}`, { json }), 400, detail);
+    expect(service.submit).not.toHaveBeenCalled();
   });
 });
 

@@ -34,6 +34,7 @@ test('a cluster that was never read is not called ready', () => {
 });
 
 const PROVISION = { kind: 'provision', target: { web: 3, gpu: 3 } };
+const UPGRADE = { kind: 'upgrade', target: {} };
 const scaleOf = (group: string) => ({ kind: 'scale', target: { [group]: 3 } });
 
 test.each([
@@ -43,6 +44,8 @@ test.each([
   { health: 'degraded', short: ['web', 'gpu'], operations: [scaleOf('web')], warned: true },
   { health: 'missing', short: [], operations: [scaleOf('web')], warned: true },
   { health: 'missing', short: [], operations: [PROVISION], warned: false },
+  { health: 'degraded', short: ['web'], operations: [UPGRADE], warned: false },
+  { health: 'missing', short: [], operations: [UPGRADE], warned: true },
   { health: 'unknown', short: [], operations: [PROVISION], warned: true },
 ])('health $health, short in $short, during $operations gets a warning: $warned', ({ short, warned, ...fields }) => {
   const groups = (short as string[]).map((name) => ({ name, ready: 2, total: 3 }));

@@ -25,6 +25,8 @@ const REQUESTS: Record<string, (api: Api) => Promise<any>[]> = {
   operate: (api) => [
     ...[api.create({ name: 'shop', workers: 1 }), api.delete('shop'), api.refresh('shop')],
     ...[api.get('/v1/clusters/shop/kubeconfig'), api.retry(operation), api.cancel(operation)],
+    ...[api.setGroup('shop', 'gpu', { max: 8 }), api.removeGroup('shop', 'gpu')],
+    api.upgrade('shop', { version: 'v1.35.0' }),
   ],
   adopt: (api) => [api.adopt('shop', { externalId: 'c-1' }), api.forget('shop')],
 };
