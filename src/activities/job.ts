@@ -21,13 +21,17 @@ export function jobOf(
   facts: Facts | null,
   record: ClusterRecord | null = null,
 ): Job {
-  const running = (record ? operationsOf(record) : []).filter(({ status, readOnly }) => clockRuns(status) && !readOnly);
-  const orders = [...running, goal];
+  const unfinished = record ? operationsOf(record) : [];
+  const orders = [...unfinished.filter(({ status, readOnly }) => clockRuns(status) && !readOnly), goal];
+  const isAtCore = (name = ''): boolean => Object.hasOwn(facts?.groups ?? {}, name);
   const isWanted = ({ name, adding }: Group): boolean =>
-    !adding || Object.hasOwn(facts?.groups ?? {}, name) || orders.some((order) => groupOf(order) === name);
+    !adding || isAtCore(name) || orders.some((order) => groupOf(order) === name);
   const groups = record && operationsOf(record).reduce(withTimedOutChange, record.groups.filter(isWanted));
   const shape = removesCluster(goal.kind) ? {} : shapeOf(facts, groups ? boundsOf(groups) : bounds, orders);
-  const removed = goal.change?.action === 'remove' ? groupOf(goal) : undefined;
+  // The record keeps a group until its removal has succeeded, but the core may have removed the group long before.
+  const removed = [goal, ...unfinished.filter((other) => !isAtCore(groupOf(other)))]
+    .filter(({ change }) => change?.action === 'remove')
+    .map(groupOf);
   const autoscaled = autoscaledIn(goal, groups ? (autoscaledOf(groups) ?? {}) : ranges);
   return {
     ...input,
@@ -36,7 +40,7 @@ export function jobOf(
     kind: goal.kind,
     version: versionOf(goal, facts) ?? input.version,
     groups: goal.target,
-    spec: { groups: Object.fromEntries(Object.entries(shape).filter(([name]) => name !== removed)) },
+    spec: { groups: Object.fromEntries(Object.entries(shape).filter(([name]) => !removed.includes(name))) },
     ...(autoscaled && { autoscaled }),
     ...changeOf(goal),
   };
