@@ -11,10 +11,10 @@ export function awaitedInChange(facts: Facts, goal: Goal, resync: boolean): stri
   const group = entryOf(facts.groups, name);
   const missing = group && change.action !== 'remove' && awaitedInSettings(name, group, change);
   if (missing) return missing;
-  const { counted, reported } = proofOf(name, group, goal, change);
-  if (counted && reported && change.action !== 'change') return null;
+  const { proven, complete } = proofOf(name, group, goal, change);
+  if (complete) return null;
   // An attempt that a retry finds may have been stopped halfway. A restart then repeats the change, which does no harm.
-  const unproven = (resync || goal.unsent) && !counted && !reported;
+  const unproven = (resync || goal.unsent) && !proven;
   return hasEnded(facts, token) && !unproven ? null : `the core to ${change.action} group "${name}"`;
 }
 
@@ -34,20 +34,24 @@ function awaitedInSettings(name: string, group: GroupFacts, change: GroupChange)
   return rolls ? `${nodes(total - upToDate)} of group "${name}" to be up to date` : null;
 }
 
-/** What shows that the core has acted: the size has moved as ordered, or the core reports the group as ordered. */
+/**
+ * The core has acted if it reports the group as ordered, or if it has accepted a change and the size has moved. An empty
+ * group proves no removal. `complete` means that the group's nodes have come or gone with it, so nothing is left to do.
+ */
 function proofOf(
   name: string,
   group: GroupFacts | undefined,
-  { target, from = {} }: Goal,
+  { target, from = {}, unsent }: Goal,
   { action, autoscaled, parameters }: GroupChange,
-): { counted: boolean; reported: boolean } {
+): { proven: boolean; complete?: boolean } {
   const moved = (entryOf(from, name) ?? 0) !== target[name];
-  if (action !== 'change') return { counted: moved, reported: (group === undefined) === (action === 'remove') };
+  if (action !== 'change') {
+    const proven = (group === undefined) === (action === 'remove');
+    return { proven, complete: proven && moved };
+  }
   const bounded = group?.max !== undefined && (!autoscaled || group.autoscaled === true);
-  return {
-    counted: moved && !autoscaled && !parameters,
-    reported: bounded && (!parameters || sameJson(parameters, group.parameters)),
-  };
+  if (parameters) return { proven: bounded && sameJson(parameters, group.parameters) };
+  return { proven: bounded || (moved && !autoscaled && !unsent) };
 }
 
 /** The order of an object's keys does not count. */

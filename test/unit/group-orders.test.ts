@@ -183,6 +183,7 @@ describe('the verdict', () => {
     ['empty', at(0), {}, 'matches', 'matches'],
     ['remove', at(1), {}, 'unfinished', 'unfinished'],
     ['remove', at(0), { running: ['t'] }, 'unfinished', 'unfinished'],
+    ['remove', at(0), {}, 'matches', 'unfinished'],
     ['remove', undefined, { running: ['t'] }, 'matches', 'matches'],
   ] as const)('on "%s" with the group %j and %j is %s, and %s for a resync', ([name, web, rest, ...verdicts]) => {
     const goal = { kind: 'scale', token: 't', ...goals[name] } as any;
