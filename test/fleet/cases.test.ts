@@ -5,4 +5,6 @@ import './cases/ways-out.js';
 import './cases/groups.js';
 import './cases/worst-first.js';
 import './cases/jobs.js';
+import './cases/reshaping.js';
+import './cases/upgrades.js';
 import './cases/gateways.js';

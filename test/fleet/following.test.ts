@@ -1,12 +1,15 @@
 // Changes that are made at the core become operations, and Dogwatch's own orders do not.
 import { describe, expect, test } from 'vitest';
 import { accepted, eventually, expectProblem, story } from '../support/api.js';
-import { NEW_FACTS } from '../support/scripted-cluster.js';
+import { ALL_FACTS, NEW_FACTS } from '../support/scripted-cluster.js';
 import { RESTING, useScriptedStack } from '../support/scripted-stack.js';
 
 const { api, core } = await useScriptedStack({
-  cores: (url) => ({ fleet: { type: 'http', url, features: ['list'], discover: true } }),
-  config: { syncInterval: '10m', timeouts: { provision: RESTING.main, scale: RESTING.slowing, delete: RESTING.main } },
+  cores: (url) => ({ fleet: { type: 'http', url, features: ['list', 'groups', 'upgrade'], discover: true } }),
+  config: {
+    syncInterval: '10m',
+    timeouts: { provision: RESTING.main, scale: RESTING.slowing, upgrade: RESTING.slowing, delete: RESTING.main },
+  },
 });
 const counts = (size: number) => ({ ready: size, total: size, desired: size });
 
@@ -16,15 +19,30 @@ async function discovered(name: string, groups: object = { default: counts(3) })
   return cluster;
 }
 
+const [OLD, NEW] = ['v1.34.3', 'v1.35.0'];
+const standing = (version: string) => ({
+  ready: true,
+  version,
+  desiredVersion: version,
+  groups: { default: counts(3) },
+});
+const rolling = (group: object) => ({
+  ...standing(OLD),
+  desiredVersion: NEW,
+  groups: { default: { ...counts(3), ...group } },
+});
+
 async function following(name: string, wanted: object) {
   return (await api.untilCluster(name, { operation: wanted })).operation;
 }
 
+let witnesses = 0;
+
 /** The cluster's operations, once the poller has dealt with a later change of another cluster. */
 async function operationsAtRest(name: string) {
-  const witness = await discovered(`${name}-witness`);
-  witness.resize('default', 4, { ready: 3 });
-  await following(`${name}-witness`, { status: 'slowing' });
+  const witness = `witness-${++witnesses}`;
+  (await discovered(witness)).resize('default', 4, { ready: 3 });
+  await following(witness, { status: 'slowing' });
   const { items } = await api.read(`/v1/operations?cluster=${name}`);
   return items.map(({ kind, trigger }) => `${trigger} ${kind}`).sort();
 }
@@ -98,6 +116,60 @@ describe.concurrent('a change made elsewhere', () => {
   });
 });
 
+describe.concurrent('an upgrade', () => {
+  test.each(['before', 'after'])(
+    'that is started elsewhere %s the adoption goes slowing, and succeeds with no job',
+    async (when) => {
+      const name = `upgraded-${when}`;
+      const cluster = core.existing(name, when === 'before' ? rolling({ upToDate: 1 }) : standing(OLD));
+      await api.untilCluster(name, { version: OLD });
+      cluster.facts = rolling({ upToDate: 1 });
+      const progress = { ready: 1, wanted: 3 };
+      const upgrade = await following(name, { kind: 'upgrade', trigger: 'external', status: 'slowing', progress });
+      expect(upgrade).toMatchObject({ fromVersion: OLD, version: NEW, readOnly: true });
+      expect(await api.cluster(name)).toMatchObject({ status: 'slowing', version: OLD, desiredVersion: NEW });
+      cluster.facts = standing(NEW);
+      await api.until(upgrade, 'succeeded');
+      expect(await operationsAtRest(name)).toEqual(['external upgrade']);
+      expect(cluster.log).toEqual([]);
+    },
+  );
+
+  test('lets an autoscaler be followed, whose scale the surge nodes neither fail nor finish', async () => {
+    const autoscaled = { autoscaled: true, min: 1, max: 9 };
+    const cluster = Object.assign(
+      core.existing('surging', { ...standing(OLD), groups: { default: { ...counts(3), ...autoscaled } } }),
+      { hangs: true },
+    );
+    await api.untilCluster('surging', { version: OLD });
+    const upgrade = accepted(await api.upgrade('surging', { version: NEW }));
+    await eventually(() => expect(cluster.begun).toHaveLength(1));
+    const show = (group: object) => (cluster.facts = rolling({ ...autoscaled, ...group }));
+
+    show({ ready: 4, total: 4, upToDate: 1 });
+    await api.until(upgrade, { progress: { ready: 1, total: 4 } });
+    expect(await operationsAtRest('surging')).toEqual(['manual upgrade']);
+
+    // The four ready nodes are as many as the autoscaler wants, but one of them only stands in for an old node.
+    show({ ready: 4, total: 5, desired: 4, upToDate: 2 });
+    const { operations } = await api.untilCluster('surging', {
+      operations: [{ id: upgrade.id }, { status: 'slowing' }],
+    });
+    const scale = operations[1];
+    expect(scale).toMatchObject({ kind: 'scale', trigger: 'autoscale', target: { default: 4 } });
+    show({ ready: 5, total: 5, desired: 4, upToDate: 2 });
+    await api.until(scale, { status: 'slowing', progress: { ready: 5 } });
+
+    // An old node has left, and the next surge node is on its way.
+    show({ ready: 4, total: 5, desired: 4, upToDate: 3 });
+    await api.until(scale, 'succeeded');
+    await api.untilCluster('surging', { operations: [{ id: upgrade.id }] });
+    cluster.facts = { ...standing(NEW), groups: { default: { ...counts(4), ...autoscaled } } };
+    await api.until(upgrade, { status: 'succeeded', progress: { ready: 4, wanted: 4 } });
+    expect(cluster.log).toEqual([`start ${upgrade.id}-1`]);
+  });
+});
+
 describe.concurrent("Dogwatch's own order", () => {
   test('opens nothing more when it succeeds', async () => {
     const cluster = Object.assign(await discovered('ordered'), { hangs: true });
@@ -128,6 +200,34 @@ describe.concurrent("Dogwatch's own order", () => {
     cluster.resize('default', 4);
     expect(await operationsAtRest('failed')).toEqual(['manual scale']);
     expect(await api.cluster('failed')).toMatchObject({ status: 'failed', groups: [{ total: 4 }] });
+  });
+
+  test.each([
+    ['reports', ALL_FACTS],
+    ['omits', NEW_FACTS],
+  ])("keeps the max that it gives an adopted group, on a core that %s its groups' settings", async (name, reports) => {
+    const cluster = Object.assign(await discovered(name), { reports });
+    await api.until(accepted(await api.setGroup(name, 'default', { max: 7 })), 'succeeded');
+    expect(await operationsAtRest(name)).toEqual(['manual scale']);
+    expect((await api.refresh(name)).body.groups).toMatchObject([{ workers: 3, max: 7 }]);
+    expectProblem(await api.scale(name, { workers: 8 }), 400, 'max 7');
+    await api.until(accepted(await api.scale(name, { workers: 7 })), 'succeeded');
+    expect(cluster.starts.at(-1)!.spec.groups.default).toMatchObject({ workers: 7, max: 7 });
+  });
+
+  test.each(['succeeded', 'canceled'])('opens no external upgrade when it is an upgrade that has %s', async (end) => {
+    const name = `upgrade-${end}`;
+    const cluster = Object.assign(core.existing(name, standing(OLD)), { hangs: true });
+    await api.untilCluster(name, { version: OLD });
+    const order = accepted(await api.upgrade(name, { version: NEW }));
+    await eventually(() => expect(cluster.begun).toHaveLength(1));
+    cluster.facts = rolling({ upToDate: 1 });
+    await api.until(order, { progress: { ready: 1 } });
+    if (end === 'canceled') accepted(await api.cancel(order));
+    else cluster.facts = standing(NEW);
+    await api.until(order, { status: end, stopping: false });
+    expect(await operationsAtRest(name)).toEqual(['manual upgrade']);
+    expect(cluster.facts!.desiredVersion).toBe(NEW);
   });
 
   test('opens no delete when a delete is canceled, though the core goes on deleting', async () => {

@@ -3,20 +3,29 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { accepted, Api, eventually } from '../support/api.js';
+import { accepted, Api, eventually, expectProblem } from '../support/api.js';
 import { reservePort } from '../support/ports.js';
-import { useScriptedStack } from '../support/scripted-stack.js';
+import { ALL_FACTS } from '../support/scripted-cluster.js';
+import { RESTING, useScriptedStack } from '../support/scripted-stack.js';
 import { released } from './release.js';
 
-const { stack, api, core } = await useScriptedStack();
+const { stack, api, core } = await useScriptedStack({
+  cores: (url) => ({
+    featured: { type: 'http', url, features: ['groups', 'upgrade'], timeouts: { upgrade: RESTING.main } },
+  }),
+});
 const [port, config] = [await reservePort(), join(stack.dir, 'release.yaml')];
-await writeFile(config, stringify({ speed: 60, cores: { main: { type: 'http', url: core.url } } }));
+const http = { type: 'http', url: core.url };
+await writeFile(config, stringify({ speed: 60, cores: { main: http, featured: http } }));
 stack.build(released.main)('api', '--port', String(port), '--config', config).start();
 const old = new Api(`http://127.0.0.1:${port}`, {}, { earlierRelease: true });
 await stack.await(() => old.read('/readyz'));
 
-async function created(name: string) {
-  await old.provision({ name, workers: 5 });
+/** The release passes on the kind "upgrade", which its own OpenAPI document lacks. */
+const readUnchecked = async (path: string): Promise<any> => (await fetch(old.url + path)).json();
+
+async function created(name: string, fields: object = {}) {
+  await old.provision({ name, workers: 5, ...fields });
   expect(await api.cluster(name)).toMatchObject({ health: 'unknown', groups: [{ workers: 5 }] });
   return core.cluster(name);
 }
@@ -43,4 +52,34 @@ test('a retry migrates the operation, and so does not cut back a group that has 
   const { events } = await api.until(scale, { status: 'succeeded', attempt: 1 });
   expect(events[1].reason).toMatchObject({ code: 'no-capacity' });
   expect(await old.cluster('retried')).toMatchObject({ status: 'running', groups: [{ workers: 12 }] });
+});
+
+test('an upgrade migrates the cluster, a group can be added, and the release reads the cluster throughout', async () => {
+  const cluster = await created('grown', { core: 'featured', version: 'v1.34.3' });
+  Object.assign(cluster, { hangs: true, reports: ALL_FACTS });
+  async function carryOut(operation, starts: number) {
+    await eventually(() => expect(cluster.begun).toHaveLength(starts));
+    const { id, kind } = operation;
+    expect(await readUnchecked('/v1/clusters/grown')).toMatchObject({ status: 'running', operation: { id, kind } });
+    await eventually(async () => expect((await readUnchecked('/v1/clusters?prefix=grown')).items).toHaveLength(1));
+    cluster.finish();
+    await eventually(async () => expect((await readUnchecked(`/v1/operations/${id}`)).status).toBe('succeeded'));
+  }
+
+  await carryOut(accepted(await api.upgrade('grown', { version: 'v1.35.0' })), 2);
+  await carryOut(accepted(await api.setGroup('grown', 'gpu', { workers: 1, parameters: { flavor: 'a100' } })), 3);
+  await carryOut(accepted(await old.scale('grown', { group: 'gpu', workers: 2 })), 4);
+  const spec = { groups: { default: { workers: 5 }, gpu: { workers: 2, parameters: { flavor: 'a100' } } } };
+  expect(cluster.starts.at(-1)).toMatchObject({ version: 'v1.35.0', spec });
+  await old.untilCluster('grown', { operation: null, groups: [{ workers: 5 }, { name: 'gpu', workers: 2 }] });
+});
+
+test('a core of 0.1 is sent no job that it does not know', async () => {
+  const cluster = await created('plain');
+  expectProblem(await api.upgrade('plain', { version: 'v1.35.0' }), 400, 'lacks the feature "upgrade"');
+  expectProblem(await api.setGroup('plain', 'gpu', { workers: 1 }), 400, 'lacks the feature "groups"');
+  expectProblem(await api.removeGroup('plain', 'default'), 400, 'lacks the feature "groups"');
+  await api.until(accepted(await api.scale('plain', { workers: 6 })), 'succeeded');
+  const jobs = cluster.starts.map(({ kind, change, remove }) => ({ kind, change, remove }));
+  expect(jobs).toEqual([{ kind: 'provision' }, { kind: 'scale' }]);
 });

@@ -1,7 +1,7 @@
 // The stack that the cases share, and the steps that they have in common.
 import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
-import { accepted, Api, eventually } from '../../support/api.js';
+import { accepted, Api, eventually, type Reply } from '../../support/api.js';
 import { NEW_FACTS } from '../../support/scripted-cluster.js';
 import type { ScriptedCore } from '../../support/scripted-core.js';
 import { RESTING, useScriptedStack } from '../../support/scripted-stack.js';
@@ -12,18 +12,21 @@ export type Served = ReturnType<ScriptedCore['cluster']>;
 const SOON_IN_ERROR = { ...RESTING.error, error: '10m' };
 /** A scale that adds more than 5 workers never leaves `processing`, so one cluster can hold two statuses at rest. */
 const unlessLarge = (phases: object) => ({ ...phases, freeWorkers: 5, perExtraWorker: '1d' });
-const features = ['concurrent-groups'];
+const features = ['concurrent-groups', 'groups', 'upgrade'];
 
-/** `main` and `concurrent` reach no deadline. Each of the others is named for the status in which its work rests. */
+/** A core that is named for a status lets its work rest there. `main` has no feature, and `serial` lacks only concurrency. */
 function cores(url: string) {
   const http = (timeouts: object, more = {}) => ({
     type: 'http',
     url,
-    timeouts: { provision: RESTING.main, ...timeouts },
+    timeouts: { provision: RESTING.main, upgrade: RESTING.main, ...timeouts },
     ...more,
   });
   return {
     concurrent: http({}, { features }),
+    serial: http({}, { features: ['groups', 'upgrade'] }),
+    'no-groups': http({}, { features, allowNoGroups: true }),
+    'gpu-slowing': http({}, { features, groupTimeouts: { gpu: { slowing: RESTING.slowing.slowing } } }),
     'default-timeouts': http({ scale: { slowing: '10m', pending: '20m', error: '30m' } }),
     'provision-error': http({ provision: SOON_IN_ERROR }),
     'delete-error': http({ delete: SOON_IN_ERROR }),
@@ -48,7 +51,7 @@ interface Order {
   core?: string;
   version?: string;
   /** A number stands for one group named "default". */
-  groups?: number | Record<string, number | { workers: number; min?: number; max?: number }>;
+  groups?: number | Record<string, number | { workers: number; min?: number; max?: number; parameters?: object }>;
   /** By default the core reports every fact. */
   script?: Partial<Served>;
 }
@@ -86,11 +89,18 @@ export function begun(operation, attempt = 1) {
   });
 }
 
-/** A scale that the core has begun. */
-export async function scaling(name: string, order: object) {
-  const operation = accepted(await api.scale(name, order));
+/** The operation of an order, once the core has begun it. */
+export async function underWay(reply: Promise<Reply>) {
+  const operation = accepted(await reply);
   await begun(operation);
   return operation;
+}
+
+export const scaling = (name: string, order: object) => underWay(api.scale(name, order));
+
+/** Has the core carry out an order, and gives its job. */
+export async function carriedOut(reply: Promise<Reply>) {
+  return begun(await finish(await underWay(reply)));
 }
 
 /** Has the core fail the operation's first attempt. */
