@@ -7,7 +7,7 @@ import { createStack, type Stack } from '../support/stack.js';
 import { breaches } from './checker.js';
 import { startUnrulyCore, type UnrulyCore } from './core.js';
 import { Customer } from './customer.js';
-import { CALL_TIMEOUT_MS, type CoreName, GROWTH, Journal, PHASES } from './journal.js';
+import { CALL_TIMEOUT_MS, type CoreName, CORES, FEATURES, GROWTH, Journal, PHASES } from './journal.js';
 import { killProcesses, VICTIMS } from './killer.js';
 import { SeededRandom } from './random.js';
 import { RetryingClient } from './retrying-client.js';
@@ -23,18 +23,15 @@ const ORDERS_EACH = Math.ceil(operations / CUSTOMERS);
 
 function configFor(cores: Record<CoreName, UnrulyCore>) {
   const phases = Object.fromEntries(Object.entries(PHASES).map(([phase, length]) => [phase, `${length}ms`]));
-  const scale = { ...phases, freeWorkers: GROWTH.freeWorkers, perExtraWorker: `${GROWTH.perExtraWorker}ms` };
-  const http = ({ url }: UnrulyCore) => ({ type: 'http', url, timeout: `${CALL_TIMEOUT_MS}ms` });
+  const growing = { ...phases, freeWorkers: GROWTH.freeWorkers, perExtraWorker: `${GROWTH.perExtraWorker}ms` };
+  const timeout = `${CALL_TIMEOUT_MS}ms`;
+  const http = (name: CoreName) => ({ type: 'http', url: cores[name].url, timeout, features: FEATURES[name] });
   return {
     pollInterval: '400ms',
     syncInterval: '5s',
     stopTimeout: '5s',
-    timeouts: { provision: phases, scale, delete: phases },
-    cores: {
-      concurrent: { ...http(cores.concurrent), features: ['concurrent-groups'] },
-      serial: http(cores.serial),
-      old: http(cores.old),
-    },
+    timeouts: { provision: phases, scale: growing, upgrade: growing, delete: phases },
+    cores: Object.fromEntries(CORES.map((name) => [name, http(name)])),
   };
 }
 

@@ -1,6 +1,7 @@
 // The promises that must hold whatever was killed. The checks share no code with src/.
 import { countsAreTheCores } from './checks/counts.js';
 import { Evidence } from './checks/evidence.js';
+import { jobsAskOnlyWhatWasOrdered } from './checks/jobs.js';
 import { noRequestIsLost } from './checks/requests.js';
 import { retryDoesNoHarm } from './checks/retry.js';
 import { noStallLeavesSight } from './checks/sight.js';
@@ -13,6 +14,7 @@ const PROMISES = {
   'Retry does no harm': retryDoesNoHarm,
   "Counts are the core's": countsAreTheCores,
   'One writer': oneWriter,
+  'A job asks only what was ordered': jobsAskOnlyWhatWasOrdered,
 };
 
 /** Each breach begins with the promise that it breaks. Empty when all is well. */

@@ -1,6 +1,7 @@
 // A script for one fake cluster, which gives each attempt a random fate and logs what really happened.
+import { outdatedIn } from '../../src/sandbox/rollout.js';
 import type { Change } from '../../src/sandbox/state.js';
-import { type CoreCall, NEW_FACTS, ScriptedCluster } from '../support/scripted-cluster.js';
+import { ALL_FACTS, type CoreCall, ScriptedCluster } from '../support/scripted-cluster.js';
 import { type CoreReply, obey } from '../support/scripted-core.js';
 import { type CoreName, PHASES } from './journal.js';
 import type { SeededRandom } from './random.js';
@@ -8,6 +9,9 @@ import type { SeededRandom } from './random.js';
 const TIME_TO_ERROR = PHASES.slowing + PHASES.pending + PHASES.error;
 const FATES = { ok: 34, linger: 14, slow: 12, hang: 10, fail: 10, 'roll-back': 4, 'lost-sync': 11, refuse: 5 };
 type Fate = keyof typeof FATES;
+const REPORTS = { concurrent: ALL_FACTS, serial: ALL_FACTS.filter((fact) => fact !== 'settings'), old: [] };
+
+const reshapes = ({ kind, change, remove }) => kind === 'upgrade' || Boolean(change ?? remove);
 
 export class UnrulyCluster {
   private readonly fake: ScriptedCluster;
@@ -20,7 +24,18 @@ export class UnrulyCluster {
     private readonly randomFor: (token: string, job: any) => SeededRandom,
     private readonly record: (entry: object) => void,
   ) {
-    this.fake = new ScriptedCluster({ hangs: true, reports: core === 'old' ? [] : NEW_FACTS });
+    this.fake = new ScriptedCluster({ hangs: true, reports: REPORTS[core] });
+  }
+
+  /** What is really there, in the shape of facts. Null for an absent cluster. */
+  get real() {
+    const { machines } = this.fake;
+    if (!machines) return null;
+    const groups = Object.entries(machines.groups).map(([name, counts]) => {
+      const upToDate = counts.total - outdatedIn(machines, name);
+      return [name, { ...counts, upToDate, ...machines.settings?.[name] }];
+    });
+    return { ready: machines.ready, version: machines.version, groups: Object.fromEntries(groups) };
   }
 
   carryOut(call: CoreCall): CoreReply {
@@ -29,15 +44,23 @@ export class UnrulyCluster {
     return obey(this.fake, call);
   }
 
-  /** A change behind Dogwatch's back. */
+  /** A change behind Dogwatch's back. It makes no new group. */
   change(change: Change) {
-    if (!this.fake.machines) return;
+    const { machines } = this.fake;
+    if (!machines || Object.keys(change.groups ?? {}).some((name) => !machines.groups[name])) return;
     this.fake.change(change);
     this.record({
       what: 'changed',
       groups: change.ready === undefined ? change.groups && Object.keys(change.groups) : undefined,
     });
     this.endIdleAttempts();
+  }
+
+  /** An upgrade behind Dogwatch's back, which takes no time. */
+  upgrade(version: string) {
+    if (!this.fake.machines) return;
+    this.fake.finish({ token: this.fake.upgradeAtCore(version) });
+    this.record({ what: 'changed' });
   }
 
   private start(call: CoreCall): CoreReply {
@@ -47,13 +70,15 @@ export class UnrulyCluster {
     if (fake.log.includes(`start ${token}`) || fake.isStopped(token)) return obey(fake, call);
     const random = this.randomFor(token, job);
     const fate = random.pick(FATES);
-    const before = fake.machines;
+    const before = this.real;
     if (fate === 'refuse') return this.refuse(token, 'quota');
-    if (job.kind === 'scale' && !before) return this.refuse(token, 'no-such-cluster');
+    if (['scale', 'upgrade'].includes(job.kind) && !before) return this.refuse(token, 'no-such-cluster');
 
     const reply = obey(fake, call);
     this.record({ what: 'began', token, job, before });
     this.live.set(token, { job });
+    // Some nodes are replaced at once, so an attempt that is stopped leaves old and new ones.
+    if (reshapes(job)) fake.advance(random.between(0, 0.9), token);
     const duration = fate === 'slow' ? random.between(0.3, 1.4) * TIME_TO_ERROR : random.between(0, 800);
     if (fate !== 'hang') this.schedule(token, duration, () => this.conclude(token, job, fate, random));
     this.endIdleAttempts();
@@ -89,8 +114,9 @@ export class UnrulyCluster {
   private endIdleAttempts() {
     const { machines } = this.fake;
     for (const [token, { job }] of this.live) {
-      const stands = ([name, size]) => machines.groups[name].ready === size && machines.groups[name].total === size;
-      const matches = job.kind !== 'delete' && machines?.ready && Object.entries(job.groups).every(stands);
+      const stands = ([name, size]) => machines.groups[name]?.ready === size && machines.groups[name].total === size;
+      const matches =
+        job.kind !== 'delete' && !reshapes(job) && machines?.ready && Object.entries(job.groups).every(stands);
       if (!machines || (matches && this.core === 'old')) this.end(token);
       else if (matches) this.record({ what: 'matched', token });
     }

@@ -1,6 +1,5 @@
 // A core that keeps the protocol's promises and is as unpleasant as they allow, behind a gateway that sometimes lies.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Change } from '../../src/sandbox/state.js';
 import { GATEWAY_PAGES, serveProtocol } from '../support/scripted-core.js';
 import { UnrulyCluster } from './cluster.js';
 import { CALL_TIMEOUT_MS, type CoreEntry, type CoreName } from './journal.js';
@@ -44,10 +43,11 @@ export async function startUnrulyCore(name: CoreName, random: SeededRandom, log:
     const status = call.verb === 'observe' ? 200 : 502;
     if (error === 'garbled') return { status, body: '{"ready": tr' };
     if (error === 'bloated') return { status, body: { ...(reply.body as object), more: 'x'.repeat(2 ** 21) } };
-    if (call.verb === 'observe') record(call.id, { what: 'showed', facts: reply.status === 200 ? reply.body : null });
+    const facts = reply.status === 200 ? reply.body : null;
+    if (call.verb === 'observe') record(call.id, { what: 'showed', facts, real: clusterOf(call.id).real });
     return reply;
   });
-  return { ...server, change: (id: string, change: Change) => clusterOf(id).change(change) };
+  return { ...server, clusterOf };
 }
 
 /** Every so often the gateway answers all calls itself for a while, with each of its pages in turn. */

@@ -2,14 +2,19 @@
 
 /** Milliseconds, the same for every kind of operation. */
 export const PHASES = { slowing: 1500, pending: 1500, error: 2000 };
-/** Each phase of a scale grows by `perExtraWorker` milliseconds for every added worker node beyond the free ones. */
+/** Each phase grows by `perExtraWorker` milliseconds for every added or upgraded worker node beyond the free ones. */
 export const GROWTH = { freeWorkers: 5, perExtraWorker: 10 };
 /** How long Dogwatch waits for one call. A hung call is obeyed later than that, so it can arrive after a stop. */
 export const CALL_TIMEOUT_MS = 1000;
 
-/** Only "concurrent" has `concurrent-groups`, and "old" gives only the facts of 0.1. */
-export const CORES = ['concurrent', 'serial', 'old'] as const;
-export type CoreName = (typeof CORES)[number];
+/** "serial" does not report its groups' settings, and "old" gives only the facts of 0.1. */
+export const FEATURES = {
+  concurrent: ['concurrent-groups', 'groups', 'upgrade'],
+  serial: ['groups', 'upgrade'],
+  old: [] as string[],
+};
+export type CoreName = keyof typeof FEATURES;
+export const CORES = Object.keys(FEATURES) as CoreName[];
 
 export const CALL_ERRORS = ['throttled', 'hung', 'dropped', 'garbled', 'bloated', '404 page', 'sign-in page'] as const;
 export type CallError = (typeof CALL_ERRORS)[number];
@@ -23,22 +28,26 @@ export type CoreEntry = { at: number; cluster: string } & (
   /** An attempt runs until it has ended or is stopped. "matched" means that it runs on with its counts reached. */
   | { what: 'ended' | 'stopped' | 'matched'; token: string }
   | { what: 'failed'; token: string; code: string }
-  /** Facts that were sent whole and at once. Null says that the cluster is absent. */
-  | { what: 'showed'; facts: any }
+  /** Facts that were sent whole and at once. Null says that the cluster is absent. `real` is what was really there. */
+  | { what: 'showed'; facts: any; real: any }
   /** A change that Dogwatch did not order. Without `groups`, it concerns the whole cluster. */
   | { what: 'changed'; groups?: string[] }
   | { what: CallError }
 );
 
-/** A create, scale or delete that got 202. */
+/** A request that got 202 and an operation. */
 export interface Order {
   key: string;
   name: string;
   cluster: string;
   core: CoreName;
   /** A "resize" is a scale of a provision that is stuck, and opens a new provision. */
-  kind: 'provision' | 'scale' | 'resize' | 'delete';
-  target: Record<string, number>;
+  kind: 'provision' | 'scale' | 'resize' | 'set-group' | 'remove-group' | 'upgrade' | 'delete';
+  /** Null stands for a `workers` that is left out. */
+  target: Record<string, number | null>;
+  /** What a provision or a "set-group" gives each group of its target. */
+  settings?: { max?: number; parameters?: object };
+  version?: string;
   trigger?: 'manual' | 'autoscale';
   supersede?: boolean;
   /** The `observedAt` that the cluster showed just before. Dogwatch can fall back on no older reading. */
@@ -71,6 +80,8 @@ export interface View {
 export class Journal {
   core: CoreEntry[] = [];
   orders: Order[] = [];
+  /** The orders that got 400, because their core lacks the feature. */
+  refusals: Order[] = [];
   signals: Signal[] = [];
   /** The operations for which a cancel was sent, whatever the answer. */
   cancels: string[] = [];

@@ -13,23 +13,18 @@ export class RetryingClient {
     private readonly journal: Journal,
   ) {}
 
-  /** Sends an order, or sends it again, and gives its operation. */
-  async order(order: Order) {
-    const { key, name, core, kind, target, trigger, supersede } = order;
-    const groups = Object.entries(target).map(([name, workers]) => ({ name, workers }));
-    const scale = () =>
-      this.api.scale(name, { group: groups[0].name, workers: groups[0].workers, trigger, supersede }, key);
-    const send = {
-      provision: () => this.api.create({ name, core, groups }, key),
-      scale,
-      resize: scale,
-      delete: () => this.api.delete(name, key),
-    }[kind];
-    // Such a scale may meet another operation that runs, and then waits for its turn.
-    const waits = order.answers.length === 0 && (kind === 'resize' || (kind === 'scale' && core !== 'concurrent'));
-    const { body } = await this.sendUntilAnswered(`the ${kind} ${key}`, send, [202], waits ? [409] : []);
+  /** Sends an order, or sends it again, and gives its operation. One that `waits` may get 409 until its turn comes. */
+  async order(order: Order, { waits = false } = {}) {
+    const what = `the ${order.kind} ${order.key}`;
+    const { body } = await this.sendUntilAnswered(what, () => this.send(order), [202], waits ? [409] : []);
     if (order.answers.push(body.id) === 1) this.journal.orders.push(Object.assign(order, { answeredAt: Date.now() }));
     return body;
+  }
+
+  /** Sends an order for a feature that its core lacks. */
+  async orderInVain(order: Order) {
+    await this.sendUntilAnswered(`the ${order.kind} ${order.key}`, () => this.send(order), [400]);
+    this.journal.refusals.push(order);
   }
 
   /** Reads or refreshes a cluster. Null if there is none. */
@@ -55,6 +50,25 @@ export class RetryingClient {
     if (status === 202)
       this.journal.signals.push({ verb, operation: id, after: events.at(-1).sequence, at: Date.now() });
     return status === 202;
+  }
+
+  private send({ key, name, core, kind, target, settings, version, trigger, supersede }: Order) {
+    const groups = Object.entries(target).map(([name, workers]) => ({
+      name,
+      workers: workers ?? undefined,
+      ...settings,
+    }));
+    const { name: group, ...fields } = groups[0] ?? {};
+    const scale = () => this.api.scale(name, { group, ...fields, trigger, supersede }, key);
+    return {
+      provision: () => this.api.create({ name, core, version, groups }, key),
+      scale,
+      resize: scale,
+      'set-group': () => this.api.setGroup(name, group, { ...fields, supersede }, key),
+      'remove-group': () => this.api.removeGroup(name, group, { supersede, key }),
+      upgrade: () => this.api.upgrade(name, { version }, key),
+      delete: () => this.api.delete(name, key),
+    }[kind]();
   }
 
   private async read(path: string) {

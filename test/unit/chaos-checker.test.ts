@@ -1,121 +1,24 @@
 import { describe, expect, it } from 'vitest';
 import { breaches } from '../chaos/checker.js';
-import { Journal } from '../chaos/journal.js';
-
-type Story = [at: number, attempt: number, status: string, cause: string][];
-
-const iso = (time: number) => new Date(time).toISOString();
-const deadlinesFrom = (at: number) => ({ slowing: iso(at + 1500), pending: iso(at + 3000), error: iso(at + 5000) });
-const counts = (ready: number, total = ready) => ({ ready, total });
-const facts = (gpu: object, web: object) => ({ ready: true, groups: { gpu, web } });
-
-/** A read after each event of a scale that adds 2 nodes. */
-function readsOf(id: string, target: object, story: Story) {
-  return story.map(([at, attempt, status], index) => {
-    const events = story.slice(0, index + 1).map(([at, attempt, status, cause], index) => {
-      const reason = status === 'failed' ? { code: 'quota' } : undefined;
-      return { sequence: index + 1, at: iso(at), attempt, status, cause, reason };
-    });
-    const deadlines = deadlinesFrom(story.find((event) => event[1] === attempt)![0]);
-    const scale = { id, cluster: 'shop', kind: 'scale', target, addedWorkers: 2, submittedAt: iso(story[0][0]) };
-    return { at: at + 50, operation: { ...scale, status, attempt, deadlines, events, progress: counts(0) } };
-  });
-}
-
-/** "gpu" goes from 1 to 3: it becomes slowing, fails, is retried and succeeds. Meanwhile "web" goes from 5 to 7. */
-function goodRun(): any {
-  const gpu = readsOf('g', { gpu: 3 }, [
-    [0, 1, 'processing', 'submitted'],
-    [1500, 1, 'slowing', 'timer'],
-    [1600, 1, 'failed', 'core'],
-    [3000, 2, 'processing', 'restarted'],
-    [3500, 2, 'succeeded', 'core'],
-  ]);
-  const web = readsOf('w', { web: 7 }, [
-    [2000, 1, 'processing', 'submitted'],
-    [2500, 1, 'succeeded', 'core'],
-  ]);
-  const order = (id: string, target: object, sentAt: number) => ({
-    ...{ key: `key-${id}`, name: 'shop', cluster: 'id', core: 'concurrent', kind: 'scale', target, answers: [id, id] },
-    ...{ trigger: 'manual', supersede: true, knownAt: -500, sentAt, answeredAt: sentAt + 50 },
-  });
-  const began = (token: string, groups: object, before: any) => {
-    const sizes = Object.entries({ gpu: before.groups.gpu.total, web: before.groups.web.total, ...groups });
-    const spec = { groups: Object.fromEntries(sizes.map(([name, workers]) => [name, { workers }])) };
-    return { what: 'began', token, job: { kind: 'scale', groups, attempt: Number(token.at(-1)), spec }, before };
-  };
-  const core = {
-    longBefore: { at: -500, what: 'showed', facts: facts(counts(2), counts(5)) },
-    gpuSubmitted: { at: 10, what: 'showed', facts: facts(counts(1), counts(5)) },
-    gpuBegan: { at: 100, ...began('g-1', { gpu: 3 }, facts(counts(1), counts(5))) },
-    gpuFailed: { at: 1550, what: 'failed', token: 'g-1', code: 'quota' },
-    webSubmitted: { at: 2010, what: 'showed', facts: facts(counts(1, 3), counts(5)) },
-    webBegan: { at: 2100, ...began('w-1', { web: 7 }, facts(counts(1, 3), counts(5))) },
-    webEnded: { at: 2300, what: 'ended', token: 'w-1' },
-    webArrived: { at: 2400, what: 'showed', facts: facts(counts(1, 3), counts(7)) },
-    refreshed: { at: 2710, what: 'showed', facts: facts(counts(1, 3), counts(7)) },
-    gpuStopped: { at: 3100, what: 'stopped', token: 'g-1' },
-    resync: { at: 3150, what: 'showed', facts: facts(counts(1, 3), counts(7)) },
-    restart: { at: 3200, ...began('g-2', { gpu: 3 }, facts(counts(1, 3), counts(7))) },
-    restartEnded: { at: 3300, what: 'ended', token: 'g-2' },
-    gpuArrived: { at: 3400, what: 'showed', facts: facts(counts(3), counts(7)) },
-  };
-  for (const entry of Object.values(core)) Object.assign(entry, { cluster: 'id' });
-  const cluster = {
-    ...{
-      id: 'id',
-      name: 'shop',
-      status: 'failed',
-      health: 'degraded',
-      observedAt: iso(2400),
-      operations: [{ id: 'g' }],
-    },
-    groups: [
-      { name: 'gpu', workers: 1, ...counts(1, 3) },
-      { name: 'web', workers: 7, ...counts(7) },
-    ],
-  };
-  return Object.assign(new Journal(), {
-    orders: [order('g', { gpu: 3 }, 0), order('w', { web: 7 }, 2000)],
-    signals: [{ verb: 'retry', operation: 'g', after: 3, at: 3010 }],
-    reads: [...gpu, ...web],
-    views: [{ name: 'shop', refresh: true, sentAt: 2700, at: 2750, cluster }],
-    listed: ['g', 'w'],
-    core: Object.values(core),
-    // Names for the parts that the tests spoil.
-    ...core,
-    cluster,
-    gpu: gpu.map(({ operation }) => operation),
-  });
-}
-
-const drop = (run, entry) => run.core.splice(run.core.indexOf(entry), 1);
-const add = (run, entry) => run.core.push({ cluster: 'id', ...entry });
-const onCore = (run, core: string) => run.orders.forEach((order) => (order.core = core));
-
-/** The scale of "gpu" ends as canceled, in place of its retry. */
-function endGpu(run, cause: string, reason?: object) {
-  const failed = run.gpu[2];
-  const events = [...failed.events, { sequence: 4, at: iso(2800), attempt: 1, status: 'canceled', cause }];
-  run.reads.splice(3, 2, { at: 2850, operation: { ...failed, status: 'canceled', reason, events } });
-  run.signals = [];
-  drop(run, run.restart);
-}
-const supersedeGpu = (run) => endGpu(run, 'superseded', { code: 'superseded', message: 'Superseded by operation w.' });
-
-/** The scale of "gpu" succeeds by a resync with this many nodes. */
-function resyncGpu(run, nodes: number) {
-  run.gpu[4].events[4].cause = 'resynced';
-  run.gpuArrived.facts.groups.gpu = counts(nodes);
-}
-
-/** The last order is a delete, and the core says this many times that the cluster is absent. */
-function deleteInPlaceOfWeb(run, absences: number) {
-  for (const each of [run.orders[1], run.reads[5].operation, run.reads[6].operation])
-    Object.assign(each, { kind: 'delete', target: {} });
-  drop(run, run.webBegan);
-  for (let count = 0; count < absences; count++) add(run, { at: 2450, what: 'showed', facts: null });
-}
+import {
+  add,
+  counts,
+  deleteInPlaceOfWeb,
+  drop,
+  endGpu,
+  goodRun,
+  hideParameters,
+  iso,
+  onCore,
+  reshapingRun,
+  restartWhenDone,
+  resyncGpu,
+  revertWeb,
+  reviveGpu,
+  SMALL,
+  supersede,
+  supersedeGpu,
+} from '../chaos/sample-journals.js';
 
 type Case = [what: string, spoil: (run) => unknown, words: string];
 
@@ -187,6 +90,83 @@ const BREACHES: Record<string, Case[]> = {
   ],
 };
 
+const BREACHES_IN_RESHAPING: Record<string, Case[]> = {
+  'No request is lost': [
+    ['an upgrade to another version', (run) => (run.upgrade.order.version = 'v1.32.0'), 'is not what upgrade asked'],
+    ['a change without its settings', (run) => (run.change.order.settings.max = 60), 'is not what change asked'],
+    ['a removal that became a plain scale', (run) => delete run.removal.operation.change, 'is not what removal asked'],
+  ],
+  'No stall leaves sight': [
+    ['a scale that an upgrade erased', (run) => supersede(run.removal, 'upgrade'), 'nobody had asked'],
+    ['an upgrade that a scale erased', (run) => supersede(run.upgrade, 'scale'), 'nobody had asked'],
+    [
+      'an upgrade whose deadlines ignore its nodes',
+      (run) => (run.upgrade.submitted.facts.groups.db = counts(9)),
+      'moved a deadline',
+    ],
+    [
+      'an upgrade that ends on the old version',
+      (run) => (run.upgrade.arrived.facts.version = 'v1.30.0'),
+      'had not shown',
+    ],
+    [
+      'an upgrade that leaves an old node',
+      (run) => (run.upgrade.arrived.facts.groups.db.upToDate = 3),
+      'had not shown',
+    ],
+    [
+      'parameters that never arrived',
+      (run) => (run.change.arrived.real.groups.web.parameters = SMALL),
+      'did not change',
+    ],
+    ['parameters that a node lacks', (run) => (run.change.arrived.real.groups.web.upToDate = 0), 'did not change'],
+    ['a max that never arrived', (run) => (run.change.arrived.real.groups.web.max = 9), 'did not change'],
+    [
+      'a removed group that is still there',
+      (run) => (run.removal.arrived.real.groups.gpu = counts(0)),
+      'did not remove',
+    ],
+  ],
+  'Retry does no harm': [
+    ['a token with other settings', (run) => (run.change.job.change.web.max = 9), 'change-1 is not the token of'],
+    ['a removal whose job only scales', (run) => delete run.removal.job.remove, 'removal-1 is not the token of'],
+    ['a token with another version', (run) => (run.upgrade.job.version = 'v1.32.0'), 'upgrade-1 is not the token of'],
+    ['a restart of a finished upgrade', (run) => restartWhenDone(run.upgrade), 'built again'],
+    ['a restart of a change that the core reports', (run) => restartWhenDone(run.change), 'built again'],
+  ],
+  "Counts are the core's": [
+    [
+      'old nodes that count as upgraded',
+      (run) => (run.upgrade.operation.progress = counts(3, 5)),
+      'the core never gave',
+    ],
+    ['a kept size that was never read', (run) => (run.change.submitted.facts.groups.web = counts(2)), 'kept web at 1'],
+  ],
+  'One writer': [
+    ['an upgrade beside a scale', (run) => drop(run, run.removal.ended), 'upgrade-1 began while removal-1 ran'],
+    ['a scale beside an upgrade', (run) => drop(run, run.upgrade.ended), 'scale-1 began while upgrade-1 ran'],
+  ],
+  'A job asks only what was ordered': [
+    ['a scale with the old version', (run) => (run.scale.job.version = 'v1.30.0'), 'asked for v1.30.0 on v1.31.0'],
+    [
+      'an upgrade that the core has passed',
+      (run) => (run.upgrade.began.before.version = 'v1.32.0'),
+      'asked for v1.31.0',
+    ],
+    ['a removed group in a spec', reviveGpu, 'brought back gpu'],
+    ['old parameters in a spec', revertWeb, 'gave web the parameters'],
+    ['the same where the core reports none', (run) => (hideParameters(run), revertWeb(run)), 'gave web the parameters'],
+    [
+      'the parameters of a canceled change',
+      (run) => (hideParameters(run), supersede(run.change, 'x')),
+      'scale-1 gave web',
+    ],
+    ['a change for a 0.1 core', (run) => onCore(run, 'old'), 'change-1 went to a core without the feature groups'],
+    ['a removal for a 0.1 core', (run) => onCore(run, 'old'), 'removal-1 went to a core without the feature groups'],
+    ['an upgrade for a 0.1 core', (run) => onCore(run, 'old'), 'upgrade-1 went to a core without the feature upgrade'],
+  ],
+};
+
 describe("the chaos run's checker", () => {
   it.each<[string, (run) => unknown]>([
     ['a good run', () => {}],
@@ -218,13 +198,31 @@ describe("the chaos run's checker", () => {
     expect(breaches(run)).toEqual([]);
   });
 
+  it.each<[string, (run) => unknown]>([
+    ['a good run with changes of shape', () => {}],
+    ['the same where the core reports no parameters', hideParameters],
+    ['the progress of an upgrade', (run) => (run.upgrade.operation.progress = counts(5))],
+    [
+      'a version that the core passed between the read and the start',
+      (run) => ((run.scale.began.before.version = 'v1.32.0'), add(run, { at: 3050, what: 'changed' })),
+    ],
+  ])('finds nothing in %s', (_what, vary) => {
+    const run = reshapingRun();
+    vary(run);
+    expect(breaches(run)).toEqual([]);
+  });
+
   it('reports an answer outside the contract', () => {
     expect(breaches(Object.assign(goodRun(), { unexpected: ['got 500'] }))).toEqual(['got 500']);
   });
 
-  describe.each(Object.entries(BREACHES))('under "%s"', (promise, cases) => {
+  const suites = [
+    ...Object.entries(BREACHES).map((suite) => [...suite, goodRun] as const),
+    ...Object.entries(BREACHES_IN_RESHAPING).map((suite) => [...suite, reshapingRun] as const),
+  ];
+  describe.each(suites)('under "%s"', (promise, cases, newRun) => {
     it.each(cases)('finds %s', (_what, spoil, words) => {
-      const run = goodRun();
+      const run = newRun();
       spoil(run);
       expect(breaches(run)).toContainEqual(expect.stringMatching(`^${promise}: .*${words}`));
     });

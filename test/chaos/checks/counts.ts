@@ -1,8 +1,8 @@
 // Every node count that is shown, sent in a job or turned into a deadline was read from the core, and says when.
-import { CALL_TIMEOUT_MS, isFinal } from '../journal.js';
-import { countsIn, type Evidence, groupBy, isSettled, sum } from './evidence.js';
+import { CALL_TIMEOUT_MS } from '../journal.js';
+import { countsIn, endedAt, type Evidence, groupsIn, isLater, isSettled, sizeOf, sum } from './evidence.js';
 
-export const countsAreTheCores = [clusterCounts, staleRefreshes, operationCounts, addedWorkers, jobShapes];
+export const countsAreTheCores = [clusterCounts, staleRefreshes, operationCounts, addedWorkers, keptSizes, jobShapes];
 
 /** Whether the core gave these counts in answer to a call that began at this time. */
 function wasRead(evidence: Evidence, cluster: string, time: string, exists: boolean | undefined, groups: object) {
@@ -61,10 +61,14 @@ function* operationCounts(evidence: Evidence) {
       yield `${id} showed counts that the core did not give at ${snapshot.at}`;
 
     const given = (facts) => {
-      const groups = Object.keys(kind === 'delete' ? (facts?.groups ?? {}) : target);
-      return ['ready', 'total'].every(
-        (count) => progress[count] === sum(groups.map((name) => countsIn(facts, name)[count])),
-      );
+      const wide = kind === 'delete' || kind === 'upgrade';
+      const groups = wide ? groupsIn(facts) : Object.keys(target).map((name) => countsIn(facts, name));
+      if (progress.total !== sum(groups.map(({ total }) => total))) return false;
+      if (kind !== 'upgrade') return progress.ready === sum(groups.map(({ ready }) => ready));
+      // No node counts until the core aims at the upgrade's version.
+      const aims = facts && !isLater(operation.version, facts.desiredVersion ?? facts.version);
+      const upgraded = sum(groups.map(({ ready, upToDate = ready }) => Math.min(ready, upToDate)));
+      return progress.ready === 0 || (aims && progress.ready === upgraded);
     };
     if (![null, ...evidence.shown(cluster, -Infinity, at)].some(given))
       yield `${id} showed ${progress.ready} of ${progress.total} ready, which the core never gave`;
@@ -82,18 +86,28 @@ function* addedWorkers(evidence: Evidence) {
   }
 }
 
+/** A change without `workers` keeps the size of a fresh read, or the target of the order that it replaces. */
+function* keptSizes(evidence: Evidence) {
+  for (const { order, end } of evidence.outcomes) {
+    const [group] = Object.keys(order.target);
+    if (order.target[group] !== null) continue;
+    const read = evidence.shown(order.cluster, order.sentAt, order.answeredAt).map((facts) => countsIn(facts, group));
+    const replaced = evidence
+      .sentFor(order.cluster, order.sentAt)
+      .filter((other) => other.end !== end && endedAt(other.end) >= order.sentAt);
+    if (![...read.map(sizeOf), ...replaced.map((other) => other.end.target[group])].includes(end.target[group]))
+      yield `${end.id} kept ${group} at ${end.target[group]} workers, from no fresh read`;
+  }
+}
+
 /** A group that a job does not target has the size of a fresh read, or the target of another unfinished operation. */
 function* jobShapes(evidence: Evidence) {
-  const outcomes = groupBy(evidence.outcomes, ({ order }) => order.cluster);
   for (const { order, began, askedAt } of evidence.attempts()) {
     const { token, job } = began;
     const shown = evidence.shown(order.cluster, askedAt, began.at);
-    const others = outcomes
-      .get(order.cluster)!
-      .filter((other) => other.order.sentAt <= began.at)
-      .filter(({ end }) => !isFinal(end) || Date.parse(end.events.at(-1).at) >= order.sentAt);
+    const others = evidence.sentFor(order.cluster, began.at).filter(({ end }) => endedAt(end) >= order.sentAt);
     for (const [name, { workers }] of Object.entries<any>(job.spec.groups)) {
-      const read = shown.map((facts) => countsIn(facts, name)).map(({ total, desired = total }) => desired);
+      const read = shown.map((facts) => sizeOf(countsIn(facts, name)));
       const allowed = name in job.groups ? [job.groups[name]] : [...read, ...others.map(({ end }) => end.target[name])];
       if (!allowed.includes(workers)) yield `the spec of ${token} gave ${name} ${workers} workers, from no fresh read`;
     }

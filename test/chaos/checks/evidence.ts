@@ -1,5 +1,6 @@
 // The journal, indexed for the checks.
-import { CALL_ERRORS, CALL_TIMEOUT_MS, type CoreEntry, type Journal, latest, type Order } from '../journal.js';
+import { isDeepStrictEqual as same } from 'node:util';
+import { CALL_ERRORS, CALL_TIMEOUT_MS, type CoreEntry, isFinal, type Journal, latest, type Order } from '../journal.js';
 
 type Entry<What> = CoreEntry & { what: What };
 
@@ -10,18 +11,25 @@ export class Evidence {
   readonly outcomes: { order: Order; end: any }[];
   private readonly logs: Map<string, CoreEntry[]>;
   private readonly orders: Map<string, Order>;
+  private readonly outcomesByCluster: Map<string, Evidence['outcomes']>;
 
   constructor(readonly journal: Journal) {
     this.ends = latest(journal);
     this.outcomes = journal.orders
       .map((order) => ({ order, end: this.ends.get(order.answers[0]) }))
       .filter(({ end }) => end);
+    this.outcomesByCluster = groupBy(this.outcomes, ({ order }) => order.cluster);
     this.logs = groupBy(journal.core, ({ cluster }) => cluster);
     this.orders = new Map(journal.orders.map((order) => [order.answers[0], order]));
   }
 
   orderOf(id: string) {
     return this.orders.get(id);
+  }
+
+  /** The orders for a cluster that had been sent by this time, oldest first. */
+  sentFor(cluster: string, time: number) {
+    return this.outcomesByCluster.get(cluster)!.filter(({ order }) => order.sentAt <= time);
   }
 
   /** What the core logged about a cluster between two times. */
@@ -64,13 +72,36 @@ export function askedAt({ submittedAt, events }, attempt: number): number {
   );
 }
 
+export const endedAt = (end): number => (isFinal(end) ? Date.parse(end.events.at(-1).at) : Infinity);
+
 /** A group of an absent cluster has no nodes. */
-export function countsIn(facts, group: string): { ready: number; total: number; desired?: number } {
+export function countsIn(facts, group: string): { ready: number; total: number; desired?: number; upToDate?: number } {
   return facts?.groups[group] ?? { ready: 0, total: 0 };
 }
 
 export const isSettled = ({ ready, total, desired = total }: ReturnType<typeof countsIn>) =>
   ready === total && total === desired;
+
+export const sizeOf = ({ total, desired = total }: ReturnType<typeof countsIn>) => desired;
+
+export const groupsIn = (facts) => Object.keys(facts?.groups ?? {}).map((name) => countsIn(facts, name));
+
+/** The versions of a run differ only in their minor number. False if either is missing. */
+export const isLater = (one?: string, other?: string) => Number(one?.split('.')[1]) > Number(other?.split('.')[1]);
+
+/** Whether every node of a cluster runs this version, or a later one. */
+export function hasUpgraded(cluster, version: string) {
+  const upToDate = groupsIn(cluster).every((group) => isSettled(group) && group.upToDate === group.total);
+  return cluster?.ready && upToDate && (cluster.version === version || isLater(cluster.version, version));
+}
+
+/** Whether a cluster has what a scale's `change` asks for. */
+export function hasChanged(cluster, { target, change: { action, max, parameters } }) {
+  const group = cluster?.groups[Object.keys(target)[0]];
+  if (action === 'remove') return !group;
+  if (group?.max !== max) return false;
+  return !parameters || (same(group.parameters, parameters) && (action === 'add' || group.upToDate === group.total));
+}
 
 export const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 

@@ -22,11 +22,21 @@ function* lostOrders({ journal, ends }: Evidence) {
 }
 
 /** A resize is an ordinary scale if its provision has succeeded meanwhile. */
-function fulfils(operation, { name, kind, target }: Order) {
-  if (operation.cluster !== name) return false;
+function fulfils(operation, order: Order) {
+  const { name, kind, target, version } = order;
+  if (operation.cluster !== name || (kind === 'upgrade' && operation.version !== version)) return false;
+  if (kind === 'set-group' || kind === 'remove-group') return fulfilsChange(operation, order);
   if (kind === 'resize' && operation.kind === 'provision')
     return same(operation.target, { ...operation.target, ...target });
   return operation.kind === (kind === 'resize' ? 'scale' : kind) && same(operation.target, target);
+}
+
+function fulfilsChange({ kind, target, change }, order: Order) {
+  const [[group, workers]] = Object.entries(order.target);
+  if (kind !== 'scale' || !change || !same(target, { [group]: workers ?? target[group] })) return false;
+  return (
+    (change.action === 'remove') === (order.kind === 'remove-group') && same(change, { ...change, ...order.settings })
+  );
 }
 
 function* lostSignals({ journal, ends }: Evidence) {

@@ -1,6 +1,7 @@
 // A retry never builds twice, and never removes a ready node that its operation did not ask to remove.
 import { isDeepStrictEqual as same } from 'node:util';
-import { countsIn, type Evidence, hasArrived, isSettled } from './evidence.js';
+import type { CoreName } from '../journal.js';
+import { countsIn, type Evidence, hasArrived, hasChanged, hasUpgraded, isSettled } from './evidence.js';
 
 export const retryDoesNoHarm = [doubleStarts, harmfulRestarts];
 
@@ -9,19 +10,30 @@ function* doubleStarts({ journal, outcomes }: Evidence) {
   const attempts = new Map<string, object>();
   for (const { order, end } of outcomes) {
     for (let attempt = 1; attempt <= end.attempt; attempt++) {
-      attempts.set(`${end.id}-${attempt}`, { cluster: order.cluster, kind: end.kind, groups: end.target, attempt });
+      attempts.set(`${end.id}-${attempt}`, { cluster: order.cluster, attempt, ...workOfOperation(end) });
     }
   }
   const begun = new Set<string>();
   for (const entry of journal.core) {
     if (entry.what !== 'offered' && entry.what !== 'began') continue;
     const { cluster, token, job } = entry;
-    const work = { cluster, kind: job.kind, groups: job.groups, attempt: job.attempt };
+    const work = { cluster, attempt: job.attempt, ...workOfJob(job) };
     if (!same(attempts.get(token), work)) yield `${token} is not the token of ${JSON.stringify(work)}`;
     if (entry.what !== 'began') continue;
     if (begun.has(token)) yield `${token} began twice`;
     begun.add(token);
   }
+}
+
+function workOfOperation({ kind, target, version, change }: any) {
+  const { action, ...settings } = change ?? {};
+  const [group] = Object.keys(target);
+  const set = action === 'add' || action === 'change' ? { [group]: { autoscaled: false, ...settings } } : undefined;
+  return { kind, groups: target, version, change: set, remove: action === 'remove' ? [group] : undefined };
+}
+
+function workOfJob({ kind, groups, version, change, remove }: any) {
+  return { kind, groups, version: kind === 'upgrade' ? version : undefined, change, remove };
 }
 
 /** Judges each restart by what was really there when it began. */
@@ -31,7 +43,8 @@ function* harmfulRestarts(evidence: Evidence) {
     if (job.attempt === 1 || job.kind === 'delete') continue;
     // No read can see a change that comes between the read and the start.
     const changes = evidence.logged(order.cluster, 'changed', askedAt, began.at);
-    if (changes.some(({ groups }) => !groups || groups.some((group) => group in end.target))) continue;
+    const concerns = (group: string) => end.kind === 'upgrade' || group in end.target;
+    if (changes.some(({ groups }) => !groups || groups.some(concerns))) continue;
 
     const groups = Object.entries<number>(end.target).map(([name, target]) => ({
       name,
@@ -48,6 +61,12 @@ function* harmfulRestarts(evidence: Evidence) {
       if (end.kind === 'provision') return counts.total >= target;
       return totalsAtSubmission.every((from) => hasArrived(counts.total, target, from));
     });
-    if (before?.ready && stood) yield `${token} built again what already stood`;
+    if (before?.ready && stood && wasDone(before, end, order.core)) yield `${token} built again what already stood`;
   }
+}
+
+/** All but the sizes. Where the facts cannot prove a change of settings, a retry has to repeat it. */
+function wasDone(before, end, core: CoreName) {
+  if (end.kind === 'upgrade') return hasUpgraded(before, end.version);
+  return !end.change || (hasChanged(before, end) && (core === 'concurrent' || end.change.action !== 'change'));
 }

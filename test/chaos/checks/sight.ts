@@ -1,12 +1,33 @@
 // A stall stays in sight until its nodes come, or a person or a newer order for its group ends it.
 import { isDeepStrictEqual as same } from 'node:util';
-import { awaitsRetry, GROWTH, isFinal, type Order, PHASES, type View } from '../journal.js';
-import { askedAt, countsIn, type Evidence, groupBy, hasArrived, isSettled } from './evidence.js';
+import { awaitsRetry, GROWTH, type Order, PHASES, type View } from '../journal.js';
+import {
+  askedAt,
+  countsIn,
+  endedAt,
+  type Evidence,
+  groupBy,
+  groupsIn,
+  hasArrived,
+  hasChanged,
+  hasUpgraded,
+  isLater,
+  isSettled,
+  sizeOf,
+  sum,
+} from './evidence.js';
 
 /** Mildest first. */
 const STALLS = ['slowing', 'pending', 'failed', 'error'];
 
-export const noStallLeavesSight = [unaskedEndings, hiddenOperations, movedDeadlines, falseSuccesses, falseFailures];
+export const noStallLeavesSight = [
+  unaskedEndings,
+  hiddenOperations,
+  movedDeadlines,
+  falseSuccesses,
+  falseChanges,
+  falseFailures,
+];
 
 function* unaskedEndings(evidence: Evidence) {
   const cancels = new Set(evidence.journal.cancels);
@@ -27,10 +48,13 @@ function mayReplace(evidence: Evidence, end) {
   if (!successor || successor.cluster !== evidence.orderOf(end.id)!.cluster) return false;
   const { kind, target, core, trigger, supersede, sentAt } = successor;
   if (kind === 'delete' || Object.keys(target).some((group) => group in end.target)) return true;
-  // A person may supersede another group's scale only on a core that runs one at a time, and only while that scale runs.
   const before = end.events.at(-2);
+  // Only an upgrade replaces an upgrade, and only a stalled one. A retry may restart it just as it is replaced.
+  const stalled = awaitsRetry(before) || before.cause === 'restarted';
+  if (kind === 'upgrade' || end.kind === 'upgrade') return kind === end.kind && stalled;
+  // A person may supersede another group's scale only on a core that runs one at a time, and only while that scale runs.
   const ran = !awaitsRetry(before) || !wasShown(evidence, end, sentAt) || wasRetried(evidence, end);
-  return core !== 'concurrent' && trigger === 'manual' && supersede && ran;
+  return core !== 'concurrent' && trigger !== 'autoscale' && supersede && ran;
 }
 
 /** Whether the API had shown the operation's last status but one by this time. */
@@ -55,8 +79,7 @@ function* hiddenOperations(evidence: Evidence) {
   const views = groupBy(evidence.journal.views, ({ name }) => name);
   const reads = groupBy(evidence.journal.reads, ({ operation }) => operation.id);
   for (const { order, end } of evidence.outcomes) {
-    const endedAt = isFinal(end) ? Date.parse(end.events.at(-1).at) : Infinity;
-    const until = Math.min(endedAt, successorOf(evidence, end)?.sentAt ?? Infinity);
+    const until = Math.min(endedAt(end), successorOf(evidence, end)?.sentAt ?? Infinity);
     for (const view of views.get(order.name) ?? []) {
       if (view.sentAt < order.answeredAt || view.at >= until || view.cluster?.stale) continue;
       const stall = statusThroughout(view, reads.get(end.id)!, end);
@@ -74,11 +97,11 @@ function statusThroughout({ sentAt, at }: View, reads: { at: number; operation: 
   return next && Date.parse(next.at) <= at ? undefined : known?.status;
 }
 
-function* movedDeadlines({ journal, ends }: Evidence) {
-  for (const { at, operation } of journal.reads) {
+function* movedDeadlines(evidence: Evidence) {
+  for (const { at, operation } of evidence.journal.reads) {
     const { id, attempt, deadlines, events } = operation;
-    const { addedWorkers } = ends.get(id) ?? operation;
-    const ruled = (number: number) => deadlinesOf({ ...operation, addedWorkers }, number);
+    const workers = workersOf(evidence, evidence.ends.get(id) ?? operation);
+    const ruled = (number: number) => deadlinesOf(operation, number, workers);
     if (!same(deadlines, ruled(attempt))) yield `attempt ${attempt} of ${id} moved a deadline`;
     for (const event of events.filter(({ cause }) => cause === 'timer')) {
       const due = ruled(event.attempt)[event.status];
@@ -87,9 +110,16 @@ function* movedDeadlines({ journal, ends }: Evidence) {
   }
 }
 
+/** The worker nodes by which the phases grow. For an upgrade, they are all those of a read at its submission. */
+function workersOf(evidence: Evidence, end): number {
+  if (end.kind !== 'upgrade') return end.kind === 'scale' ? end.addedWorkers : 0;
+  const read = evidence.basisOf(evidence.orderOf(end.id)!).map((facts) => sum(groupsIn(facts).map(sizeOf)));
+  return read.find((workers) => same(end.deadlines, deadlinesOf(end, end.attempt, workers))) ?? read[0] ?? 0;
+}
+
 /** The deadlines that the rule gives an attempt. */
-function deadlinesOf(operation, attempt: number) {
-  const extraWorkers = operation.kind === 'scale' ? Math.max(0, operation.addedWorkers - GROWTH.freeWorkers) : 0;
+function deadlinesOf(operation, attempt: number, workers: number) {
+  const extraWorkers = Math.max(0, workers - GROWTH.freeWorkers);
   let time = askedAt(operation, attempt);
   const after = (ms: number) => new Date((time += ms + extraWorkers * GROWTH.perExtraWorker)).toISOString();
   return Object.fromEntries(Object.entries(PHASES).map(([phase, ms]) => [phase, after(ms)]));
@@ -107,11 +137,22 @@ function* falseSuccesses(evidence: Evidence) {
       if (cause !== 'resynced') return counts.total === target;
       return evidence.basisOf(order).some((basis) => hasArrived(counts.total, target, countsIn(basis, group).total));
     };
-    const proven =
-      end.kind === 'delete'
-        ? shown.filter((facts) => facts === null).length >= 2
-        : shown.some((facts) => facts?.ready && Object.entries(end.target).every((group) => stands(facts, group)));
+    const matches = (facts) =>
+      end.kind === 'upgrade'
+        ? hasUpgraded(facts, end.version) && (cause === 'resynced' || facts.version === end.version)
+        : facts?.ready && Object.entries(end.target).every((group) => stands(facts, group));
+    const proven = end.kind === 'delete' ? shown.filter((facts) => facts === null).length >= 2 : shown.some(matches);
     if (!proven) yield `${end.id} succeeded, and the core had not shown that`;
+  }
+}
+
+/** A change may move no count, and a core need not report it, so it is judged by what was really there. */
+function* falseChanges(evidence: Evidence) {
+  for (const { order, end } of evidence.outcomes) {
+    if (end.status !== 'succeeded' || !end.change) continue;
+    const reads = evidence.logged(order.cluster, 'showed', Date.parse(end.submittedAt), endedAt(end));
+    if (!reads.some(({ real }) => hasChanged(real, end)))
+      yield `${end.id} succeeded, and the core did not ${end.change.action} the group`;
   }
 }
 
@@ -129,7 +170,12 @@ function* falseFailures(evidence: Evidence) {
       // Dogwatch gives these two reasons itself, when it holds back a job.
       const heldBack = {
         'cluster-missing': shown.includes(null),
-        overtaken: shown.some((facts) => facts && Object.entries(end.target).some((group) => isPast(facts, group))),
+        overtaken: shown.some(
+          (facts) =>
+            facts &&
+            (isLater(facts.desiredVersion ?? facts.version, end.version) ||
+              Object.entries(end.target).some((group) => isPast(facts, group))),
+        ),
       };
       const said =
         heldBack[reason?.code] ??

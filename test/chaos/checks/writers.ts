@@ -1,4 +1,5 @@
 // Two attempts never write to one group at once, nor to one cluster on a core without `concurrent-groups`.
+// A provision, an upgrade and a delete write to every group.
 import type { Evidence } from './evidence.js';
 
 export const oneWriter = [overlaps];
