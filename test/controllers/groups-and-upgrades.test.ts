@@ -1,24 +1,25 @@
 // The whole product, with the documented Role, changes groups and upgrades clusters. Each test has its own cluster.
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { MAX_SIZE, MIN_SIZE } from '../../src/cores/cluster-api/objects.js';
-import { accepted, story } from '../support/api.js';
+import { accepted, eventually, type Reply, story } from '../support/api.js';
 import { CLASS, VERSION } from '../support/controllers/cluster-objects.js';
 import { type CapiNamespace, createCapiNamespace, untilReconciled } from '../support/controllers/namespace.js';
 import { createStack } from '../support/stack.js';
 import { type Subject, subjectIn } from './subject.js';
 
 const NEXT = 'v1.35.0';
-/** These tests wait for the controllers many times in a row. */
-const TIMEOUT_MS = 900_000;
+// These tests wait for the controllers many times in a row.
+vi.setConfig({ testTimeout: 900_000 });
 
 const [ns, hasty] = await Promise.all([createCapiNamespace(), createCapiNamespace()]);
-const upgrade = { slowing: '5s', pending: '5s', error: '35s' };
+const timeouts = { upgrade: { slowing: '5s', pending: '5s', error: '35s' } };
 const stack = await createStack({
   config: {
-    pollInterval: '1s',
+    pollInterval: '2s',
     cores: {
       main: { ...ns.config, discover: true },
-      hasty: { ...hasty.config, discover: true, timeouts: { upgrade } },
+      hasty: { ...hasty.config, discover: true, timeouts },
     },
   },
 });
@@ -55,6 +56,17 @@ beforeAll(async () => {
   ]);
 });
 
+/** Sends an order again after a 503, which a busy machine causes now and then. */
+async function submit(send: (key: string) => Promise<Reply>) {
+  const key = randomUUID();
+  const reply = await eventually(async () => {
+    const answer = await send(key);
+    expect(answer.status).not.toBe(503);
+    return answer;
+  });
+  return accepted(reply);
+}
+
 /** Waits until discovery shows the cluster as running. */
 async function discovered(home: CapiNamespace, name: string) {
   const api = stack.http.forTenant(home.namespace);
@@ -67,104 +79,93 @@ async function discovered(home: CapiNamespace, name: string) {
   const untilCluster = (wanted: object) => matching(() => api.cluster(name), wanted);
   const until = (operation, wanted: object) => matching(() => api.operation(operation), wanted);
   await untilCluster({ status: 'running', health: 'ok', operations: [] });
-  const succeeded = (operation) => until(operation, { status: 'succeeded' });
-  return { api, until, untilCluster, succeeded, subject: subjectIn(home, name, { adopted: true }) };
+  return {
+    ...{ api, until, untilCluster, subject: subjectIn(home, name, { adopted: true }) },
+    succeeded: (operation) => until(operation, { status: 'succeeded' }),
+    setGroup: (group: string, json: object) => submit((key) => api.setGroup(name, group, json, key)),
+    removeGroup: (group: string) => submit((key) => api.removeGroup(name, group, { key })),
+    upgrade: (version: string) => submit((key) => api.upgrade(name, { version }, key)),
+  };
 }
 
 async function versionsOf({ machines }: Subject) {
   return [...(await machines('control-plane')), ...(await machines())].map(({ spec }) => spec.version);
 }
 
-/** Waits for the Machine of the next version that has not joined. */
-const stuckMachine = ({ machines }: Subject, role?: 'control-plane') =>
-  untilReconciled<string>(async () => {
-    const isNew = ({ metadata, spec }) => spec.version === NEXT && !metadata.deletionTimestamp;
-    return (await machines(role)).find((machine) => isNew(machine) && !machine.status?.nodeRef).metadata.name;
+test.concurrent('a group is added, changed, upgraded with its cluster, and removed', async () => {
+  const { api, until, untilCluster, succeeded, subject, setGroup, removeGroup, upgrade } = await discovered(ns, 'shop');
+  const kubelets = () => ns.kubectl('get', 'kubeadmconfigs', '--selector=cluster.x-k8s.io/cluster-name=shop', '-ojson');
+  const gpu = (variables: object) => ({ workers: 1, parameters: { class: 'gpu', variables } });
+
+  const before = (await ns.call('GET', subject.path)).spec;
+  const reason = { code: 'rejected', message: expect.stringContaining('typo') };
+  await until(await setGroup('gpu', gpu({ typo: 1 })), { status: 'failed', reason });
+  expect((await ns.call('GET', subject.path)).spec).toEqual(before);
+  await succeeded(await setGroup('gpu', { ...gpu({ accelerator: 'a100' }), max: 2 }));
+  expect(await kubelets()).toContain('accelerator=a100');
+
+  const first = await subject.names();
+  for (const settings of [{ max: 3 }, { autoscaled: true }, { max: 4 }, { autoscaled: false }]) {
+    await succeeded(await setGroup('gpu', settings));
+    await untilCluster({ groups: [{ name: 'web' }, { name: 'gpu', ready: 1, ...('max' in settings && settings) }] });
+    expect(await subject.names()).toEqual(first);
+  }
+
+  await succeeded(await setGroup('gpu', gpu({ accelerator: 'h100' })));
+  expect(await subject.machines()).toMatchObject([{ metadata: { name: expect.not.stringMatching(first[0]) } }]);
+  expect(await kubelets()).toContain('accelerator=h100');
+
+  const done = await succeeded(await upgrade('1.35.0'));
+  expect(done).toMatchObject({
+    fromVersion: VERSION,
+    progress: { ready: 1, controlPlane: { upToDate: 1, total: 1 } },
   });
+  expect(await versionsOf(subject)).toEqual([NEXT, NEXT]);
 
-test.concurrent(
-  'a group is added, changed, upgraded with its cluster, and removed',
-  { timeout: TIMEOUT_MS },
-  async () => {
-    const { api, until, untilCluster, succeeded, subject } = await discovered(ns, 'shop');
-    const kubelets = () =>
-      ns.kubectl('get', 'kubeadmconfigs', '--selector=cluster.x-k8s.io/cluster-name=shop', '-ojson');
-    const gpu = (variables: object) => ({ workers: 1, parameters: { class: 'gpu', variables } });
+  const scale = await submit((key) => api.scale('shop', { group: 'web', workers: 1 }, key));
+  await Promise.all([succeeded(scale), succeeded(await removeGroup('gpu'))]);
+  expect(await versionsOf(subject)).toEqual([NEXT, NEXT]);
+  expect(await ns.list('machinedeployments', 'shop')).toHaveLength(1);
+  await untilCluster({ version: NEXT, health: 'ok', operations: [], groups: [{ name: 'web', ready: 1 }] });
+  const { items } = await api.read('/v1/operations?cluster=shop');
+  expect(items.filter(({ kind, trigger }) => kind !== 'provision' && trigger !== 'manual')).toEqual([]);
+});
 
-    const before = (await ns.call('GET', subject.path)).spec;
-    const reason = { code: 'rejected', message: expect.stringContaining('typo') };
-    await until(accepted(await api.setGroup('shop', 'gpu', gpu({ typo: 1 }))), { status: 'failed', reason });
-    expect((await ns.call('GET', subject.path)).spec).toEqual(before);
-    await succeeded(accepted(await api.setGroup('shop', 'gpu', { ...gpu({ accelerator: 'a100' }), max: 2 })));
-    expect(await kubelets()).toContain('accelerator=a100');
-
-    const first = await subject.names();
-    for (const settings of [{ max: 3 }, { autoscaled: true }, { max: 4 }, { autoscaled: false }]) {
-      await succeeded(accepted(await api.setGroup('shop', 'gpu', settings)));
-      await untilCluster({ groups: [{ name: 'web' }, { name: 'gpu', ready: 1, ...('max' in settings && settings) }] });
-      expect(await subject.names()).toEqual(first);
-    }
-
-    await succeeded(accepted(await api.setGroup('shop', 'gpu', gpu({ accelerator: 'h100' }))));
-    expect(await subject.machines()).toMatchObject([{ metadata: { name: expect.not.stringMatching(first[0]) } }]);
-    expect(await kubelets()).toContain('accelerator=h100');
-
-    const done = await succeeded(accepted(await api.upgrade('shop', { version: '1.35.0' })));
-    expect(done).toMatchObject({
-      fromVersion: VERSION,
-      progress: { ready: 1, controlPlane: { upToDate: 1, total: 1 } },
-    });
-    expect(await versionsOf(subject)).toEqual([NEXT, NEXT]);
-
-    const scale = accepted(await api.scale('shop', { group: 'web', workers: 1 }));
-    await Promise.all([succeeded(scale), succeeded(accepted(await api.removeGroup('shop', 'gpu')))]);
-    expect(await versionsOf(subject)).toEqual([NEXT, NEXT]);
-    expect(await ns.list('machinedeployments', 'shop')).toHaveLength(1);
-    await untilCluster({ version: NEXT, health: 'ok', operations: [], groups: [{ name: 'web', ready: 1 }] });
-    const { items } = await api.read('/v1/operations?cluster=shop');
-    expect(items.filter(({ kind, trigger }) => kind !== 'provision' && trigger !== 'manual')).toEqual([]);
-  },
-);
-
-test.concurrent(
-  'a stalled upgrade reaches error, names its Machine, and Retry replaces only that',
-  async () => {
-    const { api, until, untilCluster, succeeded, subject } = await discovered(hasty, 'slow');
-    await hasty.holdMachines('slow');
-    const serving = await subject.names();
-    const operation = accepted(await api.upgrade('slow', { version: NEXT }));
-    let stalled = await until(operation, { status: 'error' });
-    expect(story(stalled).slice(1)).toEqual(['slowing/timer', 'pending/timer', 'error/timer']);
-    // The control plane alone may outlast these short deadlines.
-    while (!stalled.progress.message.includes(`Machine ${await stuckMachine(subject)} `)) {
-      accepted(await api.retry(operation));
-      stalled = await until(operation, { status: 'error', attempt: stalled.attempt + 1 });
-    }
-    expect(stalled.progress).toMatchObject({ ready: 0, total: 2, wanted: 1, controlPlane: { upToDate: 1, total: 1 } });
-    await untilCluster({ status: 'error', version: VERSION, desiredVersion: NEXT });
-
-    const [stuck, controlPlane] = [await stuckMachine(subject), await subject.names('control-plane')];
-    await hasty.releaseMachines('slow', 'workers', { onlyNew: true });
+test.concurrent('a stalled upgrade reaches error, names its Machine, and Retry replaces only that', async () => {
+  const { api, until, untilCluster, succeeded, subject, upgrade } = await discovered(hasty, 'slow');
+  await hasty.holdMachines('slow');
+  const serving = await subject.names();
+  const operation = await upgrade(NEXT);
+  let stalled = await until(operation, { status: 'error' });
+  expect(story(stalled).slice(1)).toEqual(['slowing/timer', 'pending/timer', 'error/timer']);
+  // The control plane alone may outlast these short deadlines.
+  while (!stalled.progress.message.includes(`Machine ${await subject.stuckMachine(NEXT)} `)) {
     accepted(await api.retry(operation));
-    await untilReconciled(async () => expect(await subject.observe()).toMatchObject({ ready: true, version: NEXT }));
-    // On a busy machine the replacement outlasts the deadlines too, and a further Retry only resyncs.
-    const ended = await until(operation, { status: expect.stringMatching(/succeeded|error/) });
-    if (ended.status === 'error') accepted(await api.retry(operation));
-    await succeeded(operation);
-    const deleted = (await hasty.writes())
-      .filter((line) => line.startsWith('delete'))
-      .map((line) => line.split('/').at(-1));
-    expect(deleted).toContain(stuck);
-    expect(deleted.filter((name) => [...serving, ...controlPlane].includes(name!))).toEqual([]);
-    expect([await subject.names('control-plane'), await versionsOf(subject)]).toEqual([controlPlane, [NEXT, NEXT]]);
-  },
-  TIMEOUT_MS,
-);
+    stalled = await until(operation, { status: 'error', attempt: stalled.attempt + 1 });
+  }
+  expect(stalled.progress).toMatchObject({ ready: 0, total: 2, wanted: 1, controlPlane: { upToDate: 1, total: 1 } });
+  await untilCluster({ status: 'error', version: VERSION, desiredVersion: NEXT });
+
+  const [stuck, controlPlane] = [await subject.stuckMachine(NEXT), await subject.names('control-plane')];
+  await hasty.releaseMachines('slow', 'workers', { onlyNew: true });
+  accepted(await api.retry(operation));
+  await untilReconciled(async () => expect(await subject.observe()).toMatchObject({ ready: true, version: NEXT }));
+  // On a busy machine the replacement outlasts the deadlines too, and a further Retry only resyncs.
+  const ended = await until(operation, { status: expect.stringMatching(/succeeded|error/) });
+  if (ended.status === 'error') accepted(await api.retry(operation));
+  await succeeded(operation);
+  const deleted = (await hasty.writes())
+    .filter((line) => line.startsWith('delete'))
+    .map((line) => line.split('/').at(-1));
+  expect(deleted).toContain(stuck);
+  expect(deleted.filter((name) => [...serving, ...controlPlane].includes(name!))).toEqual([]);
+  expect([await subject.names('control-plane'), await versionsOf(subject)]).toEqual([controlPlane, [NEXT, NEXT]]);
+});
 
 test.concurrent(
-  'an upgrade by kubectl is supervised, as is an autoscaler during it, and the last group may go',
+  'an upgrade by kubectl and an autoscale during it are followed, and the last group may go',
   async () => {
-    const { api, until, untilCluster, succeeded, subject } = await discovered(ns, 'lab');
+    const { until, untilCluster, succeeded, subject, removeGroup } = await discovered(ns, 'lab');
     await ns.holdMachines('lab', 'control-plane');
     const metadata = { annotations: { [MIN_SIZE]: '1', [MAX_SIZE]: '5' } };
     const value = { class: 'default-worker', name: 'auto', metadata };
@@ -177,7 +178,9 @@ test.concurrent(
 
     await subject.patchTopology({ op: 'replace', path: '/version', value: NEXT });
     const { operation } = await untilCluster({ operation: { kind: 'upgrade', trigger: 'external', version: NEXT } });
-    const message = expect.stringContaining(`(Machine ${await stuckMachine(subject, 'control-plane')} of the control`);
+    const message = expect.stringContaining(
+      `(Machine ${await subject.stuckMachine(NEXT, 'control-plane')} of the control`,
+    );
     await until(operation, { progress: { ready: 0, controlPlane: { upToDate: 0, total: 2 }, message } });
 
     await ns.kubectl('scale', 'machinedeployment', deployment, '--replicas=2');
@@ -189,29 +192,7 @@ test.concurrent(
     expect(await versionsOf(subject)).toEqual([NEXT, NEXT, NEXT]);
     expect((await ns.writes()).filter((line) => line.includes('/lab'))).toEqual([]);
 
-    await succeeded(accepted(await api.removeGroup('lab', 'auto')));
+    await succeeded(await removeGroup('auto'));
     await untilCluster({ status: 'running', health: 'ok', groups: [], operations: [] });
   },
-  TIMEOUT_MS,
-);
-
-test.concurrent(
-  "an upgrade's restart replaces a new control-plane Machine beside three that are ready",
-  async () => {
-    await ns.createCluster('bank', { controlPlaneReplicas: 3 });
-    const bank = subjectIn(ns, 'bank', { adopted: true });
-    await ns.untilAvailable('bank', 3);
-    await ns.holdMachines('bank', 'control-plane');
-    const serving = await bank.names('control-plane');
-    const job = await untilReconciled(() => bank.start('upgrade', {}, 1, { version: NEXT }));
-    const stuck = await stuckMachine(bank, 'control-plane');
-    await bank.untilMessage(job, RegExp(`^InfrastructureReady.*\\(Machine ${stuck} of the control plane\\)$`));
-    await ns.releaseMachines('bank', 'control-plane', { onlyNew: true });
-    const restart = await bank.start('upgrade', {}, 2, { version: NEXT });
-    const left = await bank.names('control-plane');
-    expect([left.includes(stuck), serving.filter((name) => left.includes(name))]).toEqual([false, serving]);
-    await bank.until(restart, { progress: { controlPlane: { upToDate: 1 } } });
-    await ns.call('DELETE', bank.path);
-  },
-  TIMEOUT_MS,
 );

@@ -1,4 +1,4 @@
-// Scales on Cluster API's own controllers, while something else is going on in the cluster.
+// Scales and restarts on Cluster API's own controllers, while something else is going on in the cluster.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import {
   type CapiNamespace,
@@ -85,21 +85,42 @@ test.concurrent('a scale from 2 to 40 that is taken back is done only when the M
   expect(await ns.list('machinesets', 'blog')).toMatchObject([{ spec: { replicas: 2 } }]);
 });
 
-test.concurrent('a scale succeeds while one of three control-plane nodes is not ready', async () => {
-  const bank = await adopt('bank', { groups: { web: 0 }, controlPlaneReplicas: 3 });
-  await ns.untilAvailable('bank', 3);
-  const [broken] = await bank.machines('control-plane');
-  // The class's health check would replace the Machine.
-  await ns.kubectl('annotate', 'machine', broken.metadata.name, 'cluster.x-k8s.io/skip-remediation=true');
-  await bank.breakNode(broken.status.nodeRef.name);
-  const degraded = {
-    ready: false,
-    provisioned: true,
-    message: expect.stringMatching(`^.*the disk is gone.*Machine ${broken.metadata.name} `),
-  };
-  await untilReconciled(async () => expect(await bank.observe()).toMatchObject(degraded));
-  expect((await bank.untilDone(await bank.start('scale', { web: 1 }))).progress.message).toBeNull();
-  expect(await bank.observe()).toMatchObject(degraded);
+describe.concurrent('a control plane of three', () => {
+  let bank: Subject;
+
+  beforeAll(async () => {
+    bank = await adopt('bank', { groups: { web: 0 }, controlPlaneReplicas: 3 });
+    await ns.untilAvailable('bank', 3);
+  });
+
+  test('does not hold up a scale while one of its nodes is not ready', IN_ORDER, async () => {
+    const [broken] = await bank.machines('control-plane');
+    // The class's health check would replace the Machine.
+    await ns.kubectl('annotate', 'machine', broken.metadata.name, 'cluster.x-k8s.io/skip-remediation=true');
+    await bank.setNodeReady(broken.status.nodeRef.name, false);
+    const degraded = {
+      ready: false,
+      provisioned: true,
+      message: expect.stringMatching(`^.*the disk is gone.*Machine ${broken.metadata.name} `),
+    };
+    await untilReconciled(async () => expect(await bank.observe()).toMatchObject(degraded));
+    expect((await bank.untilDone(await bank.start('scale', { web: 1 }))).progress.message).toBeNull();
+    expect(await bank.observe()).toMatchObject(degraded);
+    await bank.setNodeReady(broken.status.nodeRef.name, true);
+  });
+
+  test("has a new Machine that never joined replaced by an upgrade's restart", IN_ORDER, async () => {
+    await ns.holdMachines('bank', 'control-plane');
+    const [serving, version] = [await bank.names('control-plane'), 'v1.35.0'];
+    const job = await bank.start('upgrade', {}, 1, { version });
+    const stuck = await bank.stuckMachine(version, 'control-plane');
+    await bank.untilMessage(job, RegExp(`^InfrastructureReady.*\\(Machine ${stuck} of the control plane\\)$`));
+    await ns.releaseMachines('bank', 'control-plane', { onlyNew: true });
+    const restart = await bank.start('upgrade', {}, 2, { version });
+    const left = await bank.names('control-plane');
+    expect([left.includes(stuck), serving.filter((name) => left.includes(name))]).toEqual([false, serving]);
+    await bank.until(restart, { progress: { controlPlane: { upToDate: 1 } } });
+  });
 });
 
 test.concurrent(

@@ -4,11 +4,10 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { objectName } from '../../src/cores/cluster-api/objects.js';
-import { specOf } from '../../src/cores/conformance/job-spec.js';
+import { goalOf, specOf } from '../../src/cores/conformance/job-spec.js';
 import type { Job } from '../../src/cores/core.js';
 import type { Facts } from '../../src/rule/facts.js';
 import { judge } from '../../src/rule/judge.js';
-import { goalOf } from '../support/capi-goal.js';
 import { type CapiNamespace, untilReconciled } from '../support/controllers/namespace.js';
 
 export const call = () => ({ signal: AbortSignal.timeout(120_000) });
@@ -27,7 +26,11 @@ export function subjectIn(ns: CapiNamespace, name: string, { adopted = false, co
   /** Reads the list, as a watch does. A resync reads the cluster directly. */
   async function judgeJob(job: Job, resync = false) {
     const listed = resync ? undefined : (await core.list!(call())).items.find(({ id }) => id === cluster.id);
-    return judge(listed?.facts ?? (await observe()), goalOf(job), resync);
+    return judge(
+      listed?.facts ?? (await observe()),
+      goalOf(job) ?? { kind: job.kind, target: job.groups, token: job.token },
+      resync,
+    );
   }
 
   async function start(kind: Job['kind'], groups = {}, attempt = 1, more: Partial<Job> = {}) {
@@ -70,6 +73,15 @@ export function subjectIn(ns: CapiNamespace, name: string, { adopted = false, co
       return (await machines(role)).flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.name));
     },
 
+    /** Waits for a Machine of this version that has not joined, and returns its name. */
+    stuckMachine: (version: string, role?: 'control-plane') =>
+      untilReconciled<string>(async () => {
+        const waiting = (await machines(role)).filter(
+          ({ metadata, status }) => !metadata.deletionTimestamp && !status?.nodeRef,
+        );
+        return waiting.find(({ spec }) => spec.version === version).metadata.name;
+      }),
+
     /** Changes the topology as a person would. */
     patchTopology: (...operations: { op: string; path: string; value: unknown }[]) => {
       const patch = operations.map((each) => ({ ...each, path: `/spec/topology${each.path}` }));
@@ -77,10 +89,11 @@ export function subjectIn(ns: CapiNamespace, name: string, { adopted = false, co
     },
 
     /** Sets a node's Ready condition, through the kubeconfig that the core hands out. */
-    async breakNode(node: string) {
+    async setNodeReady(node: string, ready: boolean) {
       const file = join(ns.server.dir, `${ns.namespace}-${object}.yaml`);
       await writeFile(file, (await core.kubeconfig!(cluster, call()))!);
-      const condition = { type: 'Ready', status: 'False', reason: 'KubeletNotReady', message: 'the disk is gone' };
+      const broken = { status: 'False', reason: 'KubeletNotReady', message: 'the disk is gone' };
+      const condition = { type: 'Ready', ...(ready ? { status: 'True', reason: 'KubeletReady' } : broken) };
       const patch = JSON.stringify({ status: { conditions: [condition] } });
       await ns.server.kubectl('--kubeconfig', file, 'patch', 'node', node, '--type', 'merge', '--patch', patch);
     },

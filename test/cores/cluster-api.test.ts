@@ -1,5 +1,6 @@
 // One file, so that all of these tests share an API server.
 import { afterAll, beforeAll, beforeEach, describe } from 'vitest';
+import { FEATURES } from '../../src/rule/facts.js';
 import { createEnvironment, startManagementCluster } from '../support/capi-environment.js';
 import { describeContract } from '../support/contract.js';
 import type { KubeServer } from '../support/kube-server.js';
@@ -33,7 +34,7 @@ describeContract(
     const environment = await createEnvironment(server);
     return { core: environment.open(), close: environment.capi.run() };
   },
-  { features: ['list', 'concurrent-groups'] },
+  { features: FEATURES, groupParameters: { class: 'gpu', variables: { disk: 80 } }, upgradeTo: 'v1.35.0' },
 );
 
 describe('cluster-api', () => {

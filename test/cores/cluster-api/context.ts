@@ -5,9 +5,8 @@ import { objectName } from '../../../src/cores/cluster-api/objects.js';
 import { type Job, StartRefused } from '../../../src/cores/core.js';
 import type { GroupSettings } from '../../../src/rule/groups.js';
 import { judge } from '../../../src/rule/judge.js';
-import { specOf } from '../../../src/cores/conformance/job-spec.js';
+import { goalOf, specOf } from '../../../src/cores/conformance/job-spec.js';
 import { condition } from '../../support/capi-controller.js';
-import { goalOf } from '../../support/capi-goal.js';
 import { createEnvironment } from '../../support/capi-environment.js';
 import type { KubeServer } from '../../support/kube-server.js';
 import { startTap } from '../../support/kube-tap.js';
@@ -67,7 +66,12 @@ export async function createContext(server: KubeServer) {
       await capi.call('PATCH', `${path}/status`, { status: { conditions } });
     },
     /** Observes the cluster, and judges the job as Dogwatch would. */
-    judgeJob: async (job: Job, resync = false) => judge(await observe(job.cluster, resync), goalOf(job), resync),
+    judgeJob: async (job: Job, resync = false) =>
+      judge(
+        await observe(job.cluster, resync),
+        goalOf(job) ?? { kind: job.kind, target: job.groups, token: job.token },
+        resync,
+      ),
     object: () => capi.call('GET', path),
     /** Each group's size in the topology. */
     sizes: async () => {
