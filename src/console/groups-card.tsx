@@ -35,6 +35,7 @@ export function GroupsCard({ cluster, onChoose }: { cluster: Cluster; onChoose: 
 
 function Rows({ group, onChoose }: { group: ClusterGroup; onChoose?: Choose }): JSX.Element {
   const { name, ready, total, desired, min, max, parameters } = group;
+  const json = parameters && JSON.stringify(parameters);
   return (
     <>
       <tr>
@@ -45,11 +46,13 @@ function Rows({ group, onChoose }: { group: ClusterGroup; onChoose?: Choose }): 
           <td key={column}>{count ?? '–'}</td>
         ))}
       </tr>
-      {(parameters ?? onChoose) && (
+      {(json ?? onChoose) && (
         <tr class="continued">
           <td colSpan={COLUMNS.length}>
             <div class="group-details">
-              <code class="quiet clamp">{parameters && JSON.stringify(parameters)}</code>
+              <code class="quiet clamp" title={json}>
+                {json}
+              </code>
               {onChoose && (
                 <>
                   <button aria-label={`Edit ${name}…`} onClick={() => onChoose('editGroup', name)}>

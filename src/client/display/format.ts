@@ -71,17 +71,22 @@ export function removesNodes({ kind, change }: Operation): boolean {
 
 export function nodesOf(operation: Operation): string {
   const { kind, status, change, progress } = operation;
-  const { ready, total, wanted, controlPlane } = progress;
+  const { ready, total, wanted } = progress;
   if (removesNodes(operation)) return `${formatNodes(total)} left`;
-  if (changesVersion(kind)) {
-    // A core that surges has more nodes than it wants for a while.
-    const workers = `${Math.min(ready, wanted)} of ${formatNodes(wanted)} up to date`;
-    return controlPlane ? `${workers}, control plane ${controlPlane.upToDate} of ${controlPlane.total}` : workers;
-  }
+  if (changesVersion(kind)) return upToDateOf(progress);
   // The autoscaler, and not the order, decides the size.
   if (change?.autoscaled) return `${ready} of ${formatNodes(Math.max(total, change.min))} ready`;
   if (status === 'succeeded' && total !== wanted) return `${formatNodes(total)} ready, past the target of ${wanted}`;
-  return total > wanted ? `${formatNodes(total)}, going down to ${wanted}` : `${ready} of ${formatNodes(wanted)} ready`;
+  if (total <= wanted) return `${ready} of ${formatNodes(wanted)} ready`;
+  // New parameters replace nodes, and a core that surges then has more of them without any scale-down.
+  if (change?.parameters) return `${ready} of ${formatNodes(total)} ready, to end at ${wanted}`;
+  return `${formatNodes(total)}, going down to ${wanted}`;
+}
+
+/** A core that surges has more nodes than it wants for a while. */
+function upToDateOf({ ready, wanted, controlPlane }: Operation['progress']): string {
+  const workers = `${Math.min(ready, wanted)} of ${formatNodes(wanted)} up to date`;
+  return controlPlane ? `${workers}, control plane ${controlPlane.upToDate} of ${controlPlane.total}` : workers;
 }
 
 /** Null when the clock has stopped. */
