@@ -77,6 +77,7 @@ export const operation = z.object({
     total: count,
     wanted: count,
     message: z.string().nullable(),
+    upToDate: count.optional().describe('Only for an upgrade: the worker nodes that have its version, ready or not.'),
     controlPlane: z
       .object({ total: count, upToDate: count })
       .optional()

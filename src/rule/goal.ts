@@ -26,6 +26,8 @@ export interface Progress {
   total: number;
   wanted: number;
   message: string | null;
+  /** Only for an upgrade: the workers that have its version, ready or not. */
+  upToDate?: number;
   /** Only for an upgrade, on a core that reports it. */
   controlPlane?: ControlPlane;
 }
@@ -36,8 +38,8 @@ export function groupsAwaitedBy({ kind, target }: Pick<Goal, 'kind' | 'target'>,
 }
 
 export function sameCounts(a: Progress, b: Progress): boolean {
-  const countsOf = ({ ready, total, wanted, controlPlane }: Progress): string =>
-    [ready, total, wanted, controlPlane?.upToDate, controlPlane?.total].join();
+  const countsOf = ({ ready, total, wanted, upToDate, controlPlane }: Progress): string =>
+    [ready, total, wanted, upToDate, controlPlane?.upToDate, controlPlane?.total].join();
   return countsOf(a) === countsOf(b);
 }
 

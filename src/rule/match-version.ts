@@ -29,10 +29,15 @@ export function upgradeCounts(facts: Facts | null, goal: Goal): Omit<Progress, '
   const groups = Object.values(facts?.groups ?? {});
   const arrived = sameVersion(facts?.version, goal.version) || (facts !== null && hasArrived(facts, goal, true));
   const counted = arrived || (facts !== null && isAimed(facts, goal));
-  const done = groups.map(({ ready, upToDate = arrived ? ready : 0 }) => Math.min(ready, upToDate));
+  const current = (counted ? groups : []).map(({ ready, total, upToDate }) => ({
+    upToDate: upToDate ?? (arrived ? ready : 0),
+    // A node that is not ready is taken for a new one, so that a rollout that is stuck never looks further than it is.
+    ready: Math.max(0, ready - Math.max(0, total - (upToDate ?? (arrived ? total : 0)))),
+  }));
   const controlPlane = facts?.controlPlane;
   return {
-    ready: counted ? sum(done) : 0,
+    ready: sum(current.map(({ ready }) => ready)),
+    upToDate: sum(current.map(({ upToDate }) => upToDate)),
     total: sum(groups.map(({ total }) => total)),
     wanted: sum(groups.map(sizeOf)),
     ...(controlPlane && { controlPlane: { ...controlPlane, upToDate: counted ? controlPlane.upToDate : 0 } }),

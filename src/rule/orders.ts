@@ -159,6 +159,7 @@ function firstProgress(record: ClusterRecord, { kind, target }: Plan, targeted: 
     ready: upgrades ? 0 : sum(counts.map(({ ready }) => ready)),
     total: sum(counts.map(({ total }) => total)),
     wanted: sum(upgrades ? counts.map(sizeOf) : Object.values(target)),
+    ...(upgrades && { upToDate: 0 }),
     message: null,
   };
 }

@@ -102,6 +102,12 @@ describe('the verdict', () => {
       1,
       '2 nodes of group "default" to be up to date',
     ],
+    [
+      'the last new node does not join',
+      facts(OLD, NEW, group(3, 4, 3)),
+      2,
+      '1 node of group "default" to be up to date',
+    ],
     ['a surge node has yet to leave', facts(NEW, NEW, group(4, 4, 4)), 4, '1 node to leave'],
     ['a new node is not ready', facts(NEW, NEW, group(2, 3, 3)), 2, '1 node of group "default" to become ready'],
     [
@@ -110,7 +116,7 @@ describe('the verdict', () => {
       3,
       'the cluster as ready',
     ],
-    ['a group has a message', facts(OLD, NEW, { ...group(3, 4, 1), message: 'Machine "m"' } as any), 1, 'Machine "m"'],
+    ['a group has a message', facts(OLD, NEW, { ...group(3, 4, 1), message: 'Machine "m"' } as any), 0, 'Machine "m"'],
   ] as const)('is unfinished while %s', ([, given, ready, message]) => {
     for (const resync of [false, true]) {
       const progress = { ready, wanted: 3, message: expect.stringContaining(message) };

@@ -16,7 +16,7 @@ async function timedOut(s: ScenarioContext, setup = {}) {
   await op.started();
   show(s, OLD, NEW, { total: 4, upToDate: 2 });
   await s.at(10);
-  await op.shows({ status: 'error', progress: { ready: 2, total: 4, wanted: 3 } });
+  await op.shows({ status: 'error', progress: { ready: 1, upToDate: 2, total: 4, wanted: 3 } });
   return op;
 }
 
@@ -158,7 +158,7 @@ export function upgradeScenarios(scenario: Scenario) {
       show(s, OLD, NEW, { ready: 5, total: 6, desired: 5, upToDate: 3 });
       await s.nextPoll();
       await scale.shows({ status: 'succeeded' });
-      await upgrade.shows({ status: 'processing', progress: { ready: 3, wanted: 5 } });
+      await upgrade.shows({ status: 'processing', progress: { ready: 2, upToDate: 3, wanted: 5 } });
       expect(s.core.log).toEqual([`start ${upgrade.token(1)}`]);
     },
   );
