@@ -148,8 +148,9 @@ export class Customer {
     const target = { [group]: shown && random.chance(0.2) ? shown.total : random.whole(0, 20) };
     // Without `concurrent-groups`, another group's order may cancel an add, and the group then leaves the record.
     const mayBeAdded = shown?.adding && !(last && this.has('concurrent-groups'));
-    if (!shown || mayBeAdded || last?.change?.action === 'remove')
-      return { kind: 'set-group', target, settings: { max, parameters } };
+    // The view may still have a group whose removal has just succeeded.
+    const mayBeRemoved = this.orders.findLast((order) => group in order.target)?.kind === 'remove-group';
+    if (!shown || mayBeAdded || mayBeRemoved) return { kind: 'set-group', target, settings: { max, parameters } };
 
     const removal = group === KEPT_GROUP ? 0 : 3;
     const choice = this.has('groups') ? random.pick({ scale: 5, max: 2, parameters: 2, removal }) : 'scale';

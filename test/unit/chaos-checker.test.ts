@@ -212,6 +212,13 @@ describe("the chaos run's checker", () => {
     expect(breaches(run)).toEqual([]);
   });
 
+  it('lets a retry repeat a change whose attempt has failed', () => {
+    const run = reshapingRun();
+    restartWhenDone(run.change);
+    add(run, { at: 50, what: 'failed', token: 'change-1', code: 'quota' });
+    expect(breaches(run)).not.toContainEqual(expect.stringContaining('built again'));
+  });
+
   it('reports an answer outside the contract', () => {
     expect(breaches(Object.assign(goodRun(), { unexpected: ['got 500'] }))).toEqual(['got 500']);
   });

@@ -1,6 +1,5 @@
 // A retry never builds twice, and never removes a ready node that its operation did not ask to remove.
 import { isDeepStrictEqual as same } from 'node:util';
-import type { CoreName } from '../journal.js';
 import { countsIn, type Evidence, hasArrived, hasChanged, hasUpgraded, isSettled } from './evidence.js';
 
 export const retryDoesNoHarm = [doubleStarts, harmfulRestarts];
@@ -61,12 +60,15 @@ function* harmfulRestarts(evidence: Evidence) {
       if (end.kind === 'provision') return counts.total >= target;
       return totalsAtSubmission.every((from) => hasArrived(counts.total, target, from));
     });
-    if (before?.ready && stood && wasDone(before, end, order.core)) yield `${token} built again what already stood`;
+    if (before?.ready && stood && wasDone(evidence, before, end)) yield `${token} built again what already stood`;
   }
 }
 
-/** All but the sizes. Where the facts cannot prove a change of settings, a retry has to repeat it. */
-function wasDone(before, end, core: CoreName) {
+/** All but the sizes. A retry has to repeat a change that the core does not report, or whose attempt it says has failed. */
+function wasDone(evidence: Evidence, before, end) {
   if (end.kind === 'upgrade') return hasUpgraded(before, end.version);
-  return !end.change || (hasChanged(before, end) && (core === 'concurrent' || end.change.action !== 'change'));
+  if (!end.change) return true;
+  const { cluster, core } = evidence.orderOf(end.id)!;
+  const failed = evidence.logged(cluster, 'failed').some(({ token }) => token.startsWith(end.id));
+  return hasChanged(before, end) && !failed && (core === 'concurrent' || end.change.action !== 'change');
 }
