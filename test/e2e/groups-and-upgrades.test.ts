@@ -98,7 +98,7 @@ describe.concurrent('on the sandbox', () => {
     await api.until(addition, { progress: { message: expect.stringContaining('waiting for IP addresses') } });
     await api.untilCluster('busy', { actions: ['scale', 'groups', 'delete'] });
     expectBlocked(
-      [await upgrade(), await api.setGroup('busy', 'gpu', { max: 9 }), await api.removeGroup('busy', 'gpu')],
+      [await upgrade(), await api.setGroup('busy', 'gpu', { max: 30 }), await api.removeGroup('busy', 'gpu')],
       addition,
     );
     const removal = accepted(await api.removeGroup('busy', 'gpu', { supersede: true }));
