@@ -2,15 +2,18 @@
 import { clockStart, deadlinesFrom, phasesFor, statusAt, type Timeouts } from '../rule/deadlines.js';
 import { type Facts, sizesOf } from '../rule/facts.js';
 import { coreMessageOn } from '../rule/judge.js';
+import type { Kind } from '../rule/kinds.js';
 import { type Health, healthOf, snapshotOf } from '../rule/observed.js';
 import type { ClusterStatus } from '../rule/status.js';
+import { isUpgrading } from '../rule/version.js';
 
 export interface Preview {
   status: ClusterStatus;
   health: Health;
-  /** When the unfinished provision or delete began, if the core says. */
+  unfinished?: Kind;
+  /** When the unfinished provision or delete began, if the core says. No core says that of an upgrade. */
   since?: string;
-  /** What the core says about a cluster that is not both `running` and `ok`. */
+  /** What the core says about a cluster that is not both idle and `ok`. */
   message?: string;
 }
 
@@ -21,8 +24,10 @@ export function previewOf(facts: Facts, timeouts: Timeouts, now: number): Previe
     : (['provision', facts.createdAt] as const);
   const message = coreMessageOn(facts, { kind, target: facts.deleting ? {} : sizesOf(facts) }) || undefined;
   if (!facts.deleting && (facts.ready || facts.provisioned)) {
+    if (isUpgrading(facts)) return { status: 'running', health, unfinished: 'upgrade', message };
     return { status: 'running', health, ...(health !== 'ok' && { message }) };
   }
   const deadlines = deadlinesFrom(clockStart(since, now), phasesFor(kind, 0, timeouts));
-  return { status: statusAt(deadlines, now) ?? (facts.deleting ? 'deleting' : 'provisioning'), health, since, message };
+  const status = statusAt(deadlines, now) ?? (facts.deleting ? 'deleting' : 'provisioning');
+  return { status, health, unfinished: kind, since, message };
 }

@@ -35,6 +35,16 @@ async function discover(config: object, ...flags: string[]) {
   return run;
 }
 
+test('it shows an upgrade as under way, with what holds it up', async () => {
+  const core = await listingCore();
+  const upgrading = { ...UP, version: 'v1.34.3', desiredVersion: 'v1.35.0', message: 'Machine web-4 has not joined.' };
+  core.existing('c-1', upgrading, { tenant: 'acme', name: 'blog' });
+  const { stdout } = await discover({ cores: { main: core.config } });
+  expect(stdout).toContain(
+    'Under way:\n  acme/blog: running. Its upgrade has not finished.\n    Machine web-4 has not joined.',
+  );
+});
+
 test('it shows the stuck clusters first, with their causes, and only lists the core', async () => {
   const core = await listingCore({ discover: true });
   const short = { ready: true, groups: { web: { ready: 2, total: 3 } }, message: 'A node is gone.' };

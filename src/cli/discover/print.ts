@@ -11,7 +11,7 @@ const MAX_CAUSE_LINES = 5;
 export function printReport({ items, cores }: Report, now: number): void {
   const listed = cores.filter(({ error }) => error === null);
   const stuck = items.filter((item) => item.stuck);
-  const degraded = items.filter(({ status, health }) => status === 'running' && health !== 'ok');
+  const degraded = items.filter(({ unfinished, health }) => !unfinished && health !== 'ok');
   printSection(
     'Stuck',
     stuck.flatMap((item) => troubleOf(item, now)),

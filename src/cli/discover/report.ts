@@ -5,6 +5,7 @@ import { nameAll, type Naming, renamed } from '../../discovery/names.js';
 import { previewOf } from '../../discovery/preview.js';
 import { DEFAULT_TIMEOUTS } from '../../rule/deadlines.js';
 import { sizeOf, sum } from '../../rule/facts.js';
+import type { Kind } from '../../rule/kinds.js';
 import type { Health } from '../../rule/observed.js';
 import type { ClusterStatus } from '../../rule/status.js';
 import type { CoreListing } from './list-cores.js';
@@ -24,8 +25,8 @@ export interface Item {
   health: Health;
   ready: number;
   wanted: number;
-  /** The provision or delete that has not finished. */
-  unfinished: 'provision' | 'delete' | null;
+  /** The provision, upgrade or delete that has not finished. */
+  unfinished: Kind | null;
   since: string | null;
   cause: string | null;
 }
@@ -54,9 +55,12 @@ export function reportOn(listings: CoreListing[], config: Config, now: number): 
 }
 
 function itemOf({ item, tenant, name, note }: Naming, core: string, { policy }: Config, now: number): Item {
-  const { status, health, since, message } = previewOf(item.facts, policy.timeouts[core] ?? DEFAULT_TIMEOUTS, now);
+  const { status, health, unfinished, since, message } = previewOf(
+    item.facts,
+    policy.timeouts[core] ?? DEFAULT_TIMEOUTS,
+    now,
+  );
   const groups = Object.values(item.facts.groups);
-  const kind = item.facts.deleting ? 'delete' : 'provision';
   return {
     core,
     externalId: item.id,
@@ -69,7 +73,7 @@ function itemOf({ item, tenant, name, note }: Naming, core: string, { policy }: 
     health,
     ready: sum(groups.map(({ ready }) => ready)),
     wanted: sum(groups.map(sizeOf)),
-    unfinished: status === 'running' ? null : kind,
+    unfinished: unfinished ?? null,
     since: since ?? null,
     cause: message ?? null,
   };
