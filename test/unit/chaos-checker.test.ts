@@ -140,6 +140,14 @@ const BREACHES_IN_RESHAPING: Record<string, Case[]> = {
       (run) => (run.upgrade.operation.progress = counts(3, 5)),
       'the core never gave',
     ],
+    [
+      'a surge node that counts as upgraded before it is ready',
+      (run) => {
+        run.upgrade.arrived.facts.groups.db = { ...counts(4, 5), upToDate: 1 };
+        run.upgrade.operation.progress = counts(2, 6);
+      },
+      'the core never gave',
+    ],
     ['a kept size that was never read', (run) => (run.change.submitted.facts.groups.web = counts(2)), 'kept web at 1'],
   ],
   'One writer': [

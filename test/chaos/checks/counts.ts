@@ -67,7 +67,8 @@ function* operationCounts(evidence: Evidence) {
       if (kind !== 'upgrade') return progress.ready === sum(groups.map(({ ready }) => ready));
       // No node counts until the core aims at the upgrade's version.
       const aims = facts && !isLater(operation.version, facts.desiredVersion ?? facts.version);
-      const upgraded = sum(groups.map(({ ready, upToDate = ready }) => Math.min(ready, upToDate)));
+      // A node that is not ready may be a new one, so all the old nodes are taken from the ready ones.
+      const upgraded = sum(groups.map(({ ready, total, upToDate = total }) => Math.max(0, ready - (total - upToDate))));
       return progress.ready === 0 || (aims && progress.ready === upgraded);
     };
     if (![null, ...evidence.shown(cluster, -Infinity, at)].some(given))
