@@ -26,6 +26,7 @@ const groupBounds = z.object({ min: count, max: count, autoscaled: z.boolean().o
 const groupSettings = groupBounds.extend({
   parameters: z.record(z.string(), z.unknown()).optional().describe('Only those that were ordered through Dogwatch.'),
 });
+const controlPlane = z.object({ total: count, upToDate: count });
 
 const observed = z.object({
   snapshot: z
@@ -38,6 +39,7 @@ const observed = z.object({
       deleting: z.boolean().optional(),
       version: z.string().optional(),
       desiredVersion: z.string().optional(),
+      controlPlane: controlPlane.optional(),
       createdAt: time.optional(),
       deletedAt: time.optional(),
       place: z.string().optional().describe('A hash of where the config pointed when the cluster was last seen.'),
@@ -78,10 +80,7 @@ export const operation = z.object({
     wanted: count,
     message: z.string().nullable(),
     upToDate: count.optional().describe('Only for an upgrade: the worker nodes that have its version, ready or not.'),
-    controlPlane: z
-      .object({ total: count, upToDate: count })
-      .optional()
-      .describe('Only for an upgrade, if the core says.'),
+    controlPlane: controlPlane.optional().describe('Only for an upgrade, if the core says.'),
   }),
   reason: reason.nullable(),
   actions: z.array(z.enum(ACTIONS)).describe('What a portal should offer now.'),
@@ -129,6 +128,10 @@ export const cluster = z.object({
       workers: count.describe('The size at which the group last stood settled.'),
       ...groupCounts.partial().shape,
       ...groupSettings.shape,
+      canceledChange: z
+        .enum(['bounds', 'parameters'])
+        .optional()
+        .describe('A change was canceled, so the core may have other bounds, or other parameters too.'),
       adding: z.boolean().optional().describe('The group was ordered, and the core has not reported it yet.'),
     }),
   ),

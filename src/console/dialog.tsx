@@ -29,19 +29,23 @@ export function Dialog({ title, confirm, danger, waiting, inputs, onConfirm, onC
   const dialog = useRef<HTMLDialogElement>(null);
   const idempotencyKey = useMemo(() => nanoid(), [JSON.stringify(inputs)]);
   const { busy, error, run } = useAction();
+  // An error is about what was sent, so it goes once the user types again.
+  const [edited, setEdited] = useState(false);
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   function submit(event: Event): void {
     event.preventDefault();
-    if (!waiting) run(() => onConfirm({ idempotencyKey }).then(() => dialog.current?.close()));
+    if (waiting) return;
+    setEdited(false);
+    run(() => onConfirm({ idempotencyKey }).then(() => dialog.current?.close()));
   }
 
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <form onSubmit={submit}>
+      <form onSubmit={submit} onInput={() => setEdited(true)}>
         <h2>{title}</h2>
         {children}
-        <ErrorNotice error={error} />
+        {!edited && <ErrorNotice error={error} />}
         <div class="actions">
           <button type="button" onClick={() => dialog.current?.close()}>
             Back

@@ -63,7 +63,7 @@ export function EditGroupDialog(props: GroupDialogProps): JSX.Element | null {
   const counts = countsOf(group);
   const before = formOf(lastOrdered(read.cluster, group));
   const form = { ...before, ...typed };
-  const fields = fieldsToSend(form, before);
+  const fields = fieldsToSend(form, before, group.canceledChange);
   const workers = form.autoscaled ? null : parseSize(form.workers);
 
   async function save(options: { idempotencyKey: string }): Promise<void> {

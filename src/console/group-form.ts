@@ -16,14 +16,26 @@ export function formOf({ workers, min, max, autoscaled, parameters }: OrderedGro
   return { workers: String(workers), min: String(min), max: String(max), autoscaled, parameters: json };
 }
 
-/** The fields that differ from `before`, or every field of a new group. An autoscaled group's size is never sent. */
-export function fieldsToSend(form: GroupForm, before?: GroupForm): (keyof GroupForm)[] {
+const IN_DOUBT = { bounds: ['min', 'max'], parameters: ['min', 'max', 'parameters'] };
+
+/**
+ * The fields that differ from `before` or that a canceled change has left in doubt, or every field of a new group. An
+ * autoscaled group's size is never sent.
+ */
+export function fieldsToSend(
+  form: GroupForm,
+  before?: GroupForm,
+  canceled?: keyof typeof IN_DOUBT,
+): (keyof GroupForm)[] {
   const differs = (field: keyof GroupForm): boolean =>
     field === 'parameters'
       ? compact(form.parameters) !== compact(before?.parameters ?? '')
       : !before || Number(form[field]) !== Number(before[field]);
   const fields = ['workers', 'min', 'max', 'autoscaled', 'parameters'] as const;
-  return fields.filter((field) => differs(field) && !(field === 'workers' && form.autoscaled));
+  const doubted = canceled ? IN_DOUBT[canceled] : [];
+  return fields.filter(
+    (field) => (differs(field) || doubted.includes(field)) && !(field === 'workers' && form.autoscaled),
+  );
 }
 
 export function requestOf(form: GroupForm, fields: (keyof GroupForm)[]): GroupRequest {

@@ -46,7 +46,7 @@ function scaleToSet(record: ClusterRecord, order: SetGroupOrder, group?: Group):
   const change = { action, ...settingsOf({ min, max, autoscaled, parameters }) } as const;
   const problem = (group ? null : problemOfNewGroup(record, order.group)) ?? problemOfSettings(record, order, change);
   if (problem) return problem;
-  const workers = sizeFor(order, change, last.workers);
+  const workers = sizeFor(order, change, last.workers, group?.autoscaled);
   return typeof workers === 'string' ? workers : { workers, change };
 }
 
@@ -79,13 +79,20 @@ function problemOfSettings(record: ClusterRecord, order: SetGroupOrder, { min, m
 }
 
 /** An autoscaled group begins at its `min`, and from then on keeps whatever size its autoscaler gives it. */
-function sizeFor({ workers }: SetGroupOrder, change: GroupChange, current?: number): number | string {
+function sizeFor(
+  { workers }: SetGroupOrder,
+  change: GroupChange,
+  current?: number,
+  wasAutoscaled?: boolean,
+): number | string {
   const { action, min, max, autoscaled } = change;
-  const outside = (size: number): boolean => size < min || size > max;
-  if (workers !== undefined && outside(workers)) return `workers: ${workers} is outside min ${min} and max ${max}`;
-  if (autoscaled && action === 'change') return current ?? min;
-  if (autoscaled) return (workers ?? min) === min ? min : `workers: must equal min ${min} in a new autoscaled group`;
-  const size = workers ?? current;
+  const outside = (size: number = min): boolean => size < min || size > max;
+  if (outside(workers)) return `workers: ${workers} is outside min ${min} and max ${max}`;
+  if (autoscaled && action === 'add')
+    return (workers ?? min) === min ? min : `workers: must equal min ${min} in a new autoscaled group`;
+  if (autoscaled && wasAutoscaled) return current ?? min;
+  const size = autoscaled ? current : (workers ?? current);
   if (size === undefined) return 'workers: is required for a new group';
-  return outside(size) ? `workers: is required, because ${size} is outside min ${min} and max ${max}` : size;
+  const field = autoscaled ? 'autoscaled: scale the group first' : 'workers: is required';
+  return outside(size) ? `${field}, because ${size} is outside min ${min} and max ${max}` : size;
 }

@@ -5,17 +5,18 @@ import { changesVersion } from './kinds.js';
 import { groupOf, type Operation } from './operation.js';
 import type { UpgradeOrder } from './orders.js';
 import { offersRetry } from './status.js';
-import { isLater, sameVersion } from './version.js';
+import { hasBegunUpgrade, isLater, sameVersion } from './version.js';
 
 export function admitUpgrade(record: ClusterRecord, { version }: UpgradeOrder): Admission {
   if (isLater(record.version, version)) {
     return refuse('invalid', `version: ${version} is lower than ${record.version}, which the cluster runs`);
   }
-  // An upgrade that was a mistake can be replaced by one to a lower version, also after it was canceled.
-  const desired = record.observed?.snapshot?.desiredVersion;
-  const replaceable = operationsOf(record).some(isStalledUpgrade) || sameVersion(desired, record.orderedVersion);
-  if (isLater(desired, version) && !replaceable) {
-    return refuse('invalid', `version: ${version} is lower than ${desired}, which the core is working towards`);
+  const snapshot = record.observed?.snapshot;
+  const desired = snapshot?.desiredVersion;
+  if (snapshot && isLater(desired, version)) {
+    const lower = `version: ${version} is lower than ${desired}`;
+    if (hasBegunUpgrade(snapshot)) return refuse('invalid', `${lower}, which some of the cluster's nodes run already`);
+    if (!mayTakeBack(record, desired)) return refuse('invalid', `${lower}, which the core is working towards`);
   }
   const blocker = inTheWayOfUpgrade(record);
   if (blocker) {
@@ -29,6 +30,12 @@ export function admitUpgrade(record: ClusterRecord, { version }: UpgradeOrder): 
 
 export function inTheWayOfUpgrade(record: ClusterRecord): Operation | undefined {
   return operationsOf(record).find((operation) => !followsGroup(operation) && !isStalledUpgrade(operation));
+}
+
+/** A version that was a mistake can be taken back if its upgrade has stalled, or if Dogwatch ordered it. */
+function mayTakeBack(record: ClusterRecord, desired?: string): boolean {
+  const stalled = operationsOf(record).find(isStalledUpgrade);
+  return sameVersion(desired, stalled?.version) || sameVersion(desired, record.orderedVersion);
 }
 
 /** A retry may be about to send a job. */

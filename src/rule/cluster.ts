@@ -1,6 +1,13 @@
 // A cluster's record, and how it follows its operations and its core.
 import { type Accounts, afterSnapshot, withoutHold } from './accounts.js';
-import { type Group, groupNamed, groupsAfterReading, groupsAtOpening, groupsAtSuccess } from './groups.js';
+import {
+  type Group,
+  groupNamed,
+  groupsAfterReading,
+  groupsAtCancel,
+  groupsAtOpening,
+  groupsAtSuccess,
+} from './groups.js';
 import { KIND_RULES, type Stage } from './kinds.js';
 import { type Health, healthOf, mergeObserved, type ObservedState, sameObserved, type Snapshot } from './observed.js';
 import { groupOf, type Operation } from './operation.js';
@@ -92,14 +99,15 @@ export function applyOperation(record: ClusterRecord, operation: Operation | nul
   const stage = KIND_RULES[kind].stageAfter[status] ?? record.stage;
   const others = operationsOf(record).filter((each) => each !== known);
   const ended = withOperations({ ...applyObserved({ ...record, groups }, observed), stage }, others);
-  return status === 'succeeded' ? afterSuccess(ended, operation) : ended;
+  return afterEnd(ended, operation);
 }
 
-function afterSuccess(record: ClusterRecord, operation: Operation): ClusterRecord {
-  const { id, change, observed } = operation;
+function afterEnd(record: ClusterRecord, operation: Operation): ClusterRecord {
+  const { id, status, change, observed } = operation;
   const name = groupOf(operation);
-  const groups = change && name !== undefined ? groupsAtSuccess(record.groups, name, change) : record.groups;
-  return releaseHold({ ...record, groups }, id, observed?.snapshot);
+  const apply = status === 'succeeded' ? groupsAtSuccess : groupsAtCancel;
+  const ended = change && name !== undefined ? { ...record, groups: apply(record.groups, name, change) } : record;
+  return status === 'succeeded' ? releaseHold(ended, id, observed?.snapshot) : ended;
 }
 
 /** `snapshot` is the reading that shows what the finished operation has left at the core. */

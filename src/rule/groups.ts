@@ -17,6 +17,8 @@ export interface Group extends GroupSettings {
   workers: number;
   /** The group was ordered after the create, and the core has not reported it yet. */
   adding?: boolean;
+  /** A change was canceled, so the core may have other bounds than these, or other parameters too. */
+  canceledChange?: 'bounds' | 'parameters';
 }
 
 export const GROUP_ACTIONS = ['add', 'change', 'remove'] as const;
@@ -40,7 +42,8 @@ export function settingsOf({ min, max, autoscaled, parameters }: GroupSettings):
 export function withSettings(groups: Group[], name: string, change: GroupChange): Group[] {
   const old = groups.find((group) => group.name === name);
   const settings = settingsOf({ ...change, parameters: change.parameters ?? old?.parameters });
-  const next = { name, workers: old?.workers ?? 0, ...settings };
+  const doubt = old?.canceledChange === 'parameters' && !change.parameters && { canceledChange: old.canceledChange };
+  const next = { name, workers: old?.workers ?? 0, ...settings, ...doubt };
   return old ? groups.map((group) => (group === old ? next : group)) : [...groups, next];
 }
 
@@ -54,6 +57,13 @@ export function groupsAtSuccess(groups: Group[], name: string, change: GroupChan
   return change.action === 'remove'
     ? groups.filter((group) => group.name !== name)
     : withSettings(groups, name, change);
+}
+
+export function groupsAtCancel(groups: Group[], name: string, { action, parameters }: GroupChange): Group[] {
+  return groups.map((group) => {
+    if (group.name !== name || action !== 'change') return group;
+    return { ...group, canceledChange: parameters ? 'parameters' : (group.canceledChange ?? 'bounds') };
+  });
 }
 
 interface Reading {
@@ -89,7 +99,9 @@ function asReported(name: string, state: GroupState, known: Group | undefined, b
     max: setting(state.max, before.max, known?.max),
     autoscaled: setting(state.autoscaled, before.autoscaled, known?.autoscaled),
   };
-  return { ...groupFrom(name, settings, known?.workers), ...(known?.parameters && { parameters: known.parameters }) };
+  const { workers, parameters, canceledChange } = known ?? {};
+  const ordered = { ...(parameters && { parameters }), ...(canceledChange && { canceledChange }) };
+  return { ...groupFrom(name, settings, workers), ...ordered };
 }
 
 /** The group as an order finds it: in the record or only at the core, and with the bounds of any autoscaler there. */

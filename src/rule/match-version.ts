@@ -2,7 +2,7 @@
 import { type Facts, isSettled, sizeOf, sum } from './facts.js';
 import { type Goal, nodes, type Progress } from './goal.js';
 import { awaitedInGroup } from './match-sizes.js';
-import { isLater, sameVersion } from './version.js';
+import { hasBegunUpgrade, isLater, sameVersion } from './version.js';
 
 /** Says what is missing, or null. */
 export function awaitedInUpgrade(facts: Facts, goal: Goal, resync: boolean): string | null {
@@ -18,9 +18,10 @@ export function awaitedInUpgrade(facts: Facts, goal: Goal, resync: boolean): str
   return hasArrived(facts, goal, resync) ? null : `the core to bring the cluster from ${version} to ${goal.version}`;
 }
 
-/** A later version than the upgrade's, which the cluster runs, or which someone has asked the core for since. */
-export function versionBeyond({ version, desiredVersion }: Facts, goal: Goal): string | undefined {
-  const wanted = desiredVersion === goal.overwrites ? undefined : desiredVersion;
+/** A later version than the upgrade's, which any node runs, or which someone has asked the core for since. */
+export function versionBeyond(facts: Facts, goal: Goal): string | undefined {
+  const { version, desiredVersion } = facts;
+  const wanted = desiredVersion === goal.overwrites && !hasBegunUpgrade(facts) ? undefined : desiredVersion;
   return [version, wanted].find((each) => isLater(each, goal.version));
 }
 
@@ -52,7 +53,10 @@ export function overwrittenVersion(facts: Facts | null, goal: Goal): string[] {
 
 /** A resync also accepts a cluster that someone has taken further, unless the core is to take it back. */
 function hasArrived(facts: Facts, goal: Goal, resync: boolean): boolean {
-  if (sameVersion(facts.version, goal.version)) return isAimed(facts, goal) || versionBeyond(facts, goal) !== undefined;
+  if (sameVersion(facts.version, goal.version))
+    return (
+      isAimed(facts, goal) || (facts.desiredVersion !== goal.overwrites && isLater(facts.desiredVersion, goal.version))
+    );
   return resync && isLater(facts.version, goal.version) && !sameVersion(facts.desiredVersion, goal.version);
 }
 

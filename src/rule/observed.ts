@@ -1,6 +1,7 @@
 // What Dogwatch keeps of its reads from a core.
 import { type Facts, type GroupCounts, groupIn, type GroupState, sizeOf } from './facts.js';
 import { iso } from './time.js';
+import { isUpgrading } from './version.js';
 
 export const HEALTHS = ['ok', 'degraded', 'missing', 'unknown'] as const;
 export type Health = (typeof HEALTHS)[number];
@@ -8,7 +9,7 @@ export type Health = (typeof HEALTHS)[number];
 /** One answer of a core, without what concerns only an attempt. */
 export interface Snapshot extends Pick<
   Facts,
-  'ready' | 'provisioned' | 'deleting' | 'version' | 'desiredVersion' | 'createdAt' | 'deletedAt'
+  'ready' | 'provisioned' | 'deleting' | 'version' | 'desiredVersion' | 'controlPlane' | 'createdAt' | 'deletedAt'
 > {
   /** When the read began. */
   at: string;
@@ -29,9 +30,9 @@ export interface ObservedState {
 /** `place` is where this read looked, and `lastPlace` is where the reader knows the cluster to have been. */
 export function snapshotOf(facts: Facts | null, at: number, place?: string, lastPlace?: string): Snapshot {
   if (!facts) return { at: iso(at), exists: false, ready: false, groups: {}, place: lastPlace, absentFrom: place };
-  const { ready, provisioned, deleting, version, desiredVersion, createdAt, deletedAt } = facts;
+  const { ready, provisioned, deleting, version, desiredVersion, controlPlane, createdAt, deletedAt } = facts;
   const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, stateOf(group)]));
-  const cluster = { ready, provisioned, groups, deleting, version, desiredVersion, createdAt, deletedAt };
+  const cluster = { ready, provisioned, groups, deleting, version, desiredVersion, controlPlane, createdAt, deletedAt };
   return { at: iso(at), exists: true, ...cluster, place };
 }
 
@@ -88,6 +89,7 @@ export function sameObserved(a: ObservedState = {}, b: ObservedState = {}, group
       deleting,
       version,
       desiredVersion,
+      snapshot && isUpgrading(snapshot) && snapshot.controlPlane?.upToDate,
       createdAt,
       place,
       states,

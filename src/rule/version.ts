@@ -25,6 +25,12 @@ export function isUpgrading({ version, desiredVersion }: Pick<Facts, 'version' |
   return isVersion(version) && isVersion(desiredVersion) && !sameVersion(version, desiredVersion);
 }
 
+/** Whether any node is known to run the `desiredVersion`. A group that is all up to date may predate that version. */
+export function hasBegunUpgrade({ controlPlane, groups }: Pick<Facts, 'controlPlane' | 'groups'>): boolean {
+  const rolling = Object.values(groups).some(({ total, upToDate = 0 }) => upToDate > 0 && upToDate < total);
+  return rolling || (controlPlane?.upToDate ?? 0) > 0;
+}
+
 function compare(one: string | null | undefined, other: string | null | undefined): number {
   const [a, b] = [VERSION_PATTERN.exec(one ?? ''), VERSION_PATTERN.exec(other ?? '')];
   if (!a || !b) return NaN;

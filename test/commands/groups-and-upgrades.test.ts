@@ -26,7 +26,7 @@ describe.concurrent('the command line', () => {
       await dogwatch('group set shop gpu --workers 2 --max 4 --wait --parameters', '{"class": "gpu"}'),
     ).toMatchObject({
       ...ending(0, /addition of group gpu, attempt 1, succeeded; 2 of 2 nodes ready/),
-      stderr: 'The group has 0 nodes, so this adds 2.',
+      stderr: 'This adds a new group, with 2 nodes.',
     });
     const changed = await dogwatch('group set shop gpu --max 8 --set disk.size=100 --autoscaled --wait --json');
     const parameters = { class: 'gpu', disk: { size: '100' } };

@@ -36,6 +36,7 @@ describe('admission', () => {
     ['GPU', { workers: 1 }, 'group: must be a DNS label'],
     ['gpu', { workers: 5, max: 4 }, 'workers: 5 is outside min 0 and max 4'],
     ['gpu', { workers: 2, min: 1, autoscaled: true }, 'workers: must equal min 1'],
+    ['web', { min: 4, autoscaled: true }, 'autoscaled: scale the group first, because 3 is outside min 4'],
     ['web', { min: 101 }, 'min: 101 is above max 100'],
     ['web', { workers: 101 }, 'workers: 101 is outside min 0 and max 100'],
     ['web', { max: 2 }, 'workers: is required, because 3 is outside min 0 and max 2'],
@@ -123,6 +124,18 @@ describe('the record', () => {
     expect(groups.map(({ name, max }) => `${name} ${max}`)).toEqual(
       status === 'succeeded' ? ['web 9'] : ['web 100', 'db 100'],
     );
+  });
+
+  test('says that a canceled change may be at the core, until what it sent has been sent again', () => {
+    const after = (record, fields, status) => move(submit(record, setGroupOrder('web', fields), 'a'), 'a', status);
+    const doubt = (record) => groupOf(read(record, { web: at(3) }), 'web').canceledChange;
+    const [bounds, parameters] = [{ max: 9 }, { parameters: LARGE }].map((fields) => after(shop, fields, 'canceled'));
+    expect([bounds, parameters].map(doubt)).toEqual(['bounds', 'parameters']);
+    expect([bounds, parameters].map((record) => doubt(after(record, { min: 1 }, 'succeeded')))).toEqual([
+      undefined,
+      'parameters',
+    ]);
+    expect(doubt(after(parameters, { parameters: {} }, 'succeeded'))).toBeUndefined();
   });
 
   test('of an adopted cluster keeps what was ordered and the core does not report, and drops what it stops reporting', () => {

@@ -44,6 +44,26 @@ describe('admission', () => {
     expect(answers(cluster('stable', undefined))).not.toContain('invalid');
   });
 
+  test.for([
+    ['the control plane', facts(OLD, NEXT, group(3, 3, 0), { controlPlane: { upToDate: 1, total: 3 } })],
+    ['a worker', facts(OLD, NEXT, group(3, 4, 1))],
+  ] as const)('never takes back a version that %s runs, nor does a restart', ([, given]) => {
+    const ordered = { ...submit(cluster(OLD, OLD), upgradeOrder(NEXT)), orderedVersion: NEXT };
+    for (const status of ['error', 'canceled']) {
+      const record = applyObserved(move(ordered, status), { snapshot: snapshotOf(given, 1) });
+      expect(answer(record, upgradeOrder(NEW))).toBe('invalid');
+    }
+    const goal = { kind: 'upgrade', target: {}, token: 't', version: NEW, overwrites: NEXT } as const;
+    expect(judge(given, goal, true).harm).toMatchObject({ code: 'overtaken' });
+  });
+
+  test("a stalled upgrade is no licence to overwrite someone else's later version", () => {
+    const stalled = move(submit(cluster(OLD, OLD), upgradeOrder(NEW)), 'error');
+    expect(answer(applyObserved(stalled, { snapshot: snapshotOf(facts(OLD, NEXT), 1) }), upgradeOrder(NEW))).toBe(
+      'invalid',
+    );
+  });
+
   test.for(['processing', 'pending', 'failed', 'error'])('with an upgrade in %s', (status) => {
     const record = move(submit(cluster(OLD, NEXT), upgradeOrder(NEXT)), status);
     const stalled = status === 'failed' || status === 'error';

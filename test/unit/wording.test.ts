@@ -14,12 +14,13 @@ test('an upgrade that was started elsewhere says so, and a surge node is not cou
   expect(nodesOf({ ...upgrade, progress: { ready: 4, total: 4, wanted: 3 } })).toBe('3 of 3 nodes up to date');
 });
 
-test('the surge node of new parameters is not called a scale-down', () => {
+test('a surge node is not called a scale-down', () => {
   const progress = { ready: 4, total: 5, wanted: 4 };
   const changing = (fields: object) =>
     nodesOf(operation({ kind: 'scale', progress, change: { action: 'change', ...fields } }));
   expect(changing({ parameters: {} })).toBe('4 of 5 nodes ready, to end at 4');
   expect(changing({})).toBe('5 nodes, going down to 4');
+  expect(nodesOf({ ...autoscale, addedWorkers: 2, progress })).toBe('4 of 5 nodes ready, to end at 4');
 });
 
 test('an upgrade and an autoscale beside it can each be named, and each hint names the right one', () => {

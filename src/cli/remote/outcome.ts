@@ -1,6 +1,8 @@
 // How a command prints its result, and the operation that it started, changed or waited for.
-import { describeResize } from '../../client/display/counts.js';
+import { describeResize, formatNodes } from '../../client/display/counts.js';
 import type { Dogwatch, Operation } from '../../client/index.js';
+import { groupIn } from '../../rule/facts.js';
+import { groupOf } from '../../rule/operation.js';
 import { offersRetry } from '../../rule/status.js';
 import { printJson } from '../terminal.js';
 import { EXIT_CODES, type Flags } from './flags.js';
@@ -16,11 +18,22 @@ export async function report(api: Dogwatch, operation: Operation, flags: Flags):
     console.error(`To follow it: ${commandFor('status', operation.cluster, flags)} --wait`);
 }
 
-/** Says first what the order does to the real nodes. The size of an autoscaled group is not the order's doing. */
+/** Says first what the order does to the real nodes. */
 export async function reportResize(api: Dogwatch, operation: Operation, flags: Flags): Promise<void> {
   // A repeated key returns an operation that has moved on, and its counts are no longer those of its submission.
-  if (!flags.json && operation.revision === 1 && !operation.change?.autoscaled) console.error(describeScale(operation));
+  if (!flags.json && operation.revision === 1) console.error(describeChange(operation) ?? describeScale(operation));
   await report(api, operation, flags);
+}
+
+/** Undefined for an order that resizes a group that exists. */
+function describeChange(operation: Operation): string | undefined {
+  const { change, progress, observed } = operation;
+  const size = formatNodes(progress.wanted);
+  if (change?.action === 'add') return `This adds a new group, with ${size}.`;
+  if (change?.action !== 'change') return undefined;
+  if (change.autoscaled) return "The group's size is left to its autoscaler.";
+  const { desired } = groupIn(observed?.snapshot, groupOf(operation) ?? '');
+  return desired === progress.wanted ? `The group keeps its size of ${size}.` : undefined;
 }
 
 function describeScale({ kind, progress, observed }: Operation): string {

@@ -43,7 +43,8 @@ export async function upgrade(api: Dogwatch, flags: ConfirmFlags, name: string, 
     const cluster = await api.refresh(name);
     const from = cluster.version ? ` from ${cluster.version}` : '';
     const nodes = formatNodes(workersOf(cluster), 'worker');
-    return `${countCaveat(cluster)}An upgrade cannot be undone. Upgrade ${name}, with ${nodes},${from} to ${version}?`;
+    const under = cluster.desiredVersion ? `The core is working towards ${cluster.desiredVersion}. ` : '';
+    return `${countCaveat(cluster)}${under}An upgrade cannot be undone. Upgrade ${name}, with ${nodes},${from} to ${version}?`;
   });
   await report(api, await api.upgrade(name, { version }, { idempotencyKey: flags.idempotencyKey }), flags);
 }

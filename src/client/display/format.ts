@@ -78,8 +78,9 @@ export function nodesOf(operation: Operation): string {
   if (change?.autoscaled) return `${ready} of ${formatNodes(Math.max(total, change.min))} ready`;
   if (status === 'succeeded' && total !== wanted) return `${formatNodes(total)} ready, past the target of ${wanted}`;
   if (total <= wanted) return `${ready} of ${formatNodes(wanted)} ready`;
-  // New parameters replace nodes, and a core that surges then has more of them without any scale-down.
-  if (change?.parameters) return `${ready} of ${formatNodes(total)} ready, to end at ${wanted}`;
+  // A core that surges has more nodes than it wants, without any scale-down.
+  if (change?.parameters || operation.addedWorkers > 0)
+    return `${ready} of ${formatNodes(total)} ready, to end at ${wanted}`;
   return `${formatNodes(total)}, going down to ${wanted}`;
 }
 

@@ -22,6 +22,7 @@ export function mayHaveUnknownParameters(cluster: Cluster, group: ClusterGroup):
 }
 
 /** Such as ["autoscaled"]. */
-export function remarksOn({ autoscaled, adding }: ClusterGroup): string[] {
-  return [autoscaled && 'autoscaled', adding && 'being added'].filter((remark) => typeof remark === 'string');
+export function remarksOn({ autoscaled, adding, canceledChange }: ClusterGroup): string[] {
+  const doubt = canceledChange && `a change was canceled, so the core may have other ${canceledChange}`;
+  return [autoscaled && 'autoscaled', adding && 'being added', doubt].filter((remark) => typeof remark === 'string');
 }
