@@ -25,8 +25,8 @@ const GROUPS = [
   // These tests mostly wait for the controllers, so their files run side by side.
   {
     controllers: {
-      testTimeout: 400_000,
-      hookTimeout: 400_000,
+      testTimeout: 900_000,
+      hookTimeout: 900_000,
       globalSetup: ['test/support/controllers/global-setup.ts', SHARED_TEMPORAL.globalSetup],
       maxWorkers: 5,
     },

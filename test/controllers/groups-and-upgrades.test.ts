@@ -1,6 +1,6 @@
 // The whole product, with the documented Role, changes groups and upgrades clusters. Each test has its own cluster.
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { MAX_SIZE, MIN_SIZE } from '../../src/cores/cluster-api/objects.js';
 import { accepted, eventually, type Reply, story } from '../support/api.js';
 import { CLASS, VERSION } from '../support/controllers/cluster-objects.js';
@@ -9,8 +9,6 @@ import { createStack } from '../support/stack.js';
 import { type Subject, subjectIn } from './subject.js';
 
 const NEXT = 'v1.35.0';
-// These tests wait for the controllers many times in a row.
-vi.setConfig({ testTimeout: 900_000 });
 
 const [ns, hasty] = await Promise.all([createCapiNamespace(), createCapiNamespace()]);
 const timeouts = { upgrade: { slowing: '5s', pending: '5s', error: '35s' } };

@@ -49,7 +49,7 @@ export function nodeCountsOf(group: Group): NodeCounts {
   };
 }
 
-/** Cluster API knows nothing about the nodes of a pool without Machines, but that an upgrade has yet to reach them. */
+/** For a pool without Machines, Cluster API says only whether an upgrade is still at work on it. */
 function upToDateOf(group: Group, cluster: Cluster, ready: number): number {
   if (!isPoolWithoutMachines(group)) return upToDateMachines(group, cluster).length;
   const { message = '' } = conditionOf(cluster, 'TopologyReconciled') ?? {};

@@ -12,7 +12,7 @@ import { readClass, readObjects } from './manifests.js';
 
 /** Like `eventually`, at the pace of the real controllers. */
 export function untilReconciled<T>(check: () => T | Promise<T>): Promise<T> {
-  return vi.waitFor(check, { timeout: 300_000, interval: 1000 });
+  return vi.waitFor(check, { timeout: 600_000, interval: 1000 });
 }
 
 export const conditionOf = (object, type: string) => object?.status?.conditions?.find((one) => one.type === type);
