@@ -107,6 +107,7 @@ describe.concurrent('a control plane of three', () => {
     expect((await bank.untilDone(await bank.start('scale', { web: 1 }))).progress.message).toBeNull();
     expect(await bank.observe()).toMatchObject(degraded);
     await bank.setNodeReady(broken.status.nodeRef.name, true);
+    await ns.untilAvailable('bank', 4);
   });
 
   test("has a new Machine that never joined replaced by an upgrade's restart", IN_ORDER, async () => {

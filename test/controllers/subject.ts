@@ -94,7 +94,9 @@ export function subjectIn(ns: CapiNamespace, name: string, { adopted = false, co
       await writeFile(file, (await core.kubeconfig!(cluster, call()))!);
       const broken = { status: 'False', reason: 'KubeletNotReady', message: 'the disk is gone' };
       const condition = { type: 'Ready', ...(ready ? { status: 'True', reason: 'KubeletReady' } : broken) };
-      const patch = JSON.stringify({ status: { conditions: [condition] } });
+      // The patch replaces the whole list, and Cluster API needs these too.
+      const pressures = ['Memory', 'Disk', 'PID'].map((what) => ({ type: `${what}Pressure`, status: 'False' }));
+      const patch = JSON.stringify({ status: { conditions: [condition, ...pressures] } });
       await ns.server.kubectl('--kubeconfig', file, 'patch', 'node', node, '--type', 'merge', '--patch', patch);
     },
   };
