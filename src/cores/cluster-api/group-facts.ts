@@ -31,7 +31,7 @@ export function groupFactsOf(group: Group, cluster: Cluster): GroupFacts {
   const paused = pauseOf(group);
   return {
     ...counts,
-    upToDate: upToDateOf(group, cluster, ready),
+    upToDate: upToDateOf(group, cluster, total),
     ...(autoscaling && { autoscaled: true, ...autoscaling }),
     ...(lines.length > 0 && { message: lines.join('\n') }),
     ...(reconciling && { reconciling }),
@@ -50,11 +50,11 @@ export function nodeCountsOf(group: Group): NodeCounts {
 }
 
 /** For a pool without Machines, Cluster API says only whether an upgrade is still at work on it. */
-function upToDateOf(group: Group, cluster: Cluster, ready: number): number {
+function upToDateOf(group: Group, cluster: Cluster, total: number): number {
   if (!isPoolWithoutMachines(group)) return upToDateMachines(group, cluster).length;
   const { message = '' } = conditionOf(cluster, 'TopologyReconciled') ?? {};
   const upgrading = /MachinePools? (.*) upgrading/.exec(message)?.[1]?.split(', ') ?? [];
-  return isHeldBack(group, cluster) || upgrading.some((name) => name === group.object?.metadata.name) ? 0 : ready;
+  return isHeldBack(group, cluster) || upgrading.some((name) => name === group.object?.metadata.name) ? 0 : total;
 }
 
 /** Many providers create no Machines for a MachinePool. */

@@ -26,10 +26,10 @@ export function versionOf({ cluster, machines }: ClusterObjects, groups: Group[]
   return oldest ?? (isApplied ? cluster.spec.topology?.version : undefined);
 }
 
-/** Undefined for a control plane without Machines, such as a hosted one. */
+/** Undefined for a control plane without Machines, such as a hosted one. A Machine that is not ready runs no version. */
 export function controlPlaneOf({ cluster, machines }: ClusterObjects): ControlPlane | undefined {
   const own = machines.filter(isControlPlane);
-  const upToDate = own.filter((machine) => isUpToDate(machine, cluster)).length;
+  const upToDate = own.filter((machine) => isReady(machine) && isUpToDate(machine, cluster)).length;
   return own.length > 0 ? { total: own.length, upToDate } : undefined;
 }
 
@@ -43,9 +43,8 @@ export function upToDateMachines(group: Group, cluster: Cluster): Machine[] {
   return group.machines.filter((machine) => isUpToDate(machine, cluster) && !hasOldTemplate(machine, group));
 }
 
-/** Only a ready node counts, or an upgrade whose first new Machine never boots would show progress. */
 function isUpToDate(machine: Machine, { spec }: Cluster): boolean {
-  return isReady(machine) && !isOutdated(machine) && !isLater(spec.topology?.version, machine.spec?.version);
+  return !isOutdated(machine) && !isLater(spec.topology?.version, machine.spec?.version);
 }
 
 /** The comparison from which Cluster API sets `UpToDate`, a moment after the MachineDeployment has changed. */

@@ -116,7 +116,7 @@ export function adoptedTests() {
     const status = { observedGeneration: 1, ...counts, deprecated: { v1beta1: { readyReplicas: 1, conditions } } };
     await capi.call('PATCH', 'machinepools/spot/status', { status });
     const message = 'no spot capacity (MachinePool "spot" of group "spot")';
-    expect((await facts()).groups.spot).toEqual({ ready: 1, total: 3, upToDate: 1, desired: 3, message });
+    expect((await facts()).groups.spot).toEqual({ ready: 1, total: 3, upToDate: 3, desired: 3, message });
     await run(scaleJob({ spot: 1 }));
     expect((await facts()).groups.spot).toMatchObject({ desired: 1, reconciling: true });
 

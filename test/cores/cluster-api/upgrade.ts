@@ -57,7 +57,8 @@ export function upgradeTests() {
       capi.call('PATCH', `machines/${draining.metadata.name}`, { metadata: { finalizers } });
     await hold(['test.example/drain']);
     await capi.reconcileAll();
-    await expectProgress(2, [1, 1], RegExp(`^Deleting: .*\\(Machine ${draining.metadata.name} of group "a"\\)$`));
+    await expectProgress(1, [1, 1], RegExp(`^Deleting: .*\\(Machine ${draining.metadata.name} of group "a"\\)$`));
+    expect(await observe()).toMatchObject({ groups: { a: { ready: 2, total: 3, upToDate: 2 } } });
     await hold(null);
     await reportTopology(
       'ClusterUpgrading',
