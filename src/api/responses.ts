@@ -128,6 +128,7 @@ export const cluster = z.object({
       workers: count.describe('The size at which the group last stood settled.'),
       ...groupCounts.partial().shape,
       ...groupSettings.shape,
+      stopping: z.boolean().optional().describe('The order to add the group was canceled, and has not stopped yet.'),
       canceledChange: z
         .enum(['bounds', 'parameters'])
         .optional()

@@ -17,6 +17,8 @@ export interface Group extends GroupSettings {
   workers: number;
   /** The group was ordered after the create, and the core has not reported it yet. */
   adding?: boolean;
+  /** The order to add the group was canceled, and its attempt may still make the group. */
+  stopping?: boolean;
   /** A change was canceled, so the core may have other bounds than these, or other parameters too. */
   canceledChange?: 'bounds' | 'parameters';
 }
@@ -61,7 +63,8 @@ export function groupsAtSuccess(groups: Group[], name: string, change: GroupChan
 
 export function groupsAtCancel(groups: Group[], name: string, { action, parameters }: GroupChange): Group[] {
   return groups.map((group) => {
-    if (group.name !== name || action !== 'change') return group;
+    if (group.name !== name) return group;
+    if (action !== 'change') return group.adding ? { ...group, stopping: true } : group;
     return { ...group, canceledChange: parameters ? 'parameters' : (group.canceledChange ?? 'bounds') };
   });
 }
@@ -78,8 +81,8 @@ interface Reading {
 export function groupsAfterReading(groups: Group[], { snapshot, previous, adopted, targeted }: Reading): Group[] {
   const isListed = ({ name }: Group): boolean => Object.hasOwn(snapshot.groups, name);
   const kept = groups
-    .filter((group) => isListed(group) || targeted.includes(group.name) || !(adopted || group.adding))
-    .map((group) => (group.adding && isListed(group) ? { ...group, adding: undefined } : group));
+    .filter((group) => isListed(group) || group.stopping || targeted.includes(group.name) || !(adopted || group.adding))
+    .map((group) => (group.adding && isListed(group) ? { ...group, adding: undefined, stopping: undefined } : group));
   const known = new Map(kept.map((group) => [group.name, group]));
   const reported = Object.entries(snapshot.groups).map(([name, state]) =>
     asReported(name, state, known.get(name), groupIn(previous, name)),

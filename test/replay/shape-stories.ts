@@ -30,6 +30,9 @@ export const SHAPE_STORIES: Record<string, Story> = {
     await eventually(() => expect(cluster.begun.at(-1)?.token).toContain(change.id));
     cluster.fail();
     await s.api.until(change, 'failed');
+    const canceled = accepted(await s.api.setGroup(name, 'never', { workers: 1 }));
+    accepted(await s.api.cancel(canceled));
+    await s.keep(`${name}: an addition, canceled`, canceled.workflowId, closed);
     cluster.hangs = false;
     accepted(await s.api.retry(change));
     await s.keep(`${name}: restarted`, change.workflowId, closed);
@@ -48,7 +51,7 @@ export const SHAPE_STORIES: Record<string, Story> = {
     await eventually(() => expect(cluster.begun).toHaveLength(1));
     cluster.facts = fleetFacts('v1.35.0', 'v1.35.0', 5, 5);
     await s.keep(`${name}: ordered`, ordered.workflowId, closed);
-    accepted(await s.api.retry(scale));
+    // The Temporal worker, which opened the autoscale, has autoResync.
     await s.keep(`${name}: the autoscale beside it`, scale.workflowId, closed);
     await s.keep(`${name}: cluster`, clusterWorkflowId(DEFAULT_TENANT, name));
   },

@@ -113,7 +113,9 @@ describe('the record', () => {
     expect(adding.operation.addedWorkers).toBe(7);
     expect(groupOf(read(adding, { web: at(3) }), 'gpu')).toMatchObject({ adding: true, workers: 0 });
     const canceled = move(adding, 'a', 'canceled');
-    expect(groupOf(read(canceled, { web: at(3) }), 'gpu')).toBeUndefined();
+    expect(groupOf(read(canceled, { web: at(3) }), 'gpu')).toMatchObject({ adding: true, stopping: true });
+    const stopped = { ...canceled, groups: canceled.groups.map((group) => ({ ...group, stopping: undefined })) };
+    expect(groupOf(read(stopped, { web: at(3) }), 'gpu')).toBeUndefined();
     const made = { name: 'gpu', workers: 1, min: 0, max: 5000, parameters: LARGE };
     expect(groupOf(read(canceled, { gpu: at(1) }), 'gpu')).toEqual(made);
   });

@@ -175,6 +175,7 @@ export class Children {
   private async afterClose(child: Child, canceled: boolean): Promise<void> {
     const { record, ownership } = this.manager.state;
     if (record?.stage === 'deleted' && ownership) await releaseOwnership(ownership, { clusterId: record.id });
+    this.manager.recordAdditionStopped(child.group);
     const observed = canceled ? await this.manager.readCore(READ_TIMEOUTS_MS.cancel) : record?.observed;
     this.manager.recordHoldReleased(child.id, observed?.snapshot);
   }

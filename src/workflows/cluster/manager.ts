@@ -179,6 +179,14 @@ export class ClusterManager {
     });
   }
 
+  /** Once a canceled addition's workflow has closed, the next read says whether its group was made. */
+  recordAdditionStopped(name: string | undefined): void {
+    const { record } = this.current;
+    if (!record?.groups.some((group) => group.name === name && group.stopping)) return;
+    const groups = record.groups.map((group) => (group.name === name ? { ...group, stopping: undefined } : group));
+    this.publish({ ...record, groups });
+  }
+
   /** For an operation that did not succeed, once its workflow has closed. */
   recordHoldReleased(id: string, snapshot: Snapshot | undefined): void {
     const { record } = this.current;

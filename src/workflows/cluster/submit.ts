@@ -3,7 +3,8 @@ import { ApplicationFailure } from '@temporalio/workflow';
 import { admit, bearingOn, checkAgainstConfig, checkAgainstCore } from '../../rule/admission.js';
 import { applyOperation, type ClusterRecord, statusOf } from '../../rule/cluster.js';
 import type { Admitted } from '../../rule/conflicts.js';
-import type { Operation } from '../../rule/operation.js';
+import { groupNamed } from '../../rule/groups.js';
+import { groupOf, type Operation } from '../../rule/operation.js';
 import { newCluster, type Order, type Plan } from '../../rule/orders.js';
 import { hasFeature } from '../../rule/policy.js';
 import { READ_OPERATION_FIRST } from '../definitions/messages.js';
@@ -60,6 +61,11 @@ async function openFor(parts: Parts, request: SubmitRequest, plan: Plan): Promis
   const record = order.kind === 'provision' ? newCluster(order, at) : manager.state.record;
   // A delete that was to be superseded may have succeeded at the last moment.
   if (!record || !statusOf(record)) refuse({ code: 'not-found', message: 'There is no such cluster.' });
+  // So may the removal of the group.
+  const group = plan.change?.action === 'add' ? undefined : groupOf(plan);
+  if (group !== undefined && !groupNamed(record.groups, record.observed?.snapshot, group)) {
+    refuse({ code: 'conflict', message: `The group "${group}" has just been removed.` });
+  }
   const { tenant, name } = manager.state;
   if (ownership) await takeOwnership(ownership, { tenant, name, clusterId: record.id });
   const spec = order.kind === 'provision' ? specOf(order) : undefined;
