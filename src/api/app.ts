@@ -1,36 +1,42 @@
 import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
-import helmet from 'helmet';
 import type { Logger } from 'pino';
-import { type Access, createGuards, grantOf } from './access.js';
+import type { OidcConfig } from '../config/oidc.js';
+import type { Token } from '../config/tokens.js';
+import { createGuards, grantOf } from './access/guards.js';
+import { Issuer } from './access/issuer.js';
+import { oidcAuthenticator } from './access/oidc.js';
+import { tokenAuthenticator } from './access/tokens.js';
 import { checkEscapes, inputOf, readBytes } from './input.js';
 import { openApiDocument } from './openapi.js';
 import { ApiError, PROBLEM_TYPE, problemOf } from './problem.js';
 import { requestLog } from './request-log.js';
 import type { Context, Grant, Route, Services } from './route.js';
 import { ROUTES } from './routes.js';
+import { securityHeaders } from './security-headers.js';
 
 const RETRY_AFTER_SECONDS = 2;
 
 const CONSOLE_DIR = fileURLToPath(new URL('../console/', import.meta.url));
 
-/** The console may load its own files and call this API, and nothing else. */
-const CONTENT_SECURITY_POLICY = {
-  useDefaults: false,
-  directives: {
-    ...Object.fromEntries(['script-src', 'style-src', 'img-src', 'connect-src'].map((kind) => [kind, "'self'"])),
-    ...Object.fromEntries(
-      ['default-src', 'base-uri', 'form-action', 'frame-ancestors'].map((kind) => [kind, "'none'"]),
-    ),
-    'require-trusted-types-for': "'script'",
-  },
-};
+export interface Access {
+  tokens: Token[];
+  oidc?: OidcConfig;
+  /** With neither, the names besides localhost under which the API may be reached. */
+  hosts: string[];
+}
 
 export function createApp({ access, logger, ...services }: Services & { access: Access; logger: Logger }): Express {
-  const context = { ...services, document: openApiDocument(ROUTES) };
-  const guards = createGuards(access);
+  const issuer = access.oidc && new Issuer(access.oidc);
+  const context = { ...services, issuer, document: openApiDocument(ROUTES) };
+  // The config's tokens come first, so that they work while the issuer is down.
+  const authenticators = [
+    ...(access.tokens.length > 0 ? [tokenAuthenticator(access.tokens, logger)] : []),
+    ...(issuer ? [oidcAuthenticator(issuer)] : []),
+  ];
+  const guards = createGuards(authenticators, access.hosts);
   const app = express().enable('case sensitive routing');
-  app.use(requestLog(logger), helmet({ contentSecurityPolicy: CONTENT_SECURITY_POLICY }), checkEscapes);
+  app.use(requestLog(logger), securityHeaders(issuer), checkEscapes);
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const routes = ROUTES.filter((route) => route.path === path);
     const mount = app.route(path.replaceAll(/\{(\w+)\}/g, ':$1'));

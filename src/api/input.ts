@@ -29,7 +29,7 @@ export function inputOf(route: Route, request: Request): Input {
   };
 }
 
-export function headersOf<T>(schema: Fields<T>, request: Request): T {
+function headersOf<T>(schema: Fields<T>, request: Request): T {
   return parse(schema, Object.fromEntries(Object.keys(schema.shape).map((name) => [name, request.get(name)])));
 }
 
@@ -44,7 +44,7 @@ function jsonOf(request: Request): unknown {
   }
 }
 
-function parse<T>(schema: z.ZodType<T>, value: unknown, code: 'invalid' | 'not-found' = 'invalid'): T {
+export function parse<T>(schema: z.ZodType<T>, value: unknown, code: 'invalid' | 'not-found' = 'invalid'): T {
   const result = schema.safeParse(value, { error: plainMessage });
   if (result.success) return result.data;
   throw new ApiError(code, result.error.issues.flatMap(formatIssue).join('; '));

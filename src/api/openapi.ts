@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { z } from 'zod';
+import { HOLDERS, type Permission } from '../config/roles.js';
 import { PROBLEM_TYPE } from './problem.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
@@ -22,6 +23,7 @@ const COMPONENTS: Record<string, z.ZodType> = {
   Counts: responses.counts,
   Deadlines: responses.deadlines,
   Session: responses.session,
+  SignIn: responses.signIn,
   Sync: responses.sync,
   Health: responses.health,
   Problem: responses.problem,
@@ -38,13 +40,15 @@ export function openApiDocument(routes: readonly Route[]): Json {
     paths,
     components: {
       schemas: components(),
-      securitySchemes: { token: { type: 'http', scheme: 'bearer', description: 'Needed when tokens are configured.' } },
+      securitySchemes: {
+        token: { type: 'http', scheme: 'bearer', description: 'An API token, or a JWT of the OIDC issuer.' },
+      },
     },
   };
 }
 
 function operationOf(route: Route): Json {
-  const { id, summary, role, params, query, headers, body, success } = route;
+  const { id, summary, permission, params, query, headers, body, success } = route;
   const successResponse = {
     description: success.description,
     headers: success.location && header('Location', 'Where to read the result.', 'string'),
@@ -57,23 +61,24 @@ function operationOf(route: Route): Json {
   return {
     operationId: id,
     summary,
-    description: role ? accessNote(route) : undefined,
-    security: role ? [{ token: [] }] : [],
+    description: permission ? accessNote(permission, route) : undefined,
+    security: permission ? [{ token: [] }] : [],
     parameters: [
       ...parameters('path', params),
       ...parameters('query', query),
       ...parameters('header', headers),
-      ...(role ? parameters('header', requests.tenantHeader) : []),
+      ...(permission ? parameters('header', requests.callerHeaders) : []),
     ],
     requestBody: body && { required: !body.safeParse({}).success, content: content(body) },
     responses: { [success.status]: successResponse, ...Object.fromEntries(problems) },
   };
 }
 
-function accessNote({ role, staffOnly, allTenants }: Route): string {
-  const needs = `${staffOnly ? 'a staff token with ' : ''}at least the role ${role}`;
+function accessNote(permission: Permission, { allTenants }: Route): string {
+  const { roles, staffOnly } = HOLDERS[permission];
+  const needs = `${staffOnly ? 'a staff token with ' : ''}the role ${roles.join(' or ')}`;
   const header = `A staff token ${allTenants ? 'need not' : 'must'} send ${requests.TENANT_HEADER}.`;
-  return `When tokens are configured, this route needs ${needs}. ${header}`;
+  return `Where sign-in is configured, this route needs ${needs}. ${header}`;
 }
 
 function problemResponse(code: responses.ProblemCode): Json {

@@ -1,6 +1,6 @@
-import type { RequestHandler } from 'express';
+import type { RequestHandler, Response } from 'express';
 import type { Level, Logger } from 'pino';
-import { grantOf, identityOf } from './access.js';
+import { grantOf, principalOf } from './access/guards.js';
 
 /** Logs one line for each request. Headers, queries and bodies may hold secrets, so they are left out. */
 export function requestLog(logger: Logger): RequestHandler {
@@ -9,17 +9,20 @@ export function requestLog(logger: Logger): RequestHandler {
     response.on('close', () => {
       const status = response.headersSent ? response.statusCode : undefined;
       const ms = Math.round(performance.now() - began);
-      const identity = identityOf(response);
-      const tenant = grantOf(response)?.caller.tenant ?? identity?.tenant;
-      const caller = identity?.name && { tenant, by: identity.name, ...(identity.staff && { staff: true }) };
       const err: unknown = response.locals.error;
       logger[levelOf(method, status)](
-        { method, path, status, ms, ...caller, err },
+        { method, path, status, ms, ...callerOf(response), err },
         status ? 'request' : 'request abandoned',
       );
     });
     next();
   };
+}
+
+function callerOf(response: Response): object {
+  const { name, subject, staff, tenant: own } = principalOf(response) ?? {};
+  const { tenant = own, actor } = grantOf(response)?.caller ?? {};
+  return { ...(name && { tenant, by: name, subject, ...(staff && { staff }) }), actor };
 }
 
 function levelOf(method: string, status: number | undefined): Level {

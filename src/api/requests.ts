@@ -1,21 +1,21 @@
 // The request schemas. This file does not import Express, so that a client can use its types.
 import { z } from 'zod';
 import { KINDS } from '../rule/kinds.js';
-import { DNS_LABEL, LABEL_PREFIX, LIMITS, nestsWithin } from '../rule/limits.js';
-import { CLUSTER_STATUSES, REQUEST_TRIGGERS, STATUSES } from '../rule/status.js';
+import { DNS_LABEL, LIMITS, nestsWithin } from '../rule/limits.js';
+import { REQUEST_TRIGGERS } from '../rule/status.js';
 import { VERSION_PATTERN } from '../rule/version.js';
 
-const name = z
+export const name = z
   .string()
   .regex(DNS_LABEL, 'must be a DNS label: 1 to 63 of a-z, 0-9 and "-", with no "-" at either end')
   .meta({ maxLength: 63 });
 
-/** A name that a core chose, which need not be a DNS label. */
-function coreText(maxLength: number): z.ZodString {
+/** A name that a core or a portal chose, which need not be a DNS label. */
+function freeText(maxLength: number, minLength = 1): z.ZodString {
   return (
     z
       .string()
-      .min(1)
+      .min(minLength)
       .max(maxLength)
       // The document cannot use \p{Cc}, which the regular expressions of many languages lack.
       // eslint-disable-next-line no-control-regex
@@ -25,7 +25,7 @@ function coreText(maxLength: number): z.ZodString {
 }
 
 /** An adopted cluster's groups are named by its core. */
-const groupName = coreText(LIMITS.externalId);
+const groupName = freeText(LIMITS.externalId);
 
 const size = z.int().min(0).max(LIMITS.workers);
 
@@ -144,7 +144,7 @@ const DOT_SEGMENTS = ['.', '..'];
 
 export const adoptRequest = z
   .strictObject({
-    externalId: coreText(LIMITS.externalId)
+    externalId: freeText(LIMITS.externalId)
       .refine((id) => !DOT_SEGMENTS.includes(id), 'must not be "." or ".."')
       .meta({ not: { enum: DOT_SEGMENTS }, description: 'The id by which the core knows the cluster.' }),
     core,
@@ -164,11 +164,16 @@ export const groupPath = clusterPath.extend({
 export const operationPath = z.object({ id: z.uuid().describe("The operation's id.") });
 
 export const TENANT_HEADER = 'Dogwatch-Tenant';
+export const ACTOR_HEADER = 'Dogwatch-Actor';
 
-export const tenantHeader = z.object({
+/** Every route that needs a sign-in takes these. */
+export const callerHeaders = z.object({
   [TENANT_HEADER]: name
     .optional()
     .describe('The tenant that the request is for. Staff may name any tenant, and any other token only its own.'),
+  [ACTOR_HEADER]: freeText(LIMITS.actor, 0)
+    .optional()
+    .describe('The end user for whom the caller acts. Events show it as `actor`. Dogwatch does not verify it.'),
 });
 
 export const keyHeader = z.object({
@@ -180,32 +185,12 @@ export const keyHeader = z.object({
 });
 
 /** A number in a query arrives as text. */
-function digits(schema: z.ZodInt): z.ZodType<number> {
+export function digits(schema: z.ZodInt): z.ZodType<number> {
   return z.preprocess((text) => (typeof text === 'string' && /^\d+$/.test(text) ? Number(text) : text), schema);
 }
 
-const prefix = z
-  .string()
-  .regex(LABEL_PREFIX, 'must be at most 63 of a-z, 0-9 and "-"')
-  .optional()
-  .describe('Only clusters whose names begin with this.');
-
-const paging = {
-  limit: digits(z.int().min(1).max(100)).default(50),
-  cursor: z
-    .string()
-    .max(2000)
-    .regex(/^[\w-]*$/, 'not a nextCursor')
-    .optional()
-    .describe('The `nextCursor` of the previous page. Empty means the first page.'),
-};
-
-export const clustersQuery = z.strictObject({ status: z.enum(CLUSTER_STATUSES).optional(), prefix, ...paging });
-export const countsQuery = z.strictObject({ prefix });
-export const operationsQuery = z.strictObject({
-  cluster: name.optional(),
-  status: z.enum(STATUSES).optional(),
-  ...paging,
+export const logsQuery = z.strictObject({
+  attempt: digits(z.int().min(1)).optional().describe('The default is the current attempt.'),
 });
 
 export const waitQuery = z.strictObject({
@@ -235,6 +220,4 @@ export type GroupRequest = z.input<typeof groupRequest>;
 export type UpgradeRequest = z.input<typeof upgradeRequest>;
 export type AdoptRequest = z.input<typeof adoptRequest>;
 export type RetryRequest = z.input<typeof retryRequest>;
-export type ClustersQuery = Partial<z.output<typeof clustersQuery>>;
 export type DeadlinesQuery = Partial<z.output<typeof deadlinesQuery>>;
-export type OperationsQuery = Partial<z.output<typeof operationsQuery>>;

@@ -1,7 +1,7 @@
 // The response schemas. This file does not import Express, so that a client can use its types. `satisfies` checks each
 // schema against the rule's type, and the route table checks the rule's type against the schema.
 import { z } from 'zod';
-import { ROLES } from '../config/tokens.js';
+import { PERMISSIONS, ROLES } from '../config/roles.js';
 import { FEATURES } from '../rule/facts.js';
 import { GROUP_ACTIONS } from '../rule/groups.js';
 import { KINDS } from '../rule/kinds.js';
@@ -56,7 +56,8 @@ export const event = z.object({
   attempt: ordinal,
   status: z.enum(STATUSES),
   cause: z.enum(CAUSES),
-  by: z.string().optional().describe('The name of the API token that acted.'),
+  by: z.string().optional().describe('The name of the API token that acted, or of the user who signed in with OIDC.'),
+  actor: z.string().optional().describe('The end user, as the caller named them in `Dogwatch-Actor`.'),
   reason: reason.optional(),
 }) satisfies z.ZodType<OperationEvent>;
 
@@ -162,10 +163,11 @@ export const deadlines = z.object({
 });
 
 export const session = z.object({
-  token: z.string().nullable().describe("The token's name. Null when no tokens are configured."),
-  tenant: z.string().describe('The token\'s tenant, which is "*" for staff. With no tokens configured, "default".'),
+  token: z.string().nullable().describe("The token's name, or the OIDC user's. Null where no sign-in is configured."),
+  tenant: z.string().describe('The token\'s tenant, which is "*" for staff. With no sign-in configured, "default".'),
   role: z.enum(ROLES),
-  staff: z.boolean().describe('The caller may name any tenant. With no tokens configured, every caller may.'),
+  staff: z.boolean().describe('The caller may name any tenant. With no sign-in configured, every caller may.'),
+  permissions: z.array(z.enum(PERMISSIONS)).describe('What the caller may do.'),
   cores: z
     .array(
       z.object({
@@ -177,7 +179,26 @@ export const session = z.object({
       }),
     )
     .describe('The first core is the default.'),
-  workflowsUrl: z.string().nullable().describe('Add "/" and a `workflowId` for its page in the Temporal web UI.'),
+  workflowsUrl: z
+    .string()
+    .nullable()
+    .describe('For staff. Add "/" and a `workflowId` for its page in the Temporal web UI.'),
+});
+
+export const signIn = z.object({
+  tokens: z.boolean().describe('The config has API tokens.'),
+  oidc: z
+    .object({
+      metadata: z
+        .looseObject({ issuer: z.string() })
+        .nullable()
+        .describe("The issuer's discovery document. Null while the issuer is down."),
+      clientId: z.string(),
+      audience: z.string(),
+      authorizationParameters: z.record(z.string(), z.string()),
+    })
+    .nullable()
+    .describe('What a browser needs for the code flow. Null unless `oidc.clientId` is configured.'),
 });
 
 export const sync = z.object({
@@ -191,11 +212,11 @@ export const health = z.object({ status: z.literal('ok') });
 /** Every way in which a request can fail, by the `code` of its problem document. */
 export const PROBLEMS = {
   invalid: { status: 400, meaning: 'The request is malformed, or a field is unknown or has a bad value.' },
-  unauthorized: { status: 401, meaning: 'Tokens are configured, and the request has none of them.' },
+  unauthorized: { status: 401, meaning: 'Sign-in is configured, and the request has no valid token.' },
   forbidden: {
     status: 403,
     meaning:
-      "The token's role or tenant does not allow the request. With no tokens configured, the Host or Origin is not allowed.",
+      "The token's role or tenant does not allow the request. With no sign-in configured, the Host or Origin is not allowed.",
   },
   'not-found': { status: 404, meaning: 'There is no such route, cluster, group, operation or kubeconfig.' },
   'method-not-allowed': { status: 405, meaning: 'The path does not support this method.' },
@@ -206,7 +227,10 @@ export const PROBLEMS = {
   'rate-limited': { status: 429, meaning: 'The token has sent too many requests this minute.' },
   'headers-too-large': { status: 431, meaning: 'The URL and the headers together are over 16 KiB.' },
   internal: { status: 500, meaning: 'Dogwatch had an internal error. The log has the cause.' },
-  unavailable: { status: 503, meaning: 'Temporal, the Temporal workers or the core did not answer in time.' },
+  unavailable: {
+    status: 503,
+    meaning: 'Temporal, the Temporal workers, the core or the OIDC issuer did not answer in time.',
+  },
 } as const;
 
 export type ProblemCode = keyof typeof PROBLEMS;

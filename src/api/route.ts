@@ -1,33 +1,24 @@
 // The types of the route table, from which both the Express routes and the OpenAPI document are built.
 import type { z } from 'zod';
 import type { Config } from '../config/config.js';
-import type { Role } from '../config/tokens.js';
+import type { Permission } from '../config/roles.js';
 import type { Cores } from '../cores/core.js';
 import type { Caller, ClusterService } from '../service/cluster-service.js';
+import type { Issuer } from './access/issuer.js';
+import type { Principal } from './access/principal.js';
 import type { ProblemCode } from './responses.js';
 
 export interface Services {
   service: ClusterService;
   cores: Cores;
-  config: Pick<Config, 'speed' | 'policy' | 'cores'>;
+  config: Pick<Config, 'speed' | 'policy' | 'cores' | 'tokens'>;
   /** The namespace's list of workflows in the Temporal web UI. */
   workflowsUrl?: string;
 }
 
-/** Who sent a request. */
-export interface Identity {
-  /** The token's name. There is none when no tokens are configured. */
-  name?: string;
-  /** The caller's own tenant, which is `ALL_TENANTS` for a staff token. */
-  tenant: string;
-  role: Role;
-  /** The caller may name any tenant. */
-  staff: boolean;
-}
-
 /** What the access checks have settled. */
 export interface Grant {
-  identity: Identity;
+  principal: Principal;
   /** Has the tenant that this request is for. */
   caller: Caller;
 }
@@ -36,6 +27,7 @@ export interface Grant {
 export interface Context extends Services, Grant {
   /** The OpenAPI document. */
   document: Record<string, unknown>;
+  issuer?: Issuer;
 }
 
 export interface Input<Params = unknown, Query = unknown, Headers = unknown, Body = unknown> {
@@ -64,10 +56,8 @@ export interface Route<Params = unknown, Query = unknown, Headers = unknown, Bod
   /** Path parameters are written in braces. */
   path: string;
   summary: string;
-  /** The minimum role that may call the route. Null means that the route is open to everyone. */
-  role: Role | null;
-  /** Only staff may call the route. */
-  staffOnly?: true;
+  /** What the caller needs. Null means that the route is open to everyone. */
+  permission: Permission | null;
   /** Staff need not name a tenant, and the request is then for `ALL_TENANTS`. Any other route is for one tenant. */
   allTenants?: true;
   /** A path with an invalid parameter cannot name a resource, so it gets 404. */
@@ -87,9 +77,10 @@ export function route<Params, Query, Headers, Body, Result>(row: Route<Params, Q
   return row;
 }
 
-export function problemCodesOf({ role, params, body, problems }: Route): Set<ProblemCode> {
+export function problemCodesOf({ permission, params, body, problems }: Route): Set<ProblemCode> {
   const all = new Set<ProblemCode>(['invalid', 'headers-too-large', 'internal', ...problems]);
-  if (role) all.add('unauthorized').add('forbidden').add('rate-limited');
+  // Any sign-in may need the OIDC issuer.
+  if (permission) all.add('unauthorized').add('forbidden').add('rate-limited').add('unavailable');
   if (params) all.add('not-found');
   if (body) all.add('too-large').add('not-json');
   return all;

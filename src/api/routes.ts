@@ -3,11 +3,13 @@ import { z } from 'zod';
 import type { Cores } from '../cores/core.js';
 import type { ProvisionOrder } from '../rule/orders.js';
 import { LIMITS } from '../rule/limits.js';
+import { CLUSTER_STATUSES, STATUSES } from '../rule/status.js';
 import { accepted, keyed } from './accepted.js';
-import { requireRole } from './access.js';
+import { requirePermission } from './access/principal.js';
 import { ADOPTION_ROUTES } from './adoption-routes.js';
 import { chooseCore } from './choose-core.js';
-import { kubeconfigOf } from './kubeconfig.js';
+import { kubeconfigOf, logsOf } from './core-calls.js';
+import * as filters from './filters.js';
 import { ApiError } from './problem.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
@@ -21,7 +23,7 @@ export const ROUTES: readonly Route[] = [
     method: 'post',
     path: '/v1/clusters',
     summary: 'Provision a cluster',
-    role: 'operator',
+    permission: 'order',
     headers: requests.keyHeader,
     body: requests.createRequest,
     success: accepted,
@@ -36,21 +38,22 @@ export const ROUTES: readonly Route[] = [
     method: 'get',
     path: '/v1/clusters',
     summary: 'List clusters',
-    role: 'viewer',
+    permission: 'read',
     allTenants: true,
-    query: requests.clustersQuery,
+    query: filters.clustersQuery,
     success: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.clusterPage },
     problems: ['unavailable'],
-    handle: ({ query }, { service, caller }) => service.clusters(caller, query),
+    handle: ({ query }, { service, caller }) =>
+      service.clusters(caller, { ...query, status: filters.statusesIn(query.status, CLUSTER_STATUSES) }),
   }),
   route({
     id: 'countClusters',
     method: 'get',
     path: '/v1/counts',
     summary: 'Count clusters by status',
-    role: 'viewer',
+    permission: 'read',
     allTenants: true,
-    query: requests.countsQuery,
+    query: filters.countsQuery,
     success: { status: 200, description: 'The counts, which may lag by a moment.', schema: responses.counts },
     problems: ['unavailable'],
     handle: ({ query }, { service, caller }) => service.counts(caller, query),
@@ -60,7 +63,7 @@ export const ROUTES: readonly Route[] = [
     method: 'get',
     path: '/v1/clusters/{name}',
     summary: 'Read a cluster',
-    role: 'viewer',
+    permission: 'read',
     params: requests.clusterPath,
     success: { status: 200, description: 'The cluster.', schema: responses.cluster },
     problems: ['unavailable'],
@@ -71,7 +74,7 @@ export const ROUTES: readonly Route[] = [
     method: 'post',
     path: '/v1/clusters/{name}/refresh',
     summary: 'Read a cluster from its core now',
-    role: 'operator',
+    permission: 'refresh',
     params: requests.clusterPath,
     body: requests.emptyObject,
     success: {
@@ -87,14 +90,14 @@ export const ROUTES: readonly Route[] = [
     method: 'post',
     path: '/v1/clusters/{name}/scale',
     summary: 'Scale one group to an absolute size',
-    role: 'autoscaler',
+    permission: 'autoscale',
     params: requests.clusterPath,
     headers: requests.keyHeader,
     body: requests.scaleRequest,
     success: accepted,
     problems: ['conflict', 'key-reused', 'unavailable'],
-    handle({ params: { name }, headers, body }, { service, caller, identity: { role } }) {
-      if (body.trigger !== 'autoscale') requireRole(role, 'operator', 'A scale without "trigger": "autoscale"');
+    handle({ params: { name }, headers, body }, { service, caller, principal }) {
+      if (body.trigger !== 'autoscale') requirePermission(principal, 'order', 'A scale without "trigger": "autoscale"');
       const order = { kind: 'scale', ...body } as const;
       return service.submit(caller, name, order, keyed(headers, { name, ...order }));
     },
@@ -104,7 +107,7 @@ export const ROUTES: readonly Route[] = [
     method: 'delete',
     path: '/v1/clusters/{name}',
     summary: 'Delete a cluster, superseding any unfinished operation',
-    role: 'operator',
+    permission: 'order',
     params: requests.clusterPath,
     headers: requests.keyHeader,
     success: {
@@ -123,7 +126,7 @@ export const ROUTES: readonly Route[] = [
     method: 'get',
     path: '/v1/clusters/{name}/kubeconfig',
     summary: "Fetch a cluster's kubeconfig from its core",
-    role: 'operator',
+    permission: 'kubeconfig',
     params: requests.clusterPath,
     success: { status: 200, description: 'The kubeconfig.', schema: z.string(), type: 'application/yaml' },
     problems: ['unavailable'],
@@ -134,19 +137,24 @@ export const ROUTES: readonly Route[] = [
     method: 'get',
     path: '/v1/operations',
     summary: 'List operations',
-    role: 'viewer',
+    permission: 'read',
     allTenants: true,
-    query: requests.operationsQuery,
+    query: filters.operationsQuery,
     success: { status: 200, description: 'A page, which may lag by a moment.', schema: responses.operationPage },
     problems: ['unavailable'],
-    handle: ({ query }, { service, caller }) => service.operations(caller, query),
+    handle: ({ query }, { service, caller }) =>
+      service.operations(caller, {
+        ...query,
+        ...filters.periodOf(query),
+        status: filters.statusesIn(query.status, STATUSES),
+      }),
   }),
   route({
     id: 'getOperation',
     method: 'get',
     path: '/v1/operations/{id}',
     summary: 'Read an operation, or wait for its next change',
-    role: 'viewer',
+    permission: 'read',
     params: requests.operationPath,
     query: requests.waitQuery,
     success: { status: 200, description: 'The operation.', schema: responses.operation },
@@ -155,11 +163,28 @@ export const ROUTES: readonly Route[] = [
       service.operation(caller, params.id, after === undefined ? undefined : { after, timeoutMs: wait * 1000 }),
   }),
   route({
+    id: 'getLogs',
+    method: 'get',
+    path: '/v1/operations/{id}/logs',
+    summary: "Fetch an attempt's log from its core",
+    permission: 'inspect',
+    params: requests.operationPath,
+    query: requests.logsQuery,
+    success: {
+      status: 200,
+      description: `The last ${LIMITS.logBytes / 1024} KiB at most, with secrets blanked. Empty if there is no output.`,
+      schema: z.string(),
+      type: 'text/plain',
+    },
+    problems: ['unavailable'],
+    handle: ({ params, query }, context) => logsOf(params.id, query.attempt, context),
+  }),
+  route({
     id: 'retryOperation',
     method: 'post',
     path: '/v1/operations/{id}/retry',
     summary: 'Resync or restart an operation that is in failed or error',
-    role: 'operator',
+    permission: 'retry',
     params: requests.operationPath,
     body: requests.retryRequest,
     success: accepted,
@@ -171,7 +196,7 @@ export const ROUTES: readonly Route[] = [
     method: 'post',
     path: '/v1/operations/{id}/cancel',
     summary: 'Stop an unfinished operation, rolling nothing back',
-    role: 'operator',
+    permission: 'cancel',
     params: requests.operationPath,
     body: requests.emptyObject,
     success: accepted,

@@ -8,8 +8,7 @@ import { type Address, listen } from '../process/ports.js';
 import { joinTemporal } from '../service/join.js';
 import { WRITE_TIMEOUT_MS } from '../service/submissions.js';
 import { createClusterService } from '../service/temporal-service.js';
-import type { Access } from './access.js';
-import { createApp } from './app.js';
+import { type Access, createApp } from './app.js';
 import { serverOf } from './server.js';
 
 /** Long enough for any write in progress to finish. */

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { phasesFor } from '../rule/deadlines.js';
 import { timeoutsOf } from '../rule/policy.js';
+import { may } from './access/principal.js';
 import { chooseCore } from './choose-core.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
@@ -13,7 +14,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     method: 'get',
     path: '/v1/deadlines',
     summary: 'Read the phase lengths that an operation would get',
-    role: 'viewer',
+    permission: 'read',
     allTenants: true,
     query: requests.deadlinesQuery,
     success: { status: 200, description: 'The lengths of the three phases.', schema: responses.deadlines },
@@ -29,15 +30,16 @@ export const SERVER_ROUTES: readonly Route[] = [
     method: 'get',
     path: '/v1/session',
     summary: 'Read the identity of the caller and the configured cores',
-    role: 'viewer',
+    permission: 'read',
     allTenants: true,
     success: { status: 200, description: 'The caller and the server.', schema: responses.session },
     problems: [],
-    handle: (_input, { identity: { name, tenant, role, staff }, config, workflowsUrl }) => ({
-      token: name ?? null,
-      tenant,
-      role,
-      staff,
+    handle: (_input, { principal, config, workflowsUrl }) => ({
+      token: principal.name ?? null,
+      tenant: principal.tenant,
+      role: principal.role,
+      staff: principal.staff,
+      permissions: [...principal.permissions],
       cores: Object.entries(config.cores).map(([name, { type, readOnly = false, discover = false }]) => ({
         name,
         type,
@@ -45,16 +47,35 @@ export const SERVER_ROUTES: readonly Route[] = [
         readOnly,
         discover,
       })),
-      workflowsUrl: workflowsUrl ?? null,
+      // The Temporal web UI shows every tenant.
+      workflowsUrl: (may(principal, 'inspect') ? workflowsUrl : null) ?? null,
     }),
+  }),
+  route({
+    id: 'getSignIn',
+    method: 'get',
+    path: '/v1/sign-in',
+    summary: 'Read which ways to sign in are configured',
+    permission: null,
+    success: { status: 200, description: 'The ways to sign in. Nothing in it is secret.', schema: responses.signIn },
+    problems: [],
+    async handle(_input, { config, issuer }) {
+      const tokens = config.tokens.length > 0;
+      if (!issuer?.config.clientId) return { tokens, oidc: null };
+      const { clientId, audience, authorizationParameters } = issuer.config;
+      const metadata = await issuer.discover().then(
+        (found) => ({ ...found.metadata }),
+        () => null,
+      );
+      return { tokens, oidc: { metadata, clientId, audience, authorizationParameters } };
+    },
   }),
   route({
     id: 'getSync',
     method: 'get',
     path: '/v1/sync',
     summary: 'Read which cores cannot be listed',
-    role: 'viewer',
-    staffOnly: true,
+    permission: 'inspect',
     allTenants: true,
     success: { status: 200, description: 'The state of the sync, up to half a minute old.', schema: responses.sync },
     problems: ['unavailable'],
@@ -65,7 +86,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     method: 'get',
     path: '/healthz',
     summary: 'Check that this process is running',
-    role: null,
+    permission: null,
     success: { status: 200, description: 'The process is running.', schema: responses.health },
     problems: [],
     handle: () => ({ status: 'ok' as const }),
@@ -75,7 +96,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     method: 'get',
     path: '/readyz',
     summary: 'Check that a write would be served',
-    role: null,
+    permission: null,
     success: { status: 200, description: 'Temporal and a Temporal worker both answer.', schema: responses.health },
     problems: ['unavailable'],
     async handle(_input, { service }) {
@@ -88,7 +109,7 @@ export const SERVER_ROUTES: readonly Route[] = [
     method: 'get',
     path: '/openapi.json',
     summary: 'Read this document',
-    role: null,
+    permission: null,
     success: { status: 200, description: 'An OpenAPI 3.1 document.', schema: z.looseObject({}) },
     problems: [],
     handle: (_input, { document }) => document,

@@ -1,24 +1,24 @@
 import { lookup } from 'node:dns/promises';
 import { BlockList } from 'node:net';
-import type { Access } from '../api/access.js';
-import type { Config } from '../config/config.js';
+import type { Access } from '../api/app.js';
+import { type Config, hasSignIn } from '../config/config.js';
 import { readTokens } from '../config/tokens.js';
 import { messageOf, StartError } from '../process/start-error.js';
 import type { ApiOptions } from './options.js';
 
-/** Refuses to expose the API to other machines without tokens, unless --allow-anonymous is set. */
+/** Refuses to expose the API to other machines without a sign-in, unless --allow-anonymous is set. */
 export async function accessFor(
   config: Config,
   { host, allowAnonymous, allowHost = [] }: Pick<ApiOptions, 'host' | 'allowAnonymous' | 'allowHost'>,
 ): Promise<Access> {
   const tokens = readTokens(config.tokens);
-  if (tokens.length === 0 && !allowAnonymous && !(await isLoopback(host))) {
+  if (!hasSignIn(config) && !allowAnonymous && !(await isLoopback(host))) {
     throw new StartError(
-      `With no tokens in the config, anyone who reaches ${host} could delete every cluster. ` +
-        'Add tokens, or pass --allow-anonymous if something else guards the port.',
+      `With neither tokens nor oidc in the config, anyone who reaches ${host} could delete every cluster. ` +
+        'Add one of them, or pass --allow-anonymous if something else guards the port.',
     );
   }
-  return { tokens, hosts: [host, ...allowHost] };
+  return { tokens, oidc: config.oidc, hosts: [host, ...allowHost] };
 }
 
 async function isLoopback(host: string): Promise<boolean> {

@@ -2,26 +2,16 @@ import delay from 'delay';
 import { nanoid } from 'nanoid';
 import { clockRuns, isFinal } from '../rule/status.js';
 import { DogwatchError } from './error.js';
-import { type Call, type CallOptions, type ClientOptions, Transport } from './transport.js';
+import type {
+  CallOptions,
+  ClientOptions,
+  LogOptions,
+  RemoveGroupOptions,
+  WatchOptions,
+  WriteOptions,
+} from './options.js';
+import { type Call, Transport } from './transport.js';
 import type * as api from './types.js';
-
-export interface WriteOptions extends CallOptions {
-  /**
-   * The default is a new random key, which makes this call's resends safe. Pass your own key to make the call safe to
-   * repeat after your program restarts too.
-   */
-  idempotencyKey?: string;
-}
-
-export interface RemoveGroupOptions extends WriteOptions {
-  /** Replace a scale of the group whose clock is still running. */
-  supersede?: boolean;
-}
-
-export interface WatchOptions extends CallOptions {
-  /** A wait continues through any outage. This function is called after each failed request. */
-  onOutage?: (error: DogwatchError) => void;
-}
 
 /** The last state that you have seen of an operation, or its id. Given an id, the client reads the operation first. */
 export type OperationOrId = api.Operation | string;
@@ -47,6 +37,11 @@ export class Dogwatch {
   /** A client with the same options, whose requests are for this tenant. Undefined names no tenant. */
   forTenant(tenant: string | undefined): Dogwatch {
     return new Dogwatch({ ...this.options, tenant });
+  }
+
+  /** A client with the same options, whose writes name this end user. Undefined names nobody. */
+  forActor(actor: string | undefined): Dogwatch {
+    return new Dogwatch({ ...this.options, actor });
   }
 
   create(request: api.CreateRequest, options?: WriteOptions): Promise<api.Operation> {
@@ -130,15 +125,11 @@ export class Dogwatch {
   }
 
   /** Yields the clusters of every page. */
-  async *allClusters(query?: Omit<api.ClustersQuery, 'cursor'>, options?: CallOptions): AsyncGenerator<api.Cluster> {
-    for (let cursor: string | null = ''; cursor !== null;) {
-      const page: api.ClusterPage = await this.clusters({ limit: 100, ...query, cursor }, options);
-      yield* page.items;
-      cursor = page.nextCursor;
-    }
+  allClusters(query?: Omit<api.ClustersQuery, 'cursor'>, options?: CallOptions): AsyncGenerator<api.Cluster> {
+    return itemsOf((cursor) => this.clusters({ limit: 100, ...query, cursor }, options));
   }
 
-  counts(query?: Pick<api.ClustersQuery, 'prefix'>, options?: CallOptions): Promise<api.Counts> {
+  counts(query?: api.CountsQuery, options?: CallOptions): Promise<api.Counts> {
     return this.transport.send({ ...options, path: ['counts'], query });
   }
 
@@ -154,12 +145,32 @@ export class Dogwatch {
     return this.transport.send({ ...options, path: ['operations'], query });
   }
 
+  /** Yields the operations of every page. */
+  allOperations(query?: Omit<api.OperationsQuery, 'cursor'>, options?: CallOptions): AsyncGenerator<api.Operation> {
+    return itemsOf((cursor) => this.operations({ limit: 100, ...query, cursor }, options));
+  }
+
+  /** The end of an attempt's log, which is the current attempt's by default. It is for staff. */
+  logs(which: OperationOrId, { attempt, signal }: LogOptions = {}): Promise<string> {
+    return this.transport.send({ signal, path: ['operations', idOf(which), 'logs'], query: { attempt }, text: true });
+  }
+
   deadlines(query?: api.DeadlinesQuery, options?: CallOptions): Promise<api.Deadlines> {
     return this.transport.send({ ...options, path: ['deadlines'], query });
   }
 
   session(options?: CallOptions): Promise<api.Session> {
     return this.transport.send({ ...options, path: ['session'] });
+  }
+
+  /** Says which ways to sign in are configured. It needs no token. */
+  signIn(options?: CallOptions): Promise<api.SignIn> {
+    return this.transport.send({ ...options, path: ['sign-in'] });
+  }
+
+  /** Resolves if Temporal and a Temporal worker answer. Otherwise it rejects at once, with the status 503. */
+  async ready(options?: CallOptions): Promise<void> {
+    await this.transport.send({ ...options, path: ['readyz'], unversioned: true, patience: 0 });
   }
 
   /** Says which cores cannot be listed. It is for staff. */
@@ -241,6 +252,16 @@ export class Dogwatch {
       if (wasApplied(now)) return now;
       throw error;
     }
+  }
+}
+
+async function* itemsOf<T>(
+  read: (cursor: string) => Promise<{ items: T[]; nextCursor: string | null }>,
+): AsyncGenerator<T> {
+  for (let cursor: string | null = ''; cursor !== null;) {
+    const page = await read(cursor);
+    yield* page.items;
+    cursor = page.nextCursor;
   }
 }
 

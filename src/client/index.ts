@@ -1,12 +1,5 @@
 // What the package exports.
-export {
-  Dogwatch,
-  type OperationOrId,
-  type RemoveGroupOptions,
-  type RetryOutcome,
-  type WatchOptions,
-  type WriteOptions,
-} from './dogwatch.js';
+export { Dogwatch, type OperationOrId, type RetryOutcome } from './dogwatch.js';
 export { DogwatchError } from './error.js';
-export type { CallOptions, ClientOptions } from './transport.js';
+export type * from './options.js';
 export type * from './types.js';

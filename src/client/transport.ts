@@ -3,28 +3,15 @@ import delay from 'delay';
 import { withTimeout } from '../concurrency/timeout.js';
 import { DNS_LABEL } from '../rule/limits.js';
 import { DogwatchError } from './error.js';
+import type { CallOptions, ClientOptions } from './options.js';
 import type { Problem } from './types.js';
-
-export interface ClientOptions {
-  /** The API's base URL. */
-  url: string;
-  token?: string;
-  /** The tenant that every request is for. A staff token needs one for anything but lists and counts. */
-  tenant?: string;
-  /** How long to keep resending after a 429, a 503 or no response, in milliseconds. The default is 75,000. */
-  patience?: number;
-  /** Called before the pause that precedes each resend. Throw from it to stop resending. */
-  onResend?: (error: DogwatchError) => void;
-}
-
-export interface CallOptions {
-  signal?: AbortSignal;
-}
 
 export interface Call extends CallOptions {
   method?: 'POST' | 'PUT' | 'DELETE';
   path: string[];
-  query?: Record<string, string | number | boolean | undefined>;
+  /** The path does not begin with /v1. */
+  unversioned?: boolean;
+  query?: Record<string, string | number | boolean | readonly string[] | undefined>;
   body?: object;
   idempotencyKey?: string;
   /** The response is text instead of JSON. */
@@ -45,13 +32,13 @@ export class Transport {
   private readonly base: URL;
 
   constructor(private readonly options: ClientOptions) {
-    const { url, token, tenant } = options;
+    const { url, token, tenant, actor = '' } = options;
     const base = URL.canParse(url) ? new URL(url.replace(/\/*$/, '/')) : null;
     if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password) {
       throw new DogwatchError("The API's URL must begin with http:// or https://, and hold no credentials.");
     }
-    // fetch would quote a malformed header in its error, and this header holds a secret.
-    if (token && !/^[!-~]+$/.test(token)) throw new DogwatchError('A token must be visible ASCII, with no spaces.');
+    if (typeof token === 'string') checkToken(token);
+    if (/\p{Cc}/u.test(actor)) throw new DogwatchError('An actor must have no control characters.');
     if (tenant !== undefined && !DNS_LABEL.test(tenant)) {
       throw new DogwatchError('A tenant must be a DNS label: 1 to 63 of a-z, 0-9 and "-", with no "-" at either end.');
     }
@@ -83,7 +70,7 @@ export class Transport {
   }
 
   private async sendOnce<T>(call: Call): Promise<T> {
-    const { response, content } = await this.exchange(this.requestFor(call), call.signal);
+    const { response, content } = await this.exchange(this.requestFor(call, await this.token()), call.signal);
     const type = response.headers.get('content-type') ?? '';
     const { ok, status } = response;
     if (status === 204) return undefined as T;
@@ -96,20 +83,28 @@ export class Transport {
     throw new DogwatchError(message, { status, problem, retryAfter });
   }
 
-  private requestFor({ method, path, query = {}, body, idempotencyKey }: Call): Request {
+  private async token(): Promise<string | undefined> {
+    const { token } = this.options;
+    return typeof token === 'function' ? checkToken(await token()) : token;
+  }
+
+  private requestFor({ method, path, unversioned, query = {}, body, idempotencyKey }: Call, token?: string): Request {
     // A URL would resolve "", "." and "..", and the request would go to another route.
     if (path.some((part) => /^\.{0,2}$/.test(part)))
       throw new DogwatchError('A name or id must not be empty, "." or "..".', { status: 404 });
     if (!/^[ -~]*$/.test(idempotencyKey ?? ''))
       throw new DogwatchError('An idempotency key must be printable ASCII.', { status: 400 });
-    const url = new URL(['v1', ...path.map(encodeURIComponent)].join('/'), this.base);
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
-    const { token, tenant } = this.options;
+    const url = new URL([...(unversioned ? [] : ['v1']), ...path.map(encodeURIComponent)].join('/'), this.base);
+    for (const [name, value] of Object.entries(query))
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    const { tenant, actor } = this.options;
     return new Request(url, {
       method,
       headers: {
         ...(token && { authorization: `Bearer ${token}` }),
         ...(tenant && { 'dogwatch-tenant': tenant }),
+        // fetch sends one byte for each character of a header, so this text stands for the bytes of UTF-8.
+        ...(actor && { 'dogwatch-actor': String.fromCharCode(...new TextEncoder().encode(actor)) }),
         ...(body && { 'content-type': 'application/json' }),
         ...(idempotencyKey !== undefined && { 'idempotency-key': idempotencyKey }),
       },
@@ -133,4 +128,10 @@ export class Transport {
       throw new DogwatchError(`Cannot reach Dogwatch at ${this.base.href} (${message || code}).`, { cause });
     }
   }
+}
+
+/** fetch would quote a malformed header in its error, and this header holds a secret. */
+function checkToken(token: string): string {
+  if (/^[!-~]*$/.test(token)) return token;
+  throw new DogwatchError('A token must be visible ASCII, with no spaces.', { status: 401 });
 }

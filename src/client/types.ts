@@ -4,15 +4,14 @@ import type * as responses from '../api/responses.js';
 
 export type {
   AdoptRequest,
-  ClustersQuery,
   CreateRequest,
   DeadlinesQuery,
   GroupRequest,
-  OperationsQuery,
   RetryRequest,
   ScaleRequest,
   UpgradeRequest,
 } from '../api/requests.js';
+export type { ClustersQuery, CountsQuery, OperationsQuery } from '../api/filters.js';
 export type { Problem } from '../api/responses.js';
 
 export type Cluster = z.output<typeof responses.cluster>;
@@ -27,6 +26,8 @@ export type Health = Cluster['health'];
 export type Operation = z.output<typeof responses.operation>;
 export type OperationEvent = z.output<typeof responses.event>;
 export type OperationPage = z.output<typeof responses.operationPage>;
+export type Permission = Session['permissions'][number];
 export type Reason = NonNullable<Operation['reason']>;
+export type SignIn = z.output<typeof responses.signIn>;
 export type Sync = z.output<typeof responses.sync>;
 export type Session = z.output<typeof responses.session>;

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import untildify from 'untildify';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { allowsNoGroups, type CoreConfig, coreSchema, featuresOf, restartsAutoscales } from '../cores/registry.js';
@@ -12,6 +13,7 @@ import { ConfigError } from './fields/config-error.js';
 import { duration, durationOrOff, durationOrZero, timerDelay } from './fields/duration.js';
 import { atSpeed, timeoutsSchema, withOverrides } from './fields/timeouts.js';
 import { baseUrl } from './fields/url.js';
+import { type OidcConfig, oidcSchema } from './oidc.js';
 import { type TokenConfig, tokensSchema } from './tokens.js';
 import { type WebhookConfig, webhooksSchema } from './webhooks.js';
 
@@ -30,7 +32,9 @@ export interface Config {
   maxCachedWorkflows: number;
   /** There is always at least one core. The first is the default. */
   cores: Record<string, CoreConfig>;
+  /** Each `tokenFile` is an absolute path. */
   tokens: TokenConfig[];
+  oidc?: OidcConfig;
   webhooks: WebhookConfig[];
   /** The base URL of the Temporal web UI. */
   temporalUi?: string;
@@ -72,8 +76,9 @@ const fileSchema = z.strictObject({
   timeouts: timeoutsSchema,
   cores: z.record(coreName, coreSchema).nullish(),
   tokens: tokensSchema,
+  oidc: oidcSchema.optional(),
   webhooks: webhooksSchema,
-  temporalUi: baseUrl('every API caller can see this URL').optional(),
+  temporalUi: baseUrl('staff can see this URL').optional(),
 });
 
 /** With no path, every key has its default. */
@@ -95,19 +100,30 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     pacing,
     ...(webhooks.length > 0 && { webhooks: true }),
   };
+  const baseDir = resolve(dirname(path ?? '.'));
   return {
-    baseDir: resolve(dirname(path ?? '.')),
+    baseDir,
     ...(content === null && { warning: `${path} ${EMPTY_FILE_WARNING}` }),
     speed,
     policy,
     syncInterval: file.syncInterval && timerDelay(Math.max(1000, file.syncInterval / speed)),
     maxWatches: file.maxWatches,
     maxCachedWorkflows: file.maxCachedWorkflows,
-    tokens: file.tokens ?? [],
+    tokens: (file.tokens ?? []).map((token) => withAbsolutePath(token, baseDir)),
+    oidc: file.oidc,
     webhooks,
     cores,
     temporalUi: file.temporalUi,
   };
+}
+
+/** Without a sign-in, every caller is a staff operator. */
+export function hasSignIn({ tokens, oidc }: Pick<Config, 'tokens' | 'oidc'>): boolean {
+  return tokens.length > 0 || oidc !== undefined;
+}
+
+function withAbsolutePath(token: TokenConfig, baseDir: string): TokenConfig {
+  return token.tokenFile ? { ...token, tokenFile: resolve(baseDir, untildify(token.tokenFile)) } : token;
 }
 
 function timeoutsPolicy(

@@ -57,6 +57,17 @@ export interface Listing {
   problems: string[];
 }
 
+/** The attempt whose log is wanted. */
+export interface LoggedAttempt {
+  /** The core may never have seen the token: the start may still be waiting, or the operation only follows a change. */
+  token: string;
+  kind: Kind;
+  /** The groups that the operation names. An upgrade and a delete name none. */
+  groups: string[];
+  /** It is the last attempt of an unfinished operation, so what holds the cluster up now concerns this attempt. */
+  current: boolean;
+}
+
 export interface Call {
   /** Aborted when the caller stops waiting. */
   signal: AbortSignal;
@@ -99,6 +110,9 @@ export interface Core {
 
   /** Returns null if the core has no kubeconfig for this cluster. */
   kubeconfig?(cluster: ClusterRef, call: Call): Promise<string | null>;
+
+  /** The feature `logs`: the end of the attempt's output. Returns null if there is none. */
+  logs?(cluster: ClusterRef, attempt: LoggedAttempt, call: Call): Promise<string | null>;
 
   /** The feature `list`: every cluster that exists. It throws unless it has read every page. */
   list?(call: Call): Promise<Listing>;

@@ -10,7 +10,7 @@ import type { ListedCluster } from '../service/lists.js';
 import { nameAll, type Naming, renamed } from './names.js';
 
 interface Dependencies {
-  config: Pick<Config, 'cores' | 'tokens'>;
+  config: Pick<Config, 'cores' | 'tokens' | 'oidc'>;
   adoptions: Adoptions;
   logger: Logger;
 }

@@ -1,7 +1,7 @@
 // The tenant and the name under which discovery adopts each listed cluster. Both depend only on the list, so a fleet
 // that is discovered again gets the same ones.
 import { createHash } from 'node:crypto';
-import type { Config } from '../config/config.js';
+import { type Config, hasSignIn } from '../config/config.js';
 import type { ListItem } from '../cores/core.js';
 import { DNS_LABEL } from '../rule/limits.js';
 import { DEFAULT_TENANT } from '../workflows/definitions/names.js';
@@ -16,8 +16,8 @@ export interface Naming {
 }
 
 /** Oldest first. Of several clusters with one tenant and name, the oldest keeps the name. */
-export function nameAll(items: ListItem[], core: string, config: Pick<Config, 'cores' | 'tokens'>): Naming[] {
-  const fallback = config.cores[core]?.defaultTenant ?? (config.tokens.length > 0 ? undefined : DEFAULT_TENANT);
+export function nameAll(items: ListItem[], core: string, config: Pick<Config, 'cores' | 'tokens' | 'oidc'>): Naming[] {
+  const fallback = config.cores[core]?.defaultTenant ?? (hasSignIn(config) ? undefined : DEFAULT_TENANT);
   const taken = new Set<string>();
   return items.toSorted(byAge).map((item) => {
     const { name } = item;

@@ -2,7 +2,7 @@
 import { truncate } from './limits.js';
 
 /** What a core may declare beyond starting, observing and stopping. */
-export const FEATURES = ['list', 'concurrent-groups', 'groups', 'upgrade'] as const;
+export const FEATURES = ['list', 'concurrent-groups', 'groups', 'upgrade', 'logs'] as const;
 export type Feature = (typeof FEATURES)[number];
 
 /** Worker nodes by group name. */

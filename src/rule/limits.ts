@@ -18,6 +18,12 @@ export const LIMITS = {
   message: 2000,
   /** Characters of that message which an event keeps. */
   eventMessage: 500,
+  /** Characters of an event's `by`. */
+  callerName: 100,
+  /** Characters of an event's `actor`. */
+  actor: 256,
+  /** Bytes of an attempt's log, counted from its end. */
+  logBytes: 256 * 1024,
 } as const;
 
 export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;

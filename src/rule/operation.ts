@@ -8,15 +8,26 @@ import type { ObservedState } from './observed.js';
 import { type Action, actionsIn, type Cause, clockRuns, isFinal, type Status, type Trigger } from './status.js';
 import { iso } from './time.js';
 
-export interface OperationEvent {
+/** Who asked for a change. */
+export interface Author {
+  /** The name of the API token, or of the user who signed in with OIDC. */
+  by?: string;
+  /** The end user for whom the caller says that it acts. */
+  actor?: string;
+}
+
+/** The fields of an `Author` that are set, and no other. */
+export function authorOf({ by, actor }: Author): Author {
+  return { ...(by && { by }), ...(actor && { actor }) };
+}
+
+export interface OperationEvent extends Author {
   /** Counts an operation's events from 1. A gap shows where old ones were dropped. */
   sequence: number;
   at: string;
   attempt: number;
   status: Status;
   cause: Cause;
-  /** The name of the API token that acted. */
-  by?: string;
   reason?: Reason;
 }
 
@@ -89,12 +100,11 @@ export function clockOf(operation: Operation): Clock {
   return { of: id, status, deadlines, startedAt: iso(attemptBegan(operation)) };
 }
 
-export interface Change {
+export interface Change extends Author {
   status: Status;
   cause: Cause;
   at: number;
   reason?: Reason;
-  by?: string;
 }
 
 export function revised(operation: Operation, fields: Partial<Operation>): Operation {
@@ -102,9 +112,9 @@ export function revised(operation: Operation, fields: Partial<Operation>): Opera
 }
 
 /** Records an event. Every event settles the retry that was under way, if any. */
-export function changed(operation: Operation, { status, cause, at, reason, by }: Change): Operation {
+export function changed(operation: Operation, { status, cause, at, reason, ...author }: Change): Operation {
   const sequence = (operation.events.at(-1)?.sequence ?? 0) + 1;
-  const event = { sequence, at: iso(at), attempt: operation.attempt, status, cause, ...(by ? { by } : {}) };
+  const event = { sequence, at: iso(at), attempt: operation.attempt, status, cause, ...authorOf(author) };
   const migrated = isMigrated(operation);
   const kept = migrated && reason && { reason: { ...reason, message: truncate(reason.message, LIMITS.eventMessage) } };
   const events = [...operation.events, { ...event, ...kept }];
@@ -116,7 +126,7 @@ export function changed(operation: Operation, { status, cause, at, reason, by }:
 }
 
 /** The next attempt, with fresh timers counted from the retry. */
-export function restarted(operation: Operation, phases: Phases, retry: { at: number; by?: string }): Operation {
+export function restarted(operation: Operation, phases: Phases, retry: Author & { at: number }): Operation {
   const next = {
     ...operation,
     attempt: operation.attempt + 1,

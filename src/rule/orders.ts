@@ -5,7 +5,7 @@ import { type GroupCounts, groupIn, type Sizes, sizeOf, sum } from './facts.js';
 import type { Progress } from './goal.js';
 import type { Group, GroupChange, GroupSettings } from './groups.js';
 import { changesVersion, type Kind, KIND_RULES, removesCluster } from './kinds.js';
-import { changed, type Clock, type Operation } from './operation.js';
+import { type Author, changed, type Clock, type Operation } from './operation.js';
 import { PHASES, type Status, type Trigger } from './status.js';
 import { iso } from './time.js';
 
@@ -66,11 +66,10 @@ export interface Plan {
   since?: string;
 }
 
-export interface Submission {
+export interface Submission extends Author {
   id: string;
   workflowId: string;
   at: number;
-  by?: string;
 }
 
 /** A cluster before its provision has confirmed any node. */
@@ -103,7 +102,7 @@ export function startingSizes(record: ClusterRecord, target: Sizes, change?: Gro
 export function openOperation(
   record: ClusterRecord,
   plan: Plan,
-  { id, workflowId, at: now, by, tenant }: Submission & { tenant: string },
+  { id, workflowId, at: now, by, actor, tenant }: Submission & { tenant: string },
   timeouts: Timeouts,
 ): { operation: Operation; phases: Phases } {
   const { kind, trigger, target, change, version, clock, readOnly, since } = plan;
@@ -144,7 +143,7 @@ export function openOperation(
     ...(version && { version, fromVersion: record.version ?? undefined }),
     ...(record.observed && { observed: record.observed }),
   };
-  return { operation: changed(blank, { status: timers.status, cause: 'submitted', at, by }), phases };
+  return { operation: changed(blank, { status: timers.status, cause: 'submitted', at, by, actor }), phases };
 }
 
 /** An upgrade replaces every worker, also in the groups that only the core knows. */

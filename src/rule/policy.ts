@@ -26,8 +26,14 @@ export interface Following {
   restartWrites: boolean;
 }
 
+/** Which optional search attributes Temporal has. Setting an attribute that it lacks would block a workflow. */
+export interface Indexes {
+  indexHealth?: boolean;
+  indexCore?: boolean;
+}
+
 /** The part of the config that an operation takes with it, so that a later change of config cannot move its clock. */
-export interface Policy {
+export interface Policy extends Indexes {
   /** By core name. */
   timeouts: Record<string, Timeouts>;
   /** By core name, and then by group name: the timeouts that replace those of a scale. */
@@ -43,8 +49,6 @@ export interface Policy {
   pacing: Pacing;
   /** Whether there are webhook endpoints. Each delivery takes the list of endpoints from its Temporal worker. */
   webhooks?: boolean;
-  /** Whether Temporal has the search attribute for health. Setting an attribute that it lacks would block a workflow. */
-  indexHealth?: boolean;
 }
 
 /** Undefined if the policy does not say. */

@@ -1,16 +1,17 @@
 // What the API needs from Temporal, in the API's own terms.
 import type { Found } from '../rule/adoption.js';
-import type { Operation } from '../rule/operation.js';
+import type { Kind } from '../rule/kinds.js';
+import type { Health } from '../rule/observed.js';
+import type { Author, Operation } from '../rule/operation.js';
 import type { Order } from '../rule/orders.js';
 import type { ClusterStatus, Status } from '../rule/status.js';
 import type { Cluster } from '../rule/view.js';
 import type { SyncStatus } from '../workflows/definitions/activities.js';
+import type { ClusterAddress } from '../workflows/definitions/payloads.js';
 
-export interface Caller {
+export interface Caller extends Author {
   /** A list or a count may be for `ALL_TENANTS`. */
   tenant: string;
-  /** The name of the API token. */
-  by?: string;
 }
 
 /** `stale` is set when no Temporal worker answered and this is the last stored state. */
@@ -26,10 +27,26 @@ export interface Paging {
   cursor?: string;
 }
 
-export interface ClusterFilter {
-  status?: ClusterStatus;
+export interface CountFilter {
   /** What the names begin with. */
   prefix?: string;
+  core?: string;
+  health?: Health;
+}
+
+export interface ClusterFilter extends CountFilter {
+  status?: ClusterStatus[];
+}
+
+export interface OperationFilter {
+  cluster?: string;
+  status?: Status[];
+  kind?: Kind;
+  core?: string;
+  /** Submitted at or after this time, in milliseconds since 1970. */
+  since?: number;
+  /** Submitted before this time. */
+  until?: number;
 }
 
 export interface WaitOptions {
@@ -56,10 +73,12 @@ export interface ClusterService {
   /** Has a Temporal worker read the cluster from its core first. */
   refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>>;
   clusters(caller: Caller, filter: Paging & ClusterFilter): Promise<Page<Cluster>>;
-  counts(caller: Caller, filter: Pick<ClusterFilter, 'prefix'>): Promise<Record<ClusterStatus, number>>;
+  counts(caller: Caller, filter: CountFilter): Promise<Record<ClusterStatus, number>>;
   /** With `wait`, it resolves when the operation is past that revision or final, or else at the timeout. */
   operation(caller: Caller, id: string, wait?: WaitOptions): Promise<MaybeStale<Operation>>;
-  operations(caller: Caller, filter: Paging & { cluster?: string; status?: Status }): Promise<Page<Operation>>;
+  operations(caller: Caller, filter: Paging & OperationFilter): Promise<Page<Operation>>;
+  /** The cluster that the operation works on, even if its record is gone. */
+  addressOf(caller: Caller, id: string): Promise<ClusterAddress>;
   /** With `attempt`, it is refused unless that attempt is the current one. */
   retry(caller: Caller, id: string, attempt?: number): Promise<MaybeStale<Operation>>;
   cancel(caller: Caller, id: string): Promise<MaybeStale<Operation>>;

@@ -3,7 +3,7 @@ import { defaultPayloadConverter, mapFromPayloads, optionalTsToMs } from '@tempo
 import proto from '@temporalio/proto';
 import type { ClusterRecord } from '../rule/cluster.js';
 import { type Operation, terminated } from '../rule/operation.js';
-import { ATTRIBUTES, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
+import { ATTRIBUTES, CORE_ATTRIBUTE, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
 import type { Memo } from '../workflows/definitions/payloads.js';
 
 const { WORKFLOW_EXECUTION_STATUS_RUNNING, WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW } =
@@ -15,7 +15,7 @@ export interface Execution {
   startedAt?: number;
   closedAt?: number;
   memo: Memo;
-  attributes: { tenant?: string; health?: string };
+  attributes: { tenant?: string; health?: string; core?: string };
 }
 
 export function executionOf(info: proto.temporal.api.workflow.v1.IWorkflowExecutionInfo): Execution {
@@ -31,7 +31,11 @@ export function executionOf(info: proto.temporal.api.workflow.v1.IWorkflowExecut
     startedAt: optionalTsToMs(startTime),
     closedAt: optionalTsToMs(closeTime),
     memo: mapFromPayloads(defaultPayloadConverter, memo?.fields) ?? {},
-    attributes: { tenant: attribute(ATTRIBUTES.tenant), health: attribute(HEALTH_ATTRIBUTE) },
+    attributes: {
+      tenant: attribute(ATTRIBUTES.tenant),
+      health: attribute(HEALTH_ATTRIBUTE),
+      core: attribute(CORE_ATTRIBUTE),
+    },
   };
 }
 

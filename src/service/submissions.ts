@@ -78,7 +78,7 @@ export class Submissions {
     private readonly policy: Policy,
   ) {}
 
-  async submit({ tenant, by }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
+  async submit({ tenant, ...author }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
     const at = Date.now();
     const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
     if (idempotency && order.kind === 'provision') await this.claimKey(tenant, name, idempotency);
@@ -89,7 +89,7 @@ export class Submissions {
       order,
       at,
       expiresAt: at + EXPIRY_MS,
-      by,
+      ...author,
       idempotency,
       policy: this.policy,
       ...(discoverable && { ownership: ownershipOf(order.core, order.clusterId) }),
@@ -111,10 +111,10 @@ export class Submissions {
     return this.update(tenant, name, adoptUpdate, [request], { at, creates: true });
   }
 
-  forget({ tenant, by }: Caller, record: ClusterRecord): Promise<void> {
+  forget({ tenant, ...author }: Caller, record: ClusterRecord): Promise<void> {
     const at = Date.now();
     const ownership = ownershipOf(record.core, idAtCore(record));
-    const request = { clusterId: record.id, ownership, expiresAt: at + EXPIRY_MS, by };
+    const request = { clusterId: record.id, ownership, expiresAt: at + EXPIRY_MS, ...author };
     return this.update(tenant, record.name, forgetUpdate, [request], { at });
   }
 

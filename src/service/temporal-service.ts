@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { SingleFlight } from '../concurrency/single-flight.js';
 import { applyOperation, operationsOf } from '../rule/cluster.js';
 import { blockedRetry } from '../rule/conflicts.js';
-import { groupOf, isMigrated, type Operation } from '../rule/operation.js';
+import { authorOf, groupOf, isMigrated, type Operation } from '../rule/operation.js';
 import type { Order } from '../rule/orders.js';
 import { hasFeature, type Policy } from '../rule/policy.js';
 import { type Refusal, Refused } from '../rule/refusal.js';
@@ -29,7 +29,7 @@ type Counts = Promise<Record<ClusterStatus, number>>;
 
 export function createClusterService({ client, policy }: { client: Client; policy: Policy }): ClusterService {
   const reader = new WorkflowReader(client);
-  const lists = new Lists(client);
+  const lists = new Lists(client, policy);
   const submissions = new Submissions(client, reader, policy);
   const adoptions = new Adoptions(client, reader, submissions);
   const operations = new OperationCache(
@@ -144,21 +144,24 @@ export function createClusterService({ client, policy }: { client: Client; polic
     clusters: ({ tenant }, filter) =>
       lists.clusters(tenant, filter).then((page) => ({ ...page, items: page.items.map(offered) })),
     counts: ({ tenant }, filter) =>
-      counts.memo(`${tenant}/${filter.prefix ?? ''}`, { context: () => lists.counts(tenant, filter) }),
+      counts.memo([tenant, filter.prefix, filter.core, filter.health].join('/'), {
+        context: () => lists.counts(tenant, filter),
+      }),
     operations: ({ tenant }, filter) => lists.operations(tenant, filter),
+    addressOf: ({ tenant }, id) => lists.addresses.of(operationWorkflowId(tenant, id)).then(mustExist),
     retry: (caller, id, wanted) =>
       signal(
         caller,
         id,
         (current) => conflictWithRetry(caller, current, wanted),
-        (handle, { attempt }) => handle.signal(retrySignal, { attempt, by: caller.by }),
+        (handle, { attempt }) => handle.signal(retrySignal, { attempt, ...authorOf(caller) }),
       ),
     cancel: (caller, id) =>
       signal(
         caller,
         id,
         ({ status }) => (isFinal(status) ? conflict(`The operation is already ${status}.`) : null),
-        (handle) => handle.signal(cancelSignal, { by: caller.by }),
+        (handle) => handle.signal(cancelSignal, authorOf(caller)),
       ),
     syncStatus: () => readSyncStatus(client),
     ready: () => reader.ready(),
@@ -170,7 +173,7 @@ function conflict(message: string): Refusal {
   return { code: 'conflict', message };
 }
 
-function mustExist(found: Found): MaybeStale<Operation> {
+function mustExist<T>(found: T | null | undefined): T {
   if (!found) throw new Refused({ code: 'not-found', message: 'There is no such operation.' });
   return found;
 }

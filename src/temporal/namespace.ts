@@ -1,13 +1,20 @@
 // The search attributes that Dogwatch needs in its Temporal namespace.
 import { type Client, type Connection, isGrpcServiceError } from '@temporalio/client';
 import pRetry, { AbortError } from 'p-retry';
-import { ATTRIBUTES, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
+import type { Indexes } from '../rule/policy.js';
+import { ATTRIBUTES, CORE_ATTRIBUTE, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
 import { startProbe } from './probe.js';
 
 const KEYWORD = 2;
 const GRPC = { INVALID_ARGUMENT: 3, ALREADY_EXISTS: 6, PERMISSION_DENIED: 7, UNIMPLEMENTED: 12 };
 
 export const ATTRIBUTE_NAMES = Object.values(ATTRIBUTES).map(({ name }) => name);
+
+/** The attributes that Dogwatch can do without, and what it lacks then. */
+export const OPTIONAL_ATTRIBUTES: { index: keyof Indexes; name: string; loss: string }[] = [
+  { index: 'indexHealth', name: HEALTH_ATTRIBUTE.name, loss: 'the metric of clusters by health is off' },
+  { index: 'indexCore', name: CORE_ATTRIBUTE.name, loss: 'the filter by core is slow in a large fleet' },
+];
 
 const RETRIES = { retries: 60, minTimeout: 100, maxTimeout: 1000 };
 
@@ -16,7 +23,7 @@ export async function prepareNamespace(client: Client): Promise<void> {
   await retried(client, async () => {
     if (await hasAttributes(client)) return;
     // Temporal takes a while to use a new attribute, so all of them are registered together.
-    if (await register(client, [...ATTRIBUTE_NAMES, HEALTH_ATTRIBUTE.name])) return;
+    if (await register(client, [...ATTRIBUTE_NAMES, ...OPTIONAL_ATTRIBUTES.map(({ name }) => name)])) return;
     if (await register(client, ATTRIBUTE_NAMES)) return;
     throw new AbortError(
       `Dogwatch may not register search attributes. Add these as Keyword: ${ATTRIBUTE_NAMES.join(', ')}.`,
@@ -25,13 +32,13 @@ export async function prepareNamespace(client: Client): Promise<void> {
   await retried(client, () => startProbe(client));
 }
 
-/** Registers the search attribute for health if it can, and resolves with whether workflows may set it. */
-export function prepareHealthAttribute(client: Client): Promise<boolean> {
-  const names = [HEALTH_ATTRIBUTE.name];
+/** Registers an optional search attribute if it can, and resolves with whether workflows may set it. */
+export function prepareAttribute(client: Client, name: string): Promise<boolean> {
+  const names = [name];
   return retried(client, async () => {
     if (await hasAttributes(client, names)) return true;
     if (!(await register(client, names))) return false;
-    throw new Error(`Temporal does not use the search attribute ${HEALTH_ATTRIBUTE.name} yet.`);
+    throw new Error(`Temporal does not use the search attribute ${name} yet.`);
   });
 }
 

@@ -7,13 +7,13 @@ import { readForRecord } from '../activities/read.js';
 import { applyObserved, isNews } from '../rule/cluster.js';
 import { nextStep } from '../rule/follow.js';
 import type { ObservedState } from '../rule/observed.js';
-import { followingOf, type Policy } from '../rule/policy.js';
+import { followingOf, type Indexes, type Policy } from '../rule/policy.js';
 import type { ListedCluster } from '../service/lists.js';
 import type { Submissions } from '../service/submissions.js';
 import { nullIfNotFound, withDeadline } from '../temporal/calls.js';
-import { hasAttributes } from '../temporal/namespace.js';
+import { hasAttributes, OPTIONAL_ATTRIBUTES } from '../temporal/namespace.js';
 import { clusterQuery, migrateSignal, observedSignal } from '../workflows/definitions/messages.js';
-import { clusterWorkflowId, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
+import { clusterWorkflowId } from '../workflows/definitions/names.js';
 
 const READ_TIMEOUT_MS = 30_000;
 const CALL_TIMEOUT_MS = 10_000;
@@ -28,16 +28,16 @@ interface Dependencies {
 }
 
 export class Reporter {
-  private indexHealth = false;
+  private readonly indexes: Indexes = {};
 
   constructor(private readonly dependencies: Dependencies) {}
 
-  /** Someone may register the search attribute for health at any time. */
-  async checkAttribute(): Promise<void> {
+  /** Someone may register an optional search attribute at any time. */
+  async checkAttributes(): Promise<void> {
     const { client } = this.dependencies;
-    this.indexHealth ||= await withDeadline(client, CALL_TIMEOUT_MS, () =>
-      hasAttributes(client, [HEALTH_ATTRIBUTE.name]),
-    );
+    for (const { index, name } of OPTIONAL_ATTRIBUTES) {
+      this.indexes[index] ||= await withDeadline(client, CALL_TIMEOUT_MS, () => hasAttributes(client, [name]));
+    }
   }
 
   /** Reads the cluster directly. A read that fails is a reading too. */
@@ -51,8 +51,9 @@ export class Reporter {
     return observed;
   }
 
-  needsReport({ record, healthIndexed }: ListedCluster, observed: ObservedState): boolean {
-    return !record.operations || isNews(record, observed) || (this.indexHealth && !healthIndexed);
+  needsReport({ record, indexed }: ListedCluster, observed: ObservedState): boolean {
+    const lacksAttribute = OPTIONAL_ATTRIBUTES.some(({ index }) => this.indexes[index] && !indexed[index]);
+    return !record.operations || isNews(record, observed) || lacksAttribute;
   }
 
   /** 0.1's workflow would drop a reading, so a cluster that takes long to migrate gets the next one instead. */
@@ -61,7 +62,7 @@ export class Reporter {
       await setTimeout(MIGRATION_WAIT_MS);
       if (!(await this.call(cluster, (handle) => handle.query(clusterQuery)))?.operations) return;
     }
-    const report = { clusterId: cluster.record.id, observed, indexHealth: this.indexHealth };
+    const report = { clusterId: cluster.record.id, observed, ...this.indexes };
     await this.call(cluster, (handle) => handle.signal(observedSignal, report));
   }
 

@@ -117,7 +117,7 @@ class Sync {
 
   async run(): Promise<never> {
     const { interval } = this;
-    await this.reporter.checkAttribute();
+    await this.reporter.checkAttributes();
     for (const poller of this.pollers.values()) void poller.run();
     if (interval === null) return this.onlyMigrate();
     for (;;) {
@@ -138,7 +138,7 @@ class Sync {
 
   /** Spreads the reads evenly over the interval. */
   private async pass(start: number, interval: number): Promise<void> {
-    await this.reporter.checkAttribute();
+    await this.reporter.checkAttributes();
     const step = interval / Math.max(1, await this.lists.countClusters());
     let turn = 0;
     for await (const cluster of this.lists.allClusters()) {

@@ -25,8 +25,8 @@ export async function broadcast({ tenant, core, webhooks }: Scope, operation: Op
   const { cluster, kind, submittedAt, reason, events } = operation;
   const event = events.at(-1);
   if (!event) return;
-  const { status, attempt, cause, by } = event;
-  log.info('operation changed', { cluster, status, attempt, cause, by, reason: reason?.code });
+  const { status, attempt, cause, by, actor } = event;
+  log.info('operation changed', { cluster, status, attempt, cause, by, actor, reason: reason?.code });
   metrics.countEvent({ core, kind, submittedAt, event, supervisedSince: workflowInfo().startTime.getTime() });
   if (!webhooks) return;
   const input = { tenant, event, operation };

@@ -2,9 +2,9 @@
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { messageOf } from '../../process/start-error.js';
 import { temporalSettings } from '../../temporal/connect.js';
-import { ATTRIBUTE_NAMES, hasAttributes } from '../../temporal/namespace.js';
+import { ATTRIBUTE_NAMES, hasAttributes, OPTIONAL_ATTRIBUTES } from '../../temporal/namespace.js';
 import { isPolled } from '../../temporal/probe.js';
-import { HEALTH_ATTRIBUTE, TASK_QUEUE } from '../../workflows/definitions/names.js';
+import { TASK_QUEUE } from '../../workflows/definitions/names.js';
 import { type Finding, findingOf } from './report.js';
 
 const CALL_TIMEOUT_MS = 4000;
@@ -53,8 +53,11 @@ function checkAttributes(client: Client): Promise<Finding> {
     const has = (names?: string[]): Promise<boolean> =>
       client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () => hasAttributes(client, names));
     if (await has()) {
-      if (await has([HEALTH_ATTRIBUTE.name])) return 'registered';
-      return `registered, but for ${HEALTH_ATTRIBUTE.name}, so the metric of clusters by health is off. Add it as Keyword.`;
+      const notes = ['registered'];
+      for (const { name, loss } of OPTIONAL_ATTRIBUTES) {
+        if (!(await has([name]))) notes.push(`but for ${name}, so ${loss}`);
+      }
+      return notes.length > 1 ? `${notes.join(', ')}. Add what is missing as Keyword.` : notes.join();
     }
     const names = ATTRIBUTE_NAMES.join(', ');
     throw new Error(`not all registered. Start "dogwatch worker", or add these as Keyword: ${names}.`);

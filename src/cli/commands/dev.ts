@@ -3,7 +3,7 @@ import { msToTs } from '@temporalio/common';
 import { request } from 'undici';
 import { openEndpoints } from '../../activities/webhook-endpoint.js';
 import { startApi } from '../../api/serve.js';
-import { loadConfig } from '../../config/config.js';
+import { hasSignIn, loadConfig } from '../../config/config.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
 import { createLogger } from '../../process/logger.js';
 import { checkFree, freePort, isPortTaken, LOOPBACK } from '../../process/ports.js';
@@ -67,7 +67,7 @@ export async function dev(options: DevOptions): Promise<void> {
     });
 
     await waitUntilReady(apiUrl, lifecycle.signal);
-    const hasTokens = access.tokens.length > 0;
+    const hasTokens = hasSignIn(config);
     const [first] = Object.values(config.cores);
     const watchesFleet = Boolean(first?.discover) || Boolean(first?.readOnly);
     console.log(

@@ -1,4 +1,6 @@
-// The config names environment variables, and never holds a secret itself.
+// The config names environment variables and files, and never holds a secret itself.
+import { readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { z } from 'zod';
 import { ConfigError } from './config-error.js';
 
@@ -9,6 +11,21 @@ export function secretIn(key: string, variable: string): string {
   // A value that came from a file often ends in a newline.
   const secret = process.env[variable]?.trim();
   if (!secret) throw new ConfigError(`${key}: the environment variable ${variable} is not set, or is empty`);
-  if (!/^[!-~]+$/.test(secret)) throw new ConfigError(`${key}: ${variable} must hold visible ASCII, with no spaces`);
+  return checked(key, variable, secret);
+}
+
+export function secretInFile(key: string, path: string): string {
+  let secret: string;
+  try {
+    secret = legacyHookDecode(readFileSync(path)).trim();
+  } catch (error) {
+    throw new ConfigError(`${key}: ${path} cannot be read (${(error as NodeJS.ErrnoException).code})`);
+  }
+  if (!secret) throw new ConfigError(`${key}: ${path} is empty`);
+  return checked(key, path, secret);
+}
+
+function checked(key: string, source: string, secret: string): string {
+  if (!/^[!-~]+$/.test(secret)) throw new ConfigError(`${key}: ${source} must hold visible ASCII, with no spaces`);
   return secret;
 }

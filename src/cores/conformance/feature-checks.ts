@@ -49,6 +49,7 @@ const CONCURRENT_GROUPS_CHECKS: Checks = {
 
 /** A new feature does not compile until it has checks. */
 const FEATURE_CHECKS: Record<Feature, (scope: Scope) => Partial<Record<Stage, Checks>>> = {
+  logs: () => ({}),
   list: () => ({
     provisioned: { 'list: a provisioned cluster is listed under its id, as a read shows it': expectListed },
     scaled: { 'list: the scale shows': expectListed },

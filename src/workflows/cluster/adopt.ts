@@ -1,6 +1,7 @@
 // How a cluster workflow handles the `adopt` and `forget` updates. Neither sends the core a job.
 import { adoptedCluster, leftoverTokens } from '../../rule/adoption.js';
 import type { Reason } from '../../rule/facts.js';
+import { authorOf } from '../../rule/operation.js';
 import type { AdoptRequest, ForgetRequest } from '../definitions/payloads.js';
 import { followLastReading } from './follow.js';
 import { type ClusterManager, groupSpecsOf } from './manager.js';
@@ -31,7 +32,7 @@ export function adopt(parts: Parts, request: AdoptRequest): Promise<void> {
     const { parameters, version = null } = found.facts;
     const spec = { version, ...groupSpecsOf(record.groups), parameters: parameters ?? {} };
     children.startOver(leftoverTokens(found.facts));
-    manager.recordPolicy({ indexHealth: policy.indexHealth });
+    manager.recordPolicy(policy);
     manager.recordAdoption(record, parameters ? spec : { ...spec, adopted: true }, ownership);
     // The record stands even if an operation's workflow does not start. The poller asks for that operation again.
     await followLastReading(parts, policy).catch(() => undefined);
@@ -46,13 +47,13 @@ export function validateForget(manager: ClusterManager, request: ForgetRequest):
 
 /** The canceled operations stop their own attempts, so a core that cannot be reached does not hold this up. */
 export function forget({ manager, children }: Parts, request: ForgetRequest): Promise<void> {
-  const { clusterId, ownership, by } = request;
+  const { clusterId, ownership } = request;
   return manager.runExclusive(async () => {
     const { tenant, name, record } = manager.state;
     if (!manager.exists || record?.id !== clusterId) return manager.markTask();
     const owner = { tenant, name, clusterId, forgotten: true };
     if (!(await takeOwnership(ownership, owner))) await releaseOwnership(ownership, owner);
-    await children.dismiss(manager.unfinished, { cause: 'canceled', reason: FORGOTTEN, by });
+    await children.dismiss(manager.unfinished, { cause: 'canceled', reason: FORGOTTEN, ...authorOf(request) });
     children.startOver([]);
     manager.recordForget();
   });

@@ -2,7 +2,7 @@
 import { condition, getExternalWorkflowHandle, proxyActivities, startChild } from '@temporalio/workflow';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import { type Admitted, blockedRetry } from '../../rule/conflicts.js';
-import { groupOf, isWriting, type Operation, ownTokens, terminated } from '../../rule/operation.js';
+import { type Author, groupOf, isWriting, type Operation, ownTokens, terminated } from '../../rule/operation.js';
 import type { Activities } from '../definitions/activities.js';
 import { dismissSignal, displaceSignal, retrySignal, supersedeSignal } from '../definitions/messages.js';
 import { attributes } from '../definitions/names.js';
@@ -75,7 +75,7 @@ export class Children {
   }
 
   /** Returns, with whether it changed any, once no operation that is in the plan's way can start an attempt. */
-  async makeWay(admitted: Admitted, successor: string, by?: string): Promise<boolean> {
+  async makeWay(admitted: Admitted, successor: string, author: Author): Promise<boolean> {
     const { plan, supersedes = [], displaces = [], spares = [] } = admitted;
     const group = groupOf(plan);
     const children = [...this.open.values()].filter(({ id }) => !spares.includes(id));
@@ -83,10 +83,10 @@ export class Children {
     const displaced = children.filter(({ id }) => displaces.includes(id));
     const signals = [
       ...superseded.map((child) =>
-        getExternalWorkflowHandle(child.workflowId).signal(supersedeSignal, { successor, by }),
+        getExternalWorkflowHandle(child.workflowId).signal(supersedeSignal, { successor, ...author }),
       ),
       ...displaced.map((child) =>
-        getExternalWorkflowHandle(child.workflowId).signal(displaceSignal, { successor, by }),
+        getExternalWorkflowHandle(child.workflowId).signal(displaceSignal, { successor, ...author }),
       ),
     ];
     if (signals.length === 0) return false;
@@ -136,7 +136,10 @@ export class Children {
         args: [{ ...input, cluster, inherited }],
         parentClosePolicy: 'ABANDON',
         memo: { operation } satisfies Memo,
-        typedSearchAttributes: attributes({ tenant: cluster.tenant, cluster: cluster.name, kind, status }),
+        typedSearchAttributes: [
+          ...attributes({ tenant: cluster.tenant, cluster: cluster.name, kind, status }),
+          ...this.manager.coreAttribute(record),
+        ],
         staticSummary: summaryOf(operation),
       });
       const readOnly = operation.readOnly && !restartWrites;

@@ -28,7 +28,7 @@ export async function followLastReading(parts: Parts, policy: Policy): Promise<v
     const following = record && followingOf(policy, record.core);
     const step = following && nextStep(record, following, Date.now());
     if (!step) return;
-    manager.recordPolicy({ concurrent: hasFeature(policy, record.core, 'concurrent-groups') });
+    manager.recordPolicy({}, hasFeature(policy, record.core, 'concurrent-groups'));
     await take(parts, step, policy);
     manager.recordStep(step);
   }

@@ -1,3 +1,4 @@
+import type { SearchAttributePair } from '@temporalio/common';
 import {
   CancellationScope,
   makeContinueAsNewFunc,
@@ -26,11 +27,12 @@ import { LIMITS } from '../../rule/limits.js';
 import type { ObservedState, Snapshot } from '../../rule/observed.js';
 import type { Operation } from '../../rule/operation.js';
 import type { ProvisionOrder } from '../../rule/orders.js';
+import type { Indexes } from '../../rule/policy.js';
 import { autoscaledOf, boundsOf } from '../../rule/shape.js';
 import { isFinal } from '../../rule/status.js';
 import { iso } from '../../rule/time.js';
 import type { Activities } from '../definitions/activities.js';
-import { ABSENT, attributes, ATTRIBUTES, HEALTH_ATTRIBUTE } from '../definitions/names.js';
+import { ABSENT, attributes, ATTRIBUTES, CORE_ATTRIBUTE, HEALTH_ATTRIBUTE } from '../definitions/names.js';
 import type {
   ChildrenState,
   ClusterAddress,
@@ -75,6 +77,11 @@ export class ClusterManager {
 
   get unfinished(): Operation[] {
     return this.current.record ? operationsOf(this.current.record) : [];
+  }
+
+  /** Empty unless Temporal is known to have the search attribute. */
+  coreAttribute({ core }: ClusterRecord): SearchAttributePair[] {
+    return this.current.indexCore ? [{ key: CORE_ATTRIBUTE, value: core }] : [];
   }
 
   addressOf({ id, core, externalId }: ClusterRecord): ClusterAddress {
@@ -122,7 +129,7 @@ export class ClusterManager {
 
   /** Anyone can send a signal from the web UI, so the report may be anything. */
   onSync(report: SyncReport | undefined): void {
-    if (report?.indexHealth === true) this.current.indexHealth = true;
+    this.recordIndexes(report ?? {});
     this.recordObserved(report?.clusterId, report?.observed);
   }
 
@@ -137,9 +144,9 @@ export class ClusterManager {
   }
 
   /** Takes what a request says about the config. A 0.1 API says nothing. */
-  recordPolicy({ concurrent, indexHealth }: Pick<RecordState, 'concurrent' | 'indexHealth'>): void {
+  recordPolicy(indexes: Indexes, concurrent?: boolean): void {
     this.current.concurrent = concurrent;
-    if (indexHealth) this.current.indexHealth = true;
+    this.recordIndexes(indexes);
   }
 
   /** Keeps what later requests need of an accepted one: its idempotency key, and what it says of a new cluster. */
@@ -213,6 +220,11 @@ export class ClusterManager {
     return makeContinueAsNewFunc({ memo: { cluster: state.record } satisfies Memo })(state);
   }
 
+  private recordIndexes({ indexHealth, indexCore }: Indexes): void {
+    if (indexHealth === true) this.current.indexHealth = true;
+    if (indexCore === true) this.current.indexCore = true;
+  }
+
   private recordObserved(clusterId: string | undefined, observed: ObservedState | undefined): void {
     const { record } = this.current;
     if (record && record.id === clusterId && observed) this.publish(applyObserved(record, observed));
@@ -227,6 +239,7 @@ export class ClusterManager {
     if (this.current.indexHealth && indexed.get(HEALTH_ATTRIBUTE) !== health) {
       changes.push({ key: HEALTH_ATTRIBUTE, value: health });
     }
+    if (indexed.get(CORE_ATTRIBUTE) !== record.core) changes.push(...this.coreAttribute(record));
     if (changes.length > 0) upsertSearchAttributes(changes);
     upsertMemo({ cluster: record } satisfies Memo);
     setCurrentDetails(clusterDetailsOf(record));

@@ -3,7 +3,7 @@ import { ApplicationFailure, isCancellation } from '@temporalio/workflow';
 import { NO_ACCOUNTS } from '../../rule/accounts.js';
 import { type ClusterRecord, withGroupOf } from '../../rule/cluster.js';
 import type { Timeouts } from '../../rule/deadlines.js';
-import { groupOf, type Operation } from '../../rule/operation.js';
+import { type Author, groupOf, type Operation } from '../../rule/operation.js';
 import { openOperation, type Plan, startingSizes } from '../../rule/orders.js';
 import { followingOf, type Policy, timeoutsOf } from '../../rule/policy.js';
 import type { Refusal } from '../../rule/refusal.js';
@@ -19,7 +19,8 @@ export interface Parts {
   children: Children;
 }
 
-interface Opening extends Pick<SubmitRequest, 'id' | 'at' | 'by' | 'policy'> {
+interface Opening extends Pick<SubmitRequest, 'id' | 'at' | 'policy'> {
+  author?: Author;
   plan: Plan;
   /** A first provision brings its own record and spec. */
   record: ClusterRecord;
@@ -29,14 +30,14 @@ interface Opening extends Pick<SubmitRequest, 'id' | 'at' | 'by' | 'policy'> {
 export async function open({ manager, children }: Parts, opening: Opening): Promise<Operation> {
   const { state } = manager;
   const { tenant } = state;
-  const { plan, id, at, by, policy } = opening;
+  const { plan, id, at, author, policy } = opening;
   const record = withGroupOf(opening.record, plan);
   // The old operation may have succeeded at the last moment, and then there is no clock to keep.
   const stalled = state.recent.some((entry) => entry.id === plan.clock?.of && entry.status !== 'succeeded');
   const { operation, phases } = openOperation(
     record,
     { ...plan, clock: stalled ? plan.clock : undefined },
-    { id, by, at, tenant, workflowId: operationWorkflowId(tenant, id) },
+    { id, ...author, at, tenant, workflowId: operationWorkflowId(tenant, id) },
     timeoutsFor(record.core, policy, groupOf(plan)),
   );
   const version = record.version ?? state.spec.version;

@@ -4,7 +4,7 @@ import { admit, bearingOn, checkAgainstConfig, checkAgainstCore } from '../../ru
 import { applyOperation, type ClusterRecord, statusOf } from '../../rule/cluster.js';
 import type { Admitted } from '../../rule/conflicts.js';
 import { groupNamed } from '../../rule/groups.js';
-import { groupOf, type Operation } from '../../rule/operation.js';
+import { authorOf, groupOf, type Operation } from '../../rule/operation.js';
 import { newCluster, type Order, type Plan } from '../../rule/orders.js';
 import { hasFeature } from '../../rule/policy.js';
 import { READ_OPERATION_FIRST } from '../definitions/messages.js';
@@ -48,15 +48,15 @@ export function submit(parts: Parts, request: SubmitRequest): Promise<Receipt> {
     }
     const refusal = state.record && checkAgainstCore(state.record, request.order, fresh);
     if (refusal) refuse(refusal);
-    manager.recordPolicy({ concurrent: isConcurrent(state, request), indexHealth: request.policy.indexHealth });
-    const superseded = await children.makeWay(decision, request.id, request.by);
+    manager.recordPolicy(request.policy, isConcurrent(state, request));
+    const superseded = await children.makeWay(decision, request.id, authorOf(request));
     return { opened: await openFor(parts, request, decision.plan), superseded };
   });
 }
 
 async function openFor(parts: Parts, request: SubmitRequest, plan: Plan): Promise<Operation> {
   const { manager } = parts;
-  const { order, id, by, policy, ownership } = request;
+  const { order, id, policy, ownership } = request;
   const at = Math.min(request.at, Date.now());
   const record = order.kind === 'provision' ? newCluster(order, at) : manager.state.record;
   // A delete that was to be superseded may have succeeded at the last moment.
@@ -69,7 +69,7 @@ async function openFor(parts: Parts, request: SubmitRequest, plan: Plan): Promis
   const { tenant, name } = manager.state;
   if (ownership) await takeOwnership(ownership, { tenant, name, clusterId: record.id });
   const spec = order.kind === 'provision' ? specOf(order) : undefined;
-  const operation = await open(parts, { record, spec, plan, id, at, by, policy });
+  const operation = await open(parts, { record, spec, plan, id, at, author: authorOf(request), policy });
   manager.recordRequest(request, id);
   return operation;
 }

@@ -1,7 +1,7 @@
 // The queries, signals and updates that workflows answer. Stored histories and users' programs depend on their names.
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { ClusterRecord } from '../../rule/cluster.js';
-import type { Operation } from '../../rule/operation.js';
+import type { Author, Operation } from '../../rule/operation.js';
 import type {
   AdoptRequest,
   Claim,
@@ -17,10 +17,10 @@ import type {
 
 // An operation workflow.
 export const statusQuery = defineQuery<Operation>('status');
-export const retrySignal = defineSignal<[({ attempt?: number; by?: string } | null)?]>('retry');
-export const cancelSignal = defineSignal<[({ by?: string } | null)?]>('cancel');
-export const supersedeSignal = defineSignal<[{ successor: string; by?: string }]>('supersede');
-export const displaceSignal = defineSignal<[{ successor: string; by?: string }]>('displace');
+export const retrySignal = defineSignal<[((Author & { attempt?: number }) | null)?]>('retry');
+export const cancelSignal = defineSignal<[(Author | null)?]>('cancel');
+export const supersedeSignal = defineSignal<[Author & { successor: string }]>('supersede');
+export const displaceSignal = defineSignal<[Author & { successor: string }]>('displace');
 export const dismissSignal = defineSignal<[Dismissal]>('dismiss');
 export const migrateOperationSignal = defineSignal<[Migration]>('migrate');
 

@@ -16,8 +16,9 @@ export const ATTRIBUTES = {
   status: defineSearchAttributeKey('DogwatchStatus', 'KEYWORD'),
 };
 
-/** Only the metric of clusters by health needs this attribute, so Dogwatch runs where it may not register it. */
+// Dogwatch also runs where it may not register these two. Lists then filter by reading every memo.
 export const HEALTH_ATTRIBUTE = defineSearchAttributeKey('DogwatchHealth', 'KEYWORD');
+export const CORE_ATTRIBUTE = defineSearchAttributeKey('DogwatchCore', 'KEYWORD');
 
 /** The status attribute of a cluster workflow that holds no cluster. */
 export const ABSENT = 'absent';

@@ -4,9 +4,9 @@ import type { ClusterRecord } from '../../rule/cluster.js';
 import type { Phases } from '../../rule/deadlines.js';
 import type { Reason, Sizes } from '../../rule/facts.js';
 import type { ObservedState } from '../../rule/observed.js';
-import type { Operation, OperationEvent } from '../../rule/operation.js';
+import type { Author, Operation, OperationEvent } from '../../rule/operation.js';
 import type { Order } from '../../rule/orders.js';
-import type { Pacing, Policy } from '../../rule/policy.js';
+import type { Indexes, Pacing, Policy } from '../../rule/policy.js';
 import type { Bounds } from '../../rule/shape.js';
 import type { Status } from '../../rule/status.js';
 
@@ -32,10 +32,9 @@ export interface ClusterSpec {
   adopted?: true;
 }
 
-/** When a retry was requested, and by which API token. */
-export interface Retry {
+/** When a retry was requested, and by whom. */
+export interface Retry extends Author {
   at: number;
-  by?: string;
 }
 
 /** The state that keeps two attempts from running at once. Only `Fencing` changes it. */
@@ -76,10 +75,9 @@ export interface OperationState extends FencingState {
 }
 
 /** Why a cluster workflow ends an operation. No operation takes over its attempt, so it stops that itself. */
-export interface Dismissal {
+export interface Dismissal extends Author {
   cause: 'core' | 'canceled' | 'superseded';
   reason: Reason;
-  by?: string;
 }
 
 /** What an operation that 0.1 opened lacks, which its cluster knows. */
@@ -147,21 +145,18 @@ export interface ChildrenState {
 }
 
 /** The input of a cluster workflow, and everything that it carries when it continues as new. */
-export interface ClusterState extends SharedClusterState, ChildrenState {
+export interface ClusterState extends SharedClusterState, ChildrenState, Indexes {
   version: typeof VERSION;
   /** Whether the core had `concurrent-groups` at the last request that said. */
   concurrent?: boolean;
-  /** Temporal is known to have the search attribute for health. */
-  indexHealth?: boolean;
   /** The id of the cluster's `ownership` workflow, if it has one. */
   ownership?: string;
 }
 
 /** What the sync has read. */
-export interface SyncReport {
+export interface SyncReport extends Indexes {
   clusterId: string;
   observed: ObservedState;
-  indexHealth?: boolean;
 }
 
 export function emptyCluster(tenant: string, name: string): ClusterState {
@@ -176,7 +171,7 @@ export interface Idempotency {
   request: string;
 }
 
-export interface SubmitRequest {
+export interface SubmitRequest extends Author {
   version?: typeof VERSION;
   /** The id that a new operation gets. */
   id: string;
@@ -185,7 +180,6 @@ export interface SubmitRequest {
   at: number;
   /** The sender gives up soon after this time. If Temporal delivers the update later, the update must not apply. */
   expiresAt: number;
-  by?: string;
   idempotency?: Idempotency;
   policy: Policy;
   /** Fresh reads of the operations that the cluster asks for with a `READ_OPERATION_FIRST` failure: one, and the rest. */
@@ -203,7 +197,7 @@ export interface AdoptRequest extends Pick<SubmitRequest, 'expiresAt' | 'policy'
   ownership: string;
 }
 
-export type ForgetRequest = Pick<AdoptRequest, 'clusterId' | 'ownership' | 'expiresAt'> & { by?: string };
+export type ForgetRequest = Pick<AdoptRequest, 'clusterId' | 'ownership' | 'expiresAt'> & Author;
 
 export type FollowRequest = Pick<SubmitRequest, 'policy'>;
 

@@ -1,6 +1,7 @@
 // The query and signals of an operation. Anyone can send a signal from the web UI, so no payload's type is trusted.
 import { CancellationScope, setHandler } from '@temporalio/workflow';
-import { truncate } from '../../rule/limits.js';
+import { LIMITS, truncate } from '../../rule/limits.js';
+import type { Author } from '../../rule/operation.js';
 import { offersRetry } from '../../rule/status.js';
 import {
   cancelSignal,
@@ -20,7 +21,7 @@ export function setHandlers(op: OperationManager): void {
     retrySignal,
     (request) => {
       const attempt = Number(request?.attempt ?? op.operation.attempt);
-      if (offersRetry(op.status) && attempt === op.operation.attempt) op.requestRetry(text(request?.by));
+      if (offersRetry(op.status) && attempt === op.operation.attempt) op.requestRetry(authorIn(request));
     },
     {
       description:
@@ -29,15 +30,15 @@ export function setHandlers(op: OperationManager): void {
     },
   );
 
-  setHandler(cancelSignal, (request) => op.cancel(text(request?.by)), {
+  setHandler(cancelSignal, (request) => op.cancel(authorIn(request)), {
     description: 'Stops the attempt and rolls nothing back. Needs no input.',
   });
 
-  setHandler(supersedeSignal, (request) => op.supersede(text(request?.successor), text(request?.by)), {
+  setHandler(supersedeSignal, (request) => op.supersede(text(request?.successor), authorIn(request)), {
     description: 'Sent by the cluster workflow when the next operation takes over. Do not send it by hand.',
   });
 
-  setHandler(displaceSignal, (request) => op.displace(text(request?.successor), text(request?.by)), {
+  setHandler(displaceSignal, (request) => op.displace(text(request?.successor), authorIn(request)), {
     description: "Sent by the cluster workflow when another group's autoscale takes over. Do not send it by hand.",
   });
 
@@ -52,6 +53,10 @@ export function setHandlers(op: OperationManager): void {
   CancellationScope.current().cancelRequested.catch(() => op.cancel());
 }
 
-function text(value: unknown): string | undefined {
-  return typeof value === 'string' ? truncate(value, 100) : undefined;
+function authorIn(request?: Author | null): Author {
+  return { by: text(request?.by), actor: text(request?.actor, LIMITS.actor) };
+}
+
+function text(value: unknown, length: number = LIMITS.callerName): string | undefined {
+  return typeof value === 'string' ? truncate(value, length) : undefined;
 }

@@ -10,7 +10,16 @@ import type { Reason } from '../../rule/facts.js';
 import { type Progress, sameCounts, sameProgress } from '../../rule/goal.js';
 import type { Observation } from '../../rule/judge.js';
 import { mergeObserved, type ObservedState, sameObserved } from '../../rule/observed.js';
-import { type Change, changed, groupOf, isWriting, type Operation, restarted, revised } from '../../rule/operation.js';
+import {
+  type Author,
+  type Change,
+  changed,
+  groupOf,
+  isWriting,
+  type Operation,
+  restarted,
+  revised,
+} from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';
 import { MINUTE } from '../../rule/time.js';
 import type { TimedObservation } from '../definitions/activities.js';
@@ -132,8 +141,8 @@ export class OperationManager {
     this.recordEvent({ status: phase, cause: 'timer', at: this.deadline(phase), reason });
   }
 
-  succeed(cause: 'core' | 'resynced', by?: string): void {
-    this.recordEvent({ status: 'succeeded', cause, at: this.lastObservedAt, by });
+  succeed(cause: 'core' | 'resynced', author?: Author): void {
+    this.recordEvent({ status: 'succeeded', cause, at: this.lastObservedAt, ...author });
   }
 
   fail(reason: Reason): void {
@@ -141,29 +150,29 @@ export class OperationManager {
     this.recordEvent({ status: 'failed', cause: 'core', at: this.lastObservedAt, reason });
   }
 
-  cancel(by?: string): void {
-    this.recordEvent({ status: 'canceled', cause: 'canceled', at: Date.now(), by });
+  cancel(author?: Author): void {
+    this.recordEvent({ status: 'canceled', cause: 'canceled', at: Date.now(), ...author });
   }
 
-  supersede(successor?: string, by?: string): void {
+  supersede(successor?: string, author?: Author): void {
     this.fencing.recordSupersede();
     const reason = { code: 'superseded', message: `Superseded by operation ${successor}.` };
-    this.recordEvent({ status: 'canceled', cause: 'superseded', at: Date.now(), by, reason });
+    this.recordEvent({ status: 'canceled', cause: 'superseded', at: Date.now(), ...author, reason });
   }
 
-  dismiss({ cause, reason, by }: Dismissal): void {
-    this.recordEvent({ status: 'canceled', cause, at: Date.now(), by, reason });
+  dismiss({ cause, reason, by, actor }: Dismissal): void {
+    this.recordEvent({ status: 'canceled', cause, at: Date.now(), by, actor, reason });
   }
 
   /** Gives way to another group's autoscale, which stops the attempt. The operation stays in sight and offers retry. */
-  displace(successor?: string, by?: string): void {
+  displace(successor?: string, author?: Author): void {
     if (!isWriting(this.operation)) return;
     const message = `Another group's autoscale, operation ${successor}, took its turn. Retry when that has ended.`;
     this.recordEvent({
       status: 'failed',
       cause: 'superseded',
       at: Date.now(),
-      by,
+      ...author,
       reason: { code: 'displaced', message },
     });
     this.abandonRun = true;
@@ -189,9 +198,9 @@ export class OperationManager {
   }
 
   /** Does nothing while an earlier retry has no outcome yet. */
-  requestRetry(by?: string): void {
+  requestRetry(author?: Author): void {
     if (this.retry) return;
-    this.retry = { at: Date.now(), by };
+    this.retry = { at: Date.now(), ...author };
     this.publish(revised(this.operation, { retrying: true }));
   }
 
@@ -200,9 +209,9 @@ export class OperationManager {
     return this.retry;
   }
 
-  refuseRetry({ by }: Retry, reason: Reason): void {
+  refuseRetry({ by, actor }: Retry, reason: Reason): void {
     if (this.interrupted) return;
-    this.recordEvent({ status: this.status, cause: 'retry-refused', at: Date.now(), by, reason });
+    this.recordEvent({ status: this.status, cause: 'retry-refused', at: Date.now(), by, actor, reason });
   }
 
   restart(retry: Retry): void {

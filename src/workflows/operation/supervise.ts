@@ -1,7 +1,7 @@
 // The rule. Every provision, scale, upgrade and delete runs this.
 import { CancellationScope } from '@temporalio/workflow';
 import { refusalOfRestart } from '../../rule/judge.js';
-import { attemptBegan, ownTokens } from '../../rule/operation.js';
+import { attemptBegan, authorOf, ownTokens } from '../../rule/operation.js';
 import { clockRuns, isFinal, phasesAhead } from '../../rule/status.js';
 import { formatDuration } from '../../rule/time.js';
 import type { OperationState, Outcome, Retry } from '../definitions/payloads.js';
@@ -74,7 +74,7 @@ async function resyncOrRestart(op: OperationManager, retry: Retry): Promise<void
     const observation = await observeForResync(op);
     // An attempt that is found past its target has not done its work. It is stopped too, or it could still do it.
     const mustStop = op.settings.version && observation.pastTarget && own.some((token) => !tokens.includes(token));
-    if (observation.verdict === 'matches' && !mustStop) return op.succeed('resynced', retry.by);
+    if (observation.verdict === 'matches' && !mustStop) return op.succeed('resynced', authorOf(retry));
     const refusal = refusalOfRestart(observation);
     if (refusal) return op.refuseRetry(retry, refusal);
   }
