@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { z } from 'zod';
 import { HOLDERS, type Permission } from '../config/roles.js';
 import { PROBLEM_TYPE } from './problem.js';
+import { report } from './report-schema.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
 import { problemCodesOf, type Route } from './route.js';
@@ -22,6 +23,7 @@ const COMPONENTS: Record<string, z.ZodType> = {
   Event: responses.event,
   Counts: responses.counts,
   Deadlines: responses.deadlines,
+  Report: report,
   Session: responses.session,
   SignIn: responses.signIn,
   Sync: responses.sync,

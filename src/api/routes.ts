@@ -11,6 +11,7 @@ import { chooseCore } from './choose-core.js';
 import { kubeconfigOf, logsOf } from './core-calls.js';
 import * as filters from './filters.js';
 import { ApiError } from './problem.js';
+import { REPORT_ROUTE } from './report-route.js';
 import * as requests from './requests.js';
 import * as responses from './responses.js';
 import { type Route, route } from './route.js';
@@ -203,6 +204,7 @@ export const ROUTES: readonly Route[] = [
     problems: ['conflict', 'unavailable'],
     handle: ({ params }, { service, caller }) => service.cancel(caller, params.id),
   }),
+  REPORT_ROUTE,
   ...SHAPE_ROUTES,
   ...ADOPTION_ROUTES,
   ...SERVER_ROUTES,

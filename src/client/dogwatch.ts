@@ -155,6 +155,11 @@ export class Dogwatch {
     return this.transport.send({ signal, path: ['operations', idOf(which), 'logs'], query: { attempt }, text: true });
   }
 
+  /** What became of the operations of a period, by core and kind. It is for staff. */
+  report(query?: api.ReportQuery, options?: CallOptions): Promise<api.Report> {
+    return this.transport.send({ ...options, path: ['report'], query });
+  }
+
   deadlines(query?: api.DeadlinesQuery, options?: CallOptions): Promise<api.Deadlines> {
     return this.transport.send({ ...options, path: ['deadlines'], query });
   }

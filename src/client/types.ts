@@ -1,5 +1,6 @@
 // Every type comes from the API's schemas. Only types are imported, so a browser bundle holds none of the server.
 import type { z } from 'zod';
+import type { report } from '../api/report-schema.js';
 import type * as responses from '../api/responses.js';
 
 export type {
@@ -12,6 +13,7 @@ export type {
   UpgradeRequest,
 } from '../api/requests.js';
 export type { ClustersQuery, CountsQuery, OperationsQuery } from '../api/filters.js';
+export type { ReportQuery } from '../api/report-schema.js';
 export type { Problem } from '../api/responses.js';
 
 export type Cluster = z.output<typeof responses.cluster>;
@@ -28,6 +30,8 @@ export type OperationEvent = z.output<typeof responses.event>;
 export type OperationPage = z.output<typeof responses.operationPage>;
 export type Permission = Session['permissions'][number];
 export type Reason = NonNullable<Operation['reason']>;
+export type Report = z.output<typeof report>;
+export type ReportItem = Report['items'][number];
 export type SignIn = z.output<typeof responses.signIn>;
 export type Sync = z.output<typeof responses.sync>;
 export type Session = z.output<typeof responses.session>;

@@ -8,6 +8,7 @@ import type { ClusterStatus, Status } from '../rule/status.js';
 import type { Cluster } from '../rule/view.js';
 import type { SyncStatus } from '../workflows/definitions/activities.js';
 import type { ClusterAddress } from '../workflows/definitions/payloads.js';
+import type { ReportItem } from './report-tally.js';
 
 export interface Caller extends Author {
   /** A list or a count may be for `ALL_TENANTS`. */
@@ -38,15 +39,28 @@ export interface ClusterFilter extends CountFilter {
   status?: ClusterStatus[];
 }
 
-export interface OperationFilter {
-  cluster?: string;
-  status?: Status[];
-  kind?: Kind;
-  core?: string;
+export interface Period {
   /** Submitted at or after this time, in milliseconds since 1970. */
   since?: number;
   /** Submitted before this time. */
   until?: number;
+}
+
+export interface OperationFilter extends Period {
+  cluster?: string;
+  status?: Status[];
+  kind?: Kind;
+  core?: string;
+}
+
+export interface Report {
+  items: ReportItem[];
+  /** False if time ran out before every operation was counted. */
+  complete: boolean;
+  generatedAt: string;
+  /** How long Temporal keeps a finished operation, in milliseconds. Null if Temporal does not say. */
+  retention: number | null;
+  retainedSince: string | null;
 }
 
 export interface WaitOptions {
@@ -77,6 +91,7 @@ export interface ClusterService {
   /** With `wait`, it resolves when the operation is past that revision or final, or else at the timeout. */
   operation(caller: Caller, id: string, wait?: WaitOptions): Promise<MaybeStale<Operation>>;
   operations(caller: Caller, filter: Paging & OperationFilter): Promise<Page<Operation>>;
+  report(caller: Caller, period: Period): Promise<Report>;
   /** The cluster that the operation works on, even if its record is gone. */
   addressOf(caller: Caller, id: string): Promise<ClusterAddress>;
   /** With `attempt`, it is refused unless that attempt is the current one. */

@@ -19,6 +19,7 @@ import { Lists } from './lists.js';
 import { operationIn } from './memo.js';
 import { type Found, OperationCache } from './operation-cache.js';
 import { CLUSTER, OPERATION, QUERY_TIMEOUT_MS, WorkflowReader } from './reader.js';
+import { Reports } from './report.js';
 import { Submissions, WRITE_TIMEOUT_MS } from './submissions.js';
 import { readSyncStatus } from './sync-status.js';
 
@@ -30,6 +31,7 @@ type Counts = Promise<Record<ClusterStatus, number>>;
 export function createClusterService({ client, policy }: { client: Client; policy: Policy }): ClusterService {
   const reader = new WorkflowReader(client);
   const lists = new Lists(client, policy);
+  const reports = new Reports(client, lists);
   const submissions = new Submissions(client, reader, policy);
   const adoptions = new Adoptions(client, reader, submissions);
   const operations = new OperationCache(
@@ -148,6 +150,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
         context: () => lists.counts(tenant, filter),
       }),
     operations: ({ tenant }, filter) => lists.operations(tenant, filter),
+    report: ({ tenant }, period) => reports.of(tenant, period),
     addressOf: ({ tenant }, id) => lists.addresses.of(operationWorkflowId(tenant, id)).then(mustExist),
     retry: (caller, id, wanted) =>
       signal(

@@ -34,6 +34,13 @@ export async function serve(core = {}, { tokens = [] as any[], config = {} } = {
     counts: answering(Object.fromEntries(CLUSTER_STATUSES.map((status) => [status, 0]))),
     operation: answering(operation),
     operations: answering(page),
+    report: answering({
+      items: [],
+      complete: true,
+      generatedAt: operation.submittedAt,
+      retention: null,
+      retainedSince: null,
+    }),
     retry: answering(operation),
     cancel: answering(operation),
     syncStatus: answering({ failing: [] }),
