@@ -1,7 +1,7 @@
 // Recognizes well-known credentials in free text by their shape. The command core's supervisor loads this file, so it
 // imports no package. A core's message can be 1 MiB long, so every pattern must match in linear time.
 
-const BLANK = '[redacted]';
+export const BLANK = '[redacted]';
 
 /** How the name of a variable, field or flag ends when its value is a credential. */
 const SECRET_NAME =

@@ -1,13 +1,23 @@
 // Keeps credentials out of what a core says, which is shown to users and stored in Temporal.
 import type { Answer, Facts, Failure, GroupFacts } from '../rule/facts.js';
-import { type Call, type Core, FailedWithoutFacts, type Listing, StartRefused } from './core.js';
+import {
+  type Call,
+  type ClusterRef,
+  type Core,
+  FailedWithoutFacts,
+  type Listing,
+  type LoggedAttempt,
+  StartRefused,
+} from './core.js';
 import { blankCredentials } from './credential-shapes.js';
+import { cleanLog } from './log-text.js';
 
 export type Redact = (text: string) => string;
 
-/** Blanks well-known credentials in the core's messages, failures and errors. A kubeconfig passes unchanged. */
+/** Blanks well-known credentials in the core's messages, failures, logs and errors. A kubeconfig passes unchanged. */
 export function withRedaction(core: Core): Core {
   const kubeconfig = core.kubeconfig?.bind(core);
+  const logs = core.logs?.bind(core);
   const list = core.list?.bind(core);
   const identify = core.identify?.bind(core);
   const place = core.place?.bind(core);
@@ -19,6 +29,12 @@ export function withRedaction(core: Core): Core {
     stop: guarded((cluster, token, call) => core.stop(cluster, token, call)),
     check: guarded(async (call) => blankCredentials(await core.check(call))),
     ...(kubeconfig && { kubeconfig: guarded(kubeconfig) }),
+    ...(logs && {
+      logs: guarded(async (cluster: ClusterRef, attempt: LoggedAttempt, call: Call) => {
+        const output = await logs(cluster, attempt, call);
+        return output && cleanLog(output);
+      }),
+    }),
     ...(list && { list: guarded(async (call: Call) => redactListing(await list(call), blankCredentials)) }),
     ...(identify && { identify: guarded(identify) }),
     ...(place && { place: guarded(place) }),
@@ -41,7 +57,7 @@ export function redactListing({ items, problems }: Listing, redact: Redact): Lis
 }
 
 function redactFacts(facts: Facts, redact: Redact): Facts {
-  const { message, failure, failures } = facts;
+  const { message, failure, failures, link } = facts;
   const groups = Object.entries(facts.groups).map(([name, group]): [string, GroupFacts] => [
     name,
     group.message ? { ...group, message: redact(group.message) } : group,
@@ -50,6 +66,8 @@ function redactFacts(facts: Facts, redact: Redact): Facts {
     ...facts,
     groups: Object.fromEntries(groups),
     ...(message && { message: redact(message) }),
+    // A link with a part blanked would lead nowhere.
+    ...(link && redact(link) !== link && { link: undefined }),
     ...(failure && { failure: redactFailure(failure, redact) }),
     ...(failures && { failures: failures.map((each) => redactFailure(each, redact)) }),
   };

@@ -1,10 +1,11 @@
-import express, { type ErrorRequestHandler, type Express } from 'express';
+import express, { type ErrorRequestHandler, type Express, type Request } from 'express';
 import type { Logger } from 'pino';
 import { LIMITS } from '../rule/limits.js';
 import { changeRoutes } from './changes.js';
 import { attemptsOf, factsOf } from './facts.js';
 import { simulatedKubeconfig } from './kubeconfig.js';
 import { listEverySeen, listPage, listQuery } from './list.js';
+import { logOf } from './log.js';
 import { actualMachines } from './machines.js';
 import { HttpError, parseAttemptPath, parseClusterId, parseWork, validate } from './requests.js';
 import { hasSeenToken, resynced, started, stopped } from './simulation.js';
@@ -31,13 +32,20 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
     response.status(204).end();
   });
 
+  app.get('/clusters/:id/attempts/:token/logs', async (request, response) => {
+    const { id, token } = parseAttemptPath(request.params);
+    const attempt = (await store.read(id)).attempts.find((each) => each.token === token);
+    if (!attempt) throw new HttpError(404, 'not-found', 'The sandbox has no such attempt.');
+    response.type('text/plain').send(logOf(attempt, Date.now()));
+  });
+
   app.get('/clusters/:id', async (request, response) => {
     const id = parseClusterId(request.params);
     const state = await (request.get('Dogwatch-Read') === 'resync' ? store.update(id, resynced) : store.read(id));
     const now = Date.now();
     const facts = factsOf(state, now);
     if (!facts) throw new HttpError(404, 'not-found', 'The sandbox has no such cluster.');
-    response.json({ ...facts, attempts: attemptsOf(state, now) });
+    response.json({ ...facts, link: linkTo(id, request), attempts: attemptsOf(state, now) });
   });
 
   app.get('/clusters/:id/kubeconfig', async (request, response) => {
@@ -51,7 +59,9 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
   app.get('/clusters', async (request, response) => {
     const { cursor } = validate(listQuery, request.query, 'invalid-request');
     const paged = cursor !== undefined || request.get('Dogwatch-Read') === 'list';
-    response.json(await (paged ? listPage(store, cursor) : listEverySeen(store)));
+    const { items, nextCursor } = await (paged ? listPage(store, cursor) : listEverySeen(store));
+    const linked = items.map((item) => ('ready' in item ? { ...item, link: linkTo(item.id, request) } : item));
+    response.json({ items: linked, nextCursor });
   });
 
   app.use(changeRoutes(store, speed));
@@ -64,6 +74,11 @@ export function sandboxApp(store: Store, speed: number, logger: Logger): Express
     throw new HttpError(404, 'no-such-route', 'The sandbox has no such route. Try GET /clusters.');
   });
   return app.use(errorHandler(logger));
+}
+
+/** The sandbox's own page for a cluster, which lists its attempts. */
+function linkTo(id: string, request: Request): string {
+  return `${request.protocol}://${request.host}/clusters/${id}`;
 }
 
 function errorHandler(logger: Logger): ErrorRequestHandler {

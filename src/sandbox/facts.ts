@@ -26,14 +26,14 @@ const WORKING_MESSAGES = {
   upgrade: 'replacing machines',
   delete: 'removing machines',
 };
-const STALLED_MESSAGES = {
+export const STALLED_MESSAGES = {
   provision: 'waiting for IP addresses',
   scale: 'waiting for IP addresses',
   upgrade: 'waiting for a new node to join',
   delete: 'waiting for volumes to detach',
 };
 const QUOTA = { code: 'quota-exceeded', message: 'the vCPU quota is used up' };
-const FAILURES: Record<Kind, Reason> = {
+export const FAILURES: Record<Kind, Reason> = {
   provision: QUOTA,
   scale: QUOTA,
   upgrade: QUOTA,
@@ -137,11 +137,15 @@ function workMessage(attempts: Attempt[], now: number): string {
 }
 
 function attemptMessage(attempt: Attempt, now: number): string {
-  const { fate, rollout, remove } = attempt;
   if (stateOf(attempt, now) === 'failed') return FAILURES[attempt.kind].message;
-  const kind = rollout ? 'upgrade' : remove ? 'delete' : attempt.kind;
-  const stalled = fate === 'hang' && fractionShown(attempt, now) === STALL_FRACTION;
+  const kind = seemingKind(attempt);
+  const stalled = attempt.fate === 'hang' && fractionShown(attempt, now) === STALL_FRACTION;
   return stalled ? STALLED_MESSAGES[kind] : WORKING_MESSAGES[kind];
+}
+
+/** A scale that replaces nodes works like an upgrade, and one that removes its group works like a delete. */
+export function seemingKind({ kind, rollout, remove }: Attempt): Kind {
+  return rollout ? 'upgrade' : remove ? 'delete' : kind;
 }
 
 function idleMessage({ attempts, changes }: State, { ready, groups }: Machines): string {

@@ -2,6 +2,10 @@ import { Agent, type Dispatcher, errors } from 'undici';
 import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { timerDelay } from '../../config/fields/duration.js';
 import { formatDuration } from '../../rule/time.js';
+import { endOf, RAW_LOG_BYTES } from '../log-text.js';
+
+/** Enough of a body's beginning to tell a page from a log. */
+const START_BYTES = 4096;
 
 export interface Endpoint {
   url: string;
@@ -27,16 +31,22 @@ export interface Reply {
   retryAfter: string;
   /** Null for an error response whose body could not be read. */
   text: string | null;
+  /** How the body begins, from a client that keeps only the end in `text`. */
+  start?: string;
 }
 
 export type Send = (request: Request) => Promise<Reply>;
 
-/** Makes calls that are bounded in time and size. It follows no redirect, so the token goes to one origin only. */
+/**
+ * Makes calls that are bounded in time and size. It follows no redirect, so the token goes to one origin only. With no
+ * limit on a reply's size, only the end of each body is kept.
+ */
 export function httpClient({ url, token, timeout }: Endpoint, maxReplyMiB = 1): Send {
   const { origin, pathname } = new URL(url);
   const delay = timerDelay(timeout);
+  const unlimited = maxReplyMiB === Infinity;
   const agent = new Agent({
-    maxResponseSize: maxReplyMiB * 2 ** 20,
+    maxResponseSize: unlimited ? -1 : maxReplyMiB * 2 ** 20,
     connectTimeout: delay,
     headersTimeout: 0,
     bodyTimeout: 0,
@@ -57,7 +67,7 @@ export function httpClient({ url, token, timeout }: Endpoint, maxReplyMiB = 1): 
       body: json ? JSON.stringify(json) : null,
       signal,
     });
-    return replyOf(response);
+    return replyOf(response, unlimited ? readEnd : readWhole);
   }
 
   return async (request) => {
@@ -76,12 +86,28 @@ export function httpClient({ url, token, timeout }: Endpoint, maxReplyMiB = 1): 
   };
 }
 
-async function replyOf({ statusCode: status, headers, body }: Dispatcher.ResponseData): Promise<Reply> {
+type ReadBody = (body: Dispatcher.ResponseData['body']) => Promise<Pick<Reply, 'text' | 'start'>>;
+
+async function replyOf({ statusCode: status, headers, body }: Dispatcher.ResponseData, read: ReadBody): Promise<Reply> {
   const ok = status >= 200 && status < 300;
   // The status of an error response is still useful when its body cannot be read.
-  const text = await (ok ? body.text() : body.text().catch(() => null));
-  return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), text };
+  const content = await (ok ? read(body) : read(body).catch(() => ({ text: null })));
+  return { status, ok, retryAfter: String(headers['retry-after'] ?? ''), ...content };
 }
+
+const readWhole: ReadBody = async (body) => ({ text: await body.text() });
+
+const readEnd: ReadBody = async (body) => {
+  const chunks: Buffer[] = [];
+  let [start, bytes] = ['', 0];
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    if (start.length < START_BYTES) start += chunk.toString('utf8', 0, START_BYTES);
+    chunks.push(chunk);
+    bytes += chunk.length;
+    while (bytes - (chunks[0]?.length ?? 0) > RAW_LOG_BYTES) bytes -= chunks.shift()?.length ?? 0;
+  }
+  return { start, text: endOf(Buffer.concat(chunks), RAW_LOG_BYTES) };
+};
 
 function problemOf(error: unknown, maxReplyMiB: number): string {
   if (error instanceof errors.ResponseExceededMaxSizeError) return `sent a reply of more than ${maxReplyMiB} MiB`;

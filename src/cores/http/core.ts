@@ -7,13 +7,15 @@ import {
   type Core,
   type CoreContext,
   type Listing,
+  type LoggedAttempt,
   type ObserveCall,
   UnprovenAbsence,
 } from '../core.js';
 import { blankCredentials } from '../credential-shapes.js';
 import { isAddressable, listingOf, type ListPage, listPageFrom, MAX_LIST_PAGE_MIB, readAllPages } from '../listing.js';
+import { plainText } from '../log-text.js';
 import { redactAnswer, redactListing } from '../redaction.js';
-import { type Endpoint, httpClient } from './client.js';
+import { type Endpoint, httpClient, type Reply } from './client.js';
 import type { HttpConfig } from './config.js';
 import { answerFrom, errorFrom, isPage, isSuccess, listBodyFrom, startErrorFrom } from './replies.js';
 
@@ -31,6 +33,7 @@ export function openHttpCore({ url, tokenEnv, timeout, features }: HttpConfig, {
 export function httpCore(endpoint: Endpoint, features: readonly Feature[] = []): Core {
   const send = httpClient(endpoint);
   const sendList = httpClient(endpoint, MAX_LIST_PAGE_MIB);
+  const sendLogs = httpClient(endpoint, Infinity);
   const lists = features.includes('list');
   // A core, or a proxy in front of it, may quote the request's headers in its response.
   const redactToken = (text: string): string => (endpoint.token ? text.replaceAll(endpoint.token, '[token]') : text);
@@ -70,9 +73,26 @@ export function httpCore(endpoint: Endpoint, features: readonly Feature[] = []):
     return redactToken([`${endpoint.url} lists ${count}`, ...problems.slice(0, 1)].join('. '));
   }
 
+  /** The text of a reply, or null if its status is one of those that say that the core has none. */
+  async function textOf(reply: Reply, none: number[], cluster: ClusterRef, { signal }: Call): Promise<string | null> {
+    if (isSuccess(reply)) return reply.text || null;
+    if (!none.includes(reply.status)) throw errorFrom(reply, redact);
+    // A web framework answers a route that it lacks with a page. As for a stop, a read shows who is answering.
+    if (isPage(reply)) await observe(cluster, { resync: false, signal });
+    return null;
+  }
+
+  async function logs(cluster: ClusterRef, { token }: LoggedAttempt, { signal }: Call): Promise<string | null> {
+    const path = pathOf(cluster, 'attempts', token, 'logs');
+    const reply = await sendLogs({ method: 'GET', path, headers: { accept: 'text/plain' }, signal });
+    const output = await textOf(reply, [404], cluster, { signal });
+    return output && redactToken(plainText(output));
+  }
+
   return {
     observe,
     ...(lists && { list }),
+    ...(features.includes('logs') && { logs }),
     identify: (id) => Promise.resolve(isAddressable(id) ? id : null),
 
     async start(job, { signal }) {
@@ -110,11 +130,7 @@ export function httpCore(endpoint: Endpoint, features: readonly Feature[] = []):
 
     async kubeconfig(cluster, { signal }) {
       const reply = await send({ method: 'GET', path: pathOf(cluster, 'kubeconfig'), signal });
-      if (isSuccess(reply)) return reply.text || null;
-      if (!NO_KUBECONFIG_STATUSES.includes(reply.status)) throw errorFrom(reply, redact);
-      // A web framework answers a route that it lacks with a page. As for a stop, a read shows who is answering.
-      if (isPage(reply)) await observe(cluster, { resync: false, signal });
-      return null;
+      return textOf(reply, NO_KUBECONFIG_STATUSES, cluster, { signal });
     },
 
     async check({ signal }) {

@@ -12,17 +12,19 @@ const RETRYABLE_STATUSES = [401, 403, 408, 429];
 /** These refuse a start, unless they come with Retry-After. */
 const WAIT_STATUSES = [409, 423, 425];
 const MAX_RETRY_AFTER_MS = 24 * 3_600_000;
+const PAGE = /<html|<!doctype/i;
 
 const optionalText = z.string().min(1).optional().catch(undefined);
 const errorBodySchema = z.object({ code: optionalText, message: optionalText }).catch({});
 
 /**
  * A JSON object is never a page, because the core's own message may quote HTML. A 404 whose body could not be read may
- * have been a page.
+ * have been a page. A log may quote a page too, so it is one only if it begins with markup.
  */
-export function isPage({ status, text }: Reply): boolean {
+export function isPage({ status, ok, text, start }: Reply): boolean {
   if (text === null) return status === 404;
-  return /<html|<!doctype/i.test(text) && !z.object({}).safeParse(parseJson(text)).success;
+  if (ok && start !== undefined) return /^\s*</.test(start) && PAGE.test(start);
+  return PAGE.test(text) && !z.object({}).safeParse(parseJson(text)).success;
 }
 
 export function isSuccess(reply: Reply): boolean {

@@ -10,7 +10,7 @@ const SANDBOX_ID = /^[\w~-][\w.~-]{0,199}$/;
 export function sandboxCore({ name, sandboxUrl }: CoreContext): Core {
   if (!sandboxUrl) throw new ConfigError(`cores.${name}: this core is the sandbox, and no sandbox is running`);
   return {
-    ...httpCore({ url: sandboxUrl, timeout: DEFAULT_CALL_TIMEOUT_MS }, ['list']),
+    ...httpCore({ url: sandboxUrl, timeout: DEFAULT_CALL_TIMEOUT_MS }, ['list', 'logs']),
     identify: (id) => Promise.resolve(SANDBOX_ID.test(id) ? id : null),
   };
 }
