@@ -4,7 +4,7 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 
 const DEFINITIONS = 'workflows/definitions';
-const CORE_CONTRACT = ['cores/core', 'cores/inspect'];
+const CORE_CONTRACT = ['cores/audience', 'cores/core', 'cores/inspect'];
 
 /** Which folders of src/ each folder may import. Only cli/ may import them all. */
 const MAY_IMPORT = {

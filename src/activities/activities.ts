@@ -9,6 +9,7 @@ import { coreCaller } from './core-calls.js';
 import { deliverActivity } from './deliver.js';
 import { observeActivities } from './observe.js';
 import { outcomeActivity } from './outcome.js';
+import { withAudiences } from './webhook-audience.js';
 import type { Endpoint } from './webhook-endpoint.js';
 
 interface Dependencies {
@@ -25,6 +26,6 @@ export function createActivities({ cores, client, endpoints = [], metrics = new 
     ...observeActivities(callCore, client),
     claim: claimActivity(client),
     awaitOutcome: outcomeActivity(client),
-    deliver: deliverActivity(endpoints, metrics),
+    deliver: deliverActivity(withAudiences(endpoints, cores), metrics),
   };
 }

@@ -3,9 +3,11 @@ import express, { type ErrorRequestHandler, type Express, type RequestHandler, t
 import type { Logger } from 'pino';
 import type { OidcConfig } from '../config/oidc.js';
 import type { Token } from '../config/tokens.js';
+import { asSeenBy, type Audience, STAFF, tenantsOf } from '../cores/audience.js';
 import { createGuards, grantOf } from './access/guards.js';
 import { Issuer } from './access/issuer.js';
 import { oidcAuthenticator } from './access/oidc.js';
+import { may } from './access/principal.js';
 import { tokenAuthenticator } from './access/tokens.js';
 import { checkEscapes, inputOf, readBytes } from './input.js';
 import { openApiDocument } from './openapi.js';
@@ -26,6 +28,8 @@ export interface Access {
   hosts: string[];
 }
 
+type AudienceOf = (response: Response) => Audience | Promise<Audience>;
+
 export function createApp({ access, logger, ...services }: Services & { access: Access; logger: Logger }): Express {
   const issuer = access.oidc && new Issuer(access.oidc);
   const context = { ...services, issuer, document: openApiDocument(ROUTES) };
@@ -35,26 +39,33 @@ export function createApp({ access, logger, ...services }: Services & { access: 
     ...(issuer ? [oidcAuthenticator(issuer)] : []),
   ];
   const guards = createGuards(authenticators, access.hosts);
+  const tenants = tenantsOf(services.cores);
+  const audienceOf: AudienceOf = (response) => (may(grantOf(response)?.principal, 'inspect') ? STAFF : tenants);
   const app = express().enable('case sensitive routing');
   app.use(requestLog(logger), securityHeaders(issuer), checkEscapes);
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const routes = ROUTES.filter((route) => route.path === path);
     const mount = app.route(path.replaceAll(/\{(\w+)\}/g, ':$1'));
     for (const route of routes) {
-      mount[route.method](guards(route), route.body ? [readBytes] : [], serve(route, context));
+      mount[route.method](guards(route), route.body ? [readBytes] : [], serve(route, context, audienceOf));
     }
     mount.all(methodNotAllowed(routes));
   }
-  return app.use(express.static(CONSOLE_DIR, { redirect: false, acceptRanges: false }), notFound, sendProblem);
+  return app.use(
+    express.static(CONSOLE_DIR, { redirect: false, acceptRanges: false }),
+    notFound,
+    sendProblem(audienceOf),
+  );
 }
 
-function serve(route: Route, context: Omit<Context, keyof Grant>): RequestHandler {
+function serve(route: Route, context: Omit<Context, keyof Grant>, audienceOf: AudienceOf): RequestHandler {
   const { success } = route;
   return async (request, response) => {
     const result = await route.handle(inputOf(route, request), { ...context, ...grantOf(response) } as Context);
     if (success.location) response.location(success.location(result));
     if (!success.schema) return void response.status(success.status).end();
-    send(response, success.status, success.type ?? 'application/json', success.type ? result : jsonLine(result));
+    if (success.type) return send(response, success.status, success.type, result);
+    send(response, success.status, 'application/json', jsonLine(asSeenBy(await audienceOf(response), result)));
   };
 }
 
@@ -72,14 +83,23 @@ const notFound: RequestHandler = (request) => {
   throw new ApiError('not-found', `There is no route ${request.path}. /openapi.json lists the routes.`);
 };
 
-const sendProblem: ErrorRequestHandler = (error: unknown, _request, response, next) => {
-  if (response.headersSent) return next(error);
-  const problem = problemOf(error);
-  response.locals.error = problem.code === 'internal' ? error : (error as Error).cause;
-  if (problem.code === 'unavailable') response.set('Retry-After', String(RETRY_AFTER_SECONDS));
-  if (problem.code === 'unauthorized') response.set('WWW-Authenticate', 'Bearer');
-  send(response, problem.status, PROBLEM_TYPE, jsonLine(problem));
-};
+function sendProblem(audienceOf: AudienceOf): ErrorRequestHandler {
+  return async (error: unknown, _request, response, next) => {
+    if (response.headersSent) return next(error);
+    const problem = problemOf(error);
+    response.locals.error = problem.code === 'internal' ? error : (error as Error).cause;
+    if (problem.code === 'unavailable') response.set('Retry-After', String(RETRY_AFTER_SECONDS));
+    if (problem.code === 'unauthorized') response.set('WWW-Authenticate', 'Bearer');
+    // These quote only the request, whose own paths and addresses the caller needs to recognize.
+    const aboutRequest = !grantOf(response) || problem.code === 'invalid';
+    send(
+      response,
+      problem.status,
+      PROBLEM_TYPE,
+      jsonLine(aboutRequest ? problem : asSeenBy(await audienceOf(response), problem)),
+    );
+  };
+}
 
 /** The newline separates responses in a terminal. */
 function jsonLine(value: unknown): string {

@@ -16,6 +16,7 @@ const time = z.iso.datetime();
 const count = z.int().min(0);
 const ordinal = z.int().min(1);
 const stale = z.literal(true).optional().describe('No Temporal worker answered, and this is the last stored state.');
+const link = z.string().optional().describe("Only for staff: the core's own page, as an http or https URL.");
 const reason = z.object({ code: z.string(), message: z.string() });
 const groupCounts = z.object({
   ready: count,
@@ -102,6 +103,7 @@ export const operation = z.object({
   fromVersion: z.string().optional().describe('The version that the cluster ran when the upgrade was submitted.'),
   clockStartedAt: time.optional().describe('When the clock began, if it was taken over from an earlier operation.'),
   observed: observed.optional().describe('What the operation last read from the core.'),
+  link,
   stale,
 }) satisfies z.ZodType<MaybeStale<Operation>>;
 
@@ -140,6 +142,7 @@ export const cluster = z.object({
   operation: operation.nullable().describe('The worst of `operations`.'),
   operations: z.array(operation).describe('Every unfinished operation, worst first.'),
   actions: z.array(z.enum(CLUSTER_ACTIONS)).describe('What a portal should offer now.'),
+  link,
   stale,
 }) satisfies z.ZodType<MaybeStale<Cluster>>;
 

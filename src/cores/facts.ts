@@ -5,6 +5,7 @@ import type { Facts, Failure } from '../rule/facts.js';
 import { LIMITS, nestsWithin, truncate } from '../rule/limits.js';
 
 const MAX_VERSION_LENGTH = 100;
+const MAX_LINK_LENGTH = 1000;
 
 const count = z.int().min(0);
 const failure = z.object({ token: z.string(), code: z.string(), message: z.string() });
@@ -21,6 +22,12 @@ const timestamp = z
 const parameters = z
   .record(z.string(), z.unknown())
   .refine((value) => nestsWithin(value, LIMITS.parameterDepth) && JSON.stringify(value).length <= LIMITS.bodyBytes);
+/** A link is shown in browsers and terminals, so it is stored in its escaped form. */
+const link = z
+  .url({ protocol: /^https?$/ })
+  .transform((text) => new URL(text))
+  .refine(({ username, password, href }) => !username && !password && href.length <= MAX_LINK_LENGTH)
+  .transform(({ href }) => href);
 
 type Lenient<T> = z.ZodOptional<z.ZodType<T | undefined>>;
 
@@ -60,6 +67,7 @@ const factsSchema: z.ZodType<Facts> = z.object({
   createdAt: ifValid(timestamp),
   deletedAt: ifValid(timestamp),
   parameters: ifValid(parameters),
+  link: ifValid(link),
 });
 
 /** Throws an error that names the first invalid field. */

@@ -83,6 +83,8 @@ export interface Facts {
   deletedAt?: string;
   /** What the cluster was made with. Adoption stores them for later jobs. */
   parameters?: Record<string, unknown>;
+  /** The core's own page about the cluster or its work. Only staff see it. */
+  link?: string;
 }
 
 /** The cluster is absent, because an attempt failed and was rolled back. */

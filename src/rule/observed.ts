@@ -9,7 +9,15 @@ export type Health = (typeof HEALTHS)[number];
 /** One answer of a core, without what concerns only an attempt. */
 export interface Snapshot extends Pick<
   Facts,
-  'ready' | 'provisioned' | 'deleting' | 'version' | 'desiredVersion' | 'controlPlane' | 'createdAt' | 'deletedAt'
+  | 'ready'
+  | 'provisioned'
+  | 'deleting'
+  | 'version'
+  | 'desiredVersion'
+  | 'controlPlane'
+  | 'createdAt'
+  | 'deletedAt'
+  | 'link'
 > {
   /** When the read began. */
   at: string;
@@ -33,7 +41,7 @@ export function snapshotOf(facts: Facts | null, at: number, place?: string, last
   const { ready, provisioned, deleting, version, desiredVersion, controlPlane, createdAt, deletedAt } = facts;
   const groups = Object.fromEntries(Object.entries(facts.groups).map(([name, group]) => [name, stateOf(group)]));
   const cluster = { ready, provisioned, groups, deleting, version, desiredVersion, controlPlane, createdAt, deletedAt };
-  return { at: iso(at), exists: true, ...cluster, place };
+  return { at: iso(at), exists: true, ...cluster, place, ...(facts.link && { link: facts.link }) };
 }
 
 function stateOf(group: GroupState): GroupState {
@@ -92,6 +100,8 @@ export function sameObserved(a: ObservedState = {}, b: ObservedState = {}, group
       snapshot && isUpgrading(snapshot) && snapshot.controlPlane?.upToDate,
       createdAt,
       place,
+      // A link may differ in every read, so a new one is recorded only along with another change.
+      snapshot?.link !== undefined,
       states,
     ]);
   };

@@ -27,6 +27,7 @@ export interface Cluster extends Pick<ClusterRecord, 'id' | 'name' | 'core' | 'o
   groups: (Group & Partial<GroupCounts>)[];
   operations: Operation[];
   actions: ClusterAction[];
+  link?: string;
 }
 
 /** Returns null when the cluster never existed or has been deleted. */
@@ -51,6 +52,7 @@ export function viewOf(record: ClusterRecord | null, tenant: string): Cluster | 
     operation,
     operations: operationsOf(record),
     actions: actionsOf(record),
+    ...(snapshot?.link && { link: snapshot.link }),
   };
 }
 
