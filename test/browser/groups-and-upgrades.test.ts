@@ -9,7 +9,7 @@ const { api } = await useScriptedStack({
   cores: () => ({
     sandbox: {
       type: 'sandbox',
-      timeouts: { provision: RESTING.main, upgrade: { slowing: '2000m', pending: '2000m', error: '2000m' } },
+      timeouts: { provision: RESTING.main, upgrade: { slowing: '1200m', pending: '2000m', error: '2000m' } },
       groupTimeouts: { gpu: { slowing: '1000m' } },
     },
   }),
@@ -40,7 +40,7 @@ test('a group is added, edited and removed, and an edit sends only what changed'
   await button('Add').click();
   await dialog.getByText('The cluster has a group "default" already.').waitFor();
   await field('Group name').fill('gpu');
-  await deadline('1000 min').waitFor();
+  await deadline('16h 40m').waitFor();
   await field('Worker nodes').fill('2');
   await field('Max').fill('4');
   await parameters.fill('{"class": "<b>gpu</b>"}');
@@ -84,7 +84,7 @@ test('an upgrade shows both versions and its progress, bars other orders, and is
   const { page, dialog, field, button, heading, deadline } = await clusterPage('old', fields);
   await button('Upgrade…').click();
   await dialog.getByText(/runs v1.34.3\. .* 6 worker nodes/).waitFor();
-  await deadline('2003 min').waitFor();
+  await deadline('20h 3m').waitFor();
   await field('Kubernetes version').fill('v1.33.0');
   await button('Upgrade').click();
   await dialog.getByText('v1.33.0 is lower than v1.34.3').waitFor();

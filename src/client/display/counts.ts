@@ -11,8 +11,13 @@ export const HEALTH_MEANINGS: Record<Health, string> = {
   unknown: 'The core could not be read.',
 };
 
+/** Such as "1 operation" or "2 operations". */
+export function formatCount(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 export function formatNodes(count: number, adjective = ''): string {
-  return [count, adjective, count === 1 ? 'node' : 'nodes'].filter((word) => word !== '').join(' ');
+  return formatCount(count, `${adjective} node`.trim());
 }
 
 /** Until the core has been read, a group is taken to stand where it last settled, as the API takes it. */

@@ -12,6 +12,8 @@ import { formatNodes } from './counts.js';
 export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
 
 const DAY = 24 * 60 * MINUTE;
+/** Nobody can picture more minutes than these. */
+const MAX_IN_MINUTES = 240 * MINUTE;
 
 /** Such as "12m 40s", or "3 days 4 hours". */
 export function formatTimeSpan(milliseconds: number): string {
@@ -120,12 +122,18 @@ export interface PhaseRow {
   real?: string;
 }
 
+/** In minutes, which are the rule's unit, unless the length is of many hours. */
+function formatLength(milliseconds: number): string {
+  const rounded = Math.round(milliseconds);
+  return rounded > MAX_IN_MINUTES ? formatTimeSpan(rounded) : formatDuration(rounded);
+}
+
 /** The rows of the deadlines table, with durations as they would be at speed 1. */
 export function phaseRows(kind: Kind, { phases, speed }: Pick<Deadlines, 'phases' | 'speed'>): PhaseRow[] {
   return PHASES.map((next, index) => {
     const total = sum(PHASES.slice(0, index + 1).map((phase) => phases[phase]));
     const status = PHASES[index - 1] ?? KIND_RULES[kind].firstStatus;
-    const [lasts, at] = [formatDuration(Math.round(phases[next] * speed)), formatDuration(Math.round(total * speed))];
+    const [lasts, at] = [formatLength(phases[next] * speed), formatLength(total * speed)];
     return { status, lasts, next, at, ...(speed !== 1 && { real: formatTimeSpan(Math.round(total)) }) };
   });
 }

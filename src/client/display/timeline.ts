@@ -1,5 +1,5 @@
 // An operation's attempts, laid out in time. All times are milliseconds since the epoch.
-import { KIND_RULES } from '../../rule/kinds.js';
+import { KIND_RULES, removesCluster } from '../../rule/kinds.js';
 import { clockRuns, PHASES, type Status } from '../../rule/status.js';
 import type { Cluster, Operation, OperationEvent } from '../types.js';
 
@@ -76,7 +76,16 @@ export function latestFirst(operations: Operation[]): Operation[] {
   return operations.toSorted((one, other) => other.submittedAt.localeCompare(one.submittedAt));
 }
 
-/** Leaves out the operations of an earlier cluster with the same name. One from 0.1 does not name its cluster's id. */
-export function ownedBy({ id }: Cluster, operations: Operation[]): Operation[] {
-  return operations.filter(({ clusterId = id }) => clusterId === id);
+/**
+ * Leaves out the operations of an earlier cluster with the same name. With no cluster, it keeps those of the last one.
+ * An operation from 0.1 does not name its cluster's id, so it counts unless an earlier cluster's delete came after it.
+ */
+export function ownedBy(cluster: Pick<Cluster, 'id'> | null, operations: Operation[]): Operation[] {
+  const sorted = latestFirst(operations);
+  const id = cluster?.id ?? sorted[0]?.clusterId;
+  const earlier = sorted.filter((each) => (cluster ? each.clusterId !== id : each.id !== sorted[0]?.id));
+  const deletedAt = earlier.find(({ kind, status }) => removesCluster(kind) && status === 'succeeded')?.submittedAt;
+  return operations.filter(({ clusterId, submittedAt }) =>
+    clusterId === undefined ? submittedAt > (deletedAt ?? '') : clusterId === id,
+  );
 }
