@@ -1,6 +1,25 @@
-// The address of a cluster's page, which is the part of the URL after "#".
+// The console's addresses, which are the part of the URL after "#".
+import { WORST_FIRST } from '../client/display/fleet.js';
+import type { Health } from '../client/index.js';
+import { HEALTHS } from '../rule/observed.js';
+import type { ClusterStatus } from '../rule/status.js';
 
-export interface Place {
+/** Which clusters the fleet page shows. An empty field leaves none out. */
+export interface FleetFilter {
+  /** Worst first. */
+  statuses: ClusterStatus[];
+  /** The beginning of the name. This and the tenant are as the user typed them. */
+  name: string;
+  tenant: string;
+  core: string;
+  health: Health | '';
+  /** Counts from 1. */
+  page: number;
+}
+
+export const WHOLE_FLEET: FleetFilter = { statuses: [], name: '', tenant: '', core: '', health: '', page: 1 };
+
+export interface ClusterPlace {
   /** An address without a tenant is for the caller's own. */
   tenant?: string;
   name: string;
@@ -8,15 +27,46 @@ export interface Place {
   operation?: string;
 }
 
-const LABEL = '[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?';
-const ADDRESS = new RegExp(`^#(?:/tenants/(${LABEL}))?/clusters/(${LABEL})(?:/([0-9a-f-]+))?$`);
+/** A cluster's address keeps the filter of the fleet page that led to it, for the way back. */
+export type Place =
+  { page: 'report'; query: URLSearchParams } | { page: 'fleet'; filter: FleetFilter; cluster?: ClusterPlace };
 
-export function addressOf({ tenant, name }: { tenant: string; name: string }, operation?: string): string {
-  return `#/tenants/${tenant}/clusters/${name}${operation ? `/${operation}` : ''}`;
+const LABEL = '[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?';
+const CLUSTER_PATH = new RegExp(`^#(?:/tenants/(${LABEL}))?/clusters/(${LABEL})(?:/([\\w-]+))?$`);
+
+export const REPORT_ADDRESS = '#/report';
+
+export function fleetAddress(filter: FleetFilter): string {
+  return `#/${queryOf(filter)}`;
 }
 
-/** Null for any other address, which shows the fleet. */
-export function parseAddress(address: string): Place | null {
-  const [, tenant, name, operation] = ADDRESS.exec(address) ?? [];
-  return name ? { tenant, name, operation } : null;
+export function clusterAddress({ tenant, name, operation }: ClusterPlace, from = WHOLE_FLEET): string {
+  return `#${tenant ? `/tenants/${tenant}` : ''}/clusters/${name}${operation ? `/${operation}` : ''}${queryOf(from)}`;
+}
+
+/** An unknown path shows the fleet, and an unknown status, health or page is ignored. */
+export function parseAddress(address: string): Place {
+  const [path = '', ...rest] = address.split('?');
+  const query = new URLSearchParams(rest.join('?'));
+  if (path === REPORT_ADDRESS) return { page: 'report', query };
+  const [, tenant, name, operation] = CLUSTER_PATH.exec(path) ?? [];
+  return { page: 'fleet', filter: filterIn(query), ...(name && { cluster: { tenant, name, operation } }) };
+}
+
+function filterIn(query: URLSearchParams): FleetFilter {
+  const text = (key: string): string => query.get(key) ?? '';
+  return {
+    statuses: WORST_FIRST.filter((status) => text('status').split(',').includes(status)),
+    name: text('name'),
+    tenant: text('tenant'),
+    core: text('core'),
+    health: HEALTHS.find((health) => health === text('health')) ?? '',
+    page: /^[1-9]\d{0,5}$/.test(text('page')) ? Number(text('page')) : 1,
+  };
+}
+
+function queryOf({ statuses, name, tenant, core, health, page }: FleetFilter): string {
+  const fields = { status: statuses.join(), name, tenant, core, health, page: page > 1 ? String(page) : '' };
+  const query = new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== ''));
+  return query.size > 0 ? `?${query.toString().replaceAll('%2C', ',')}` : '';
 }

@@ -3,10 +3,10 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { titleOf } from '../client/display/format.js';
 import { LIMITS } from '../rule/limits.js';
-import { addressOf } from './address.js';
 import { Choice, Dialog, TextField, useNameFields } from './dialog.js';
 import type { ClusterDialogProps } from './fresh-read.js';
 import { useServer } from './hooks.js';
+import { linkTo, navigate } from './navigation.js';
 
 export function AdoptDialog({ onClose }: { onClose: () => void }): JSX.Element {
   const { api, session } = useServer();
@@ -15,12 +15,16 @@ export function AdoptDialog({ onClose }: { onClose: () => void }): JSX.Element {
   const [externalId, setExternalId] = useState('');
   const [core, setCore] = useState(cores[0] ?? '');
 
-  async function adopt(): Promise<void> {
-    location.hash = addressOf(await api.forTenant(tenant).adopt(name, { externalId, core }));
-  }
-
   return (
-    <Dialog title="Adopt a cluster" confirm="Adopt" onConfirm={adopt} onClose={onClose}>
+    <Dialog
+      title="Adopt a cluster"
+      request={`Adopt ${name}`}
+      confirm="Adopt"
+      inputs={[tenant, name, core, externalId]}
+      onConfirm={() => api.forTenant(tenant).adopt(name, { externalId, core })}
+      onDone={() => navigate(linkTo({ tenant, name }))}
+      onClose={onClose}
+    >
       <p>Dogwatch reads a cluster that exists at the core, and supervises it under this name. Nothing is started.</p>
       {fields}
       {cores.length > 1 && <Choice label="Core" options={cores} value={core} set={setCore} />}
@@ -39,7 +43,8 @@ export function ForgetDialog({ cluster, onDone, onClose }: ClusterDialogProps): 
       title={`Forget ${name}`}
       confirm="Forget"
       danger
-      onConfirm={() => api.forget(name).then(onDone)}
+      onConfirm={() => api.forget(name)}
+      onDone={onDone}
       onClose={onClose}
     >
       <p>

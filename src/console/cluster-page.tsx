@@ -3,14 +3,16 @@ import { useMemo, useState } from 'preact/hooks';
 import { HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../client/display/counts.js';
 import { STALE_MESSAGE, titleOf, versionOf } from '../client/display/format.js';
 import type { Cluster, Operation } from '../client/index.js';
-import { addressOf } from './address.js';
+import { fleetAddress } from './address.js';
 import { ForgetDialog } from './adoption-dialogs.js';
-import { readCluster } from './cluster-view.js';
-import { Badge, ErrorNotice, ReadOnlyNote, Table, Time, Title } from './components.js';
+import { type ClusterView, readCluster } from './cluster-view.js';
+import { Badge, ReadOnlyNote, Table, Time, Title } from './components.js';
 import { DeleteDialog, RemoveGroupDialog } from './confirm-dialogs.js';
 import { AddGroupDialog, EditGroupDialog } from './group-dialogs.js';
 import { GroupsCard } from './groups-card.js';
-import { useAction, usePolling, useServer } from './hooks.js';
+import { type Polled, useAction, usePolling, useServer } from './hooks.js';
+import { currentFilter, linkTo, navigate } from './navigation.js';
+import { ActionNotice, ReadNotice } from './notices.js';
 import { OperationCard } from './operation-card.js';
 import { ScaleDialog } from './scale-dialog.js';
 import { UpgradeDialog } from './upgrade-dialog.js';
@@ -26,14 +28,15 @@ const DIALOGS = {
 };
 type DialogName = keyof typeof DIALOGS;
 
+/** A browser opens at most six connections to a host, and the page's own reads need some of them. */
+const MAX_LIVE_CARDS = 3;
+
 /** `chosen` is the id of an operation to show first. */
 export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: string; chosen?: string }): JSX.Element {
   const { api } = useServer();
   const shown = useMemo((): { cards: Operation[] } => ({ cards: [] }), [chosen]);
-  const { value, error, refresh } = usePolling(
-    (signal) => readCluster(api, { name, chosen, before: shown.cards }, signal),
-    [name, chosen],
-  );
+  const read = usePolling((signal) => readCluster(api, { name, chosen, before: shown.cards }, signal), [name, chosen]);
+  const { value, refresh } = read;
   const { cluster, history = [], cards = [] } = value ?? {};
   shown.cards = cards;
   const [dialog, setDialog] = useState<{ Dialog: (typeof DIALOGS)[DialogName]; group: string }>();
@@ -42,13 +45,13 @@ export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: st
 
   function showLatest(): void {
     setDialog(undefined);
-    location.hash = addressOf({ tenant, name });
+    navigate(linkTo({ tenant, name }));
     refresh();
   }
 
   return (
     <>
-      <a href="#/">← Clusters</a>
+      <a href={fleetAddress(currentFilter())}>← Clusters</a>
       <div class="heading">
         <Title>
           {name} {cluster && <Badge status={cluster.status} />}
@@ -56,10 +59,10 @@ export function ClusterPage({ tenant, name, chosen }: { tenant: string; name: st
         {cluster && <ClusterActions cluster={cluster} onChoose={open} onRefreshed={refresh} />}
       </div>
       <Origin tenant={tenant} cluster={cluster} />
-      <PageNotices loaded={value !== undefined} error={error} cluster={cluster} />
+      <PageNotices read={read} />
       {cluster && <ObservedState cluster={cluster} />}
-      {cards.map((card) => (
-        <OperationCard key={card.id} seen={card} onChange={refresh} onResize={onResize} />
+      {cards.map((card, index) => (
+        <OperationCard key={card.id} seen={card} live={index < MAX_LIVE_CARDS} onChange={refresh} onResize={onResize} />
       ))}
       <div class="columns">
         {cluster && <GroupsCard cluster={cluster} onChoose={open} />}
@@ -102,17 +105,25 @@ function Origin({ tenant, cluster }: { tenant: string; cluster?: Cluster | null 
   );
 }
 
-function PageNotices(props: { loaded: boolean; error: unknown; cluster?: Cluster | null }): JSX.Element {
-  const { loaded, error, cluster } = props;
+const CHOSEN_PROBLEMS = {
+  'not-found': 'The operation in the address was not found on this cluster.',
+  earlier: 'The operation in the address belongs to an earlier cluster of this name.',
+};
+
+function PageNotices({ read }: { read: Polled<ClusterView> }): JSX.Element {
+  const { cluster, chosenProblem } = read.value ?? {};
   return (
     <>
-      <ErrorNotice error={error} outdated={loaded} />
-      {cluster?.stale && (
-        <p class="notice" data-status="slowing" role="alert">
-          {STALE_MESSAGE}
-        </p>
+      <ReadNotice read={read} />
+      {[cluster?.stale && STALE_MESSAGE, chosenProblem && CHOSEN_PROBLEMS[chosenProblem]].map(
+        (warning) =>
+          warning && (
+            <p key={warning} class="notice" data-status="slowing" role="alert">
+              {warning}
+            </p>
+          ),
       )}
-      {!loaded && !error && <p class="empty">Loading…</p>}
+      {!read.value && !read.error && <p class="empty">Loading…</p>}
       {cluster === null && <p class="empty">There is no cluster of this name now.</p>}
     </>
   );
@@ -122,23 +133,25 @@ function ClusterActions(props: {
   cluster: Cluster;
   onChoose: (dialog: DialogName) => void;
   onRefreshed: () => void;
-}): JSX.Element | null {
+}): JSX.Element {
   const { cluster, onChoose, onRefreshed } = props;
-  const { api, mayWrite, mayAdopt } = useServer();
+  const { api, may } = useServer();
   const { busy, error, run } = useAction();
-  if (!mayWrite) return null;
+  const orders = may('order') ? cluster.actions : [];
   return (
     <>
       <div class="actions">
-        <button aria-disabled={busy} onClick={() => run(() => api.refresh(cluster.name).then(onRefreshed))}>
-          Refresh
-        </button>
-        {cluster.actions.includes('scale') && <button onClick={() => onChoose('scale')}>Scale…</button>}
-        {cluster.actions.includes('upgrade') && <button onClick={() => onChoose('upgrade')}>Upgrade…</button>}
-        {cluster.actions.includes('delete') && <button onClick={() => onChoose('delete')}>Delete…</button>}
-        {mayAdopt && <button onClick={() => onChoose('forget')}>Forget…</button>}
+        {may('refresh') && (
+          <button aria-disabled={busy} onClick={() => run(() => api.refresh(cluster.name).then(onRefreshed))}>
+            Refresh
+          </button>
+        )}
+        {orders.includes('scale') && <button onClick={() => onChoose('scale')}>Scale…</button>}
+        {orders.includes('upgrade') && <button onClick={() => onChoose('upgrade')}>Upgrade…</button>}
+        {orders.includes('delete') && <button onClick={() => onChoose('delete')}>Delete…</button>}
+        {may('adopt') && <button onClick={() => onChoose('forget')}>Forget…</button>}
       </div>
-      <ErrorNotice error={error} />
+      <ActionNotice error={error} />
     </>
   );
 }
@@ -185,7 +198,7 @@ function History({
           <tr key={operation.id}>
             <td>
               <a
-                href={addressOf({ tenant, name: operation.cluster }, operation.id)}
+                href={linkTo({ tenant, name: operation.cluster }, operation.id)}
                 aria-current={shown.some(({ id }) => id === operation.id)}
               >
                 {titleOf(operation)}

@@ -12,6 +12,8 @@ export interface ClusterView {
   history: Operation[];
   /** The operations that are shown in full. */
   cards: Operation[];
+  /** Why the chosen operation is not one of this cluster's. That of an earlier cluster of this name is shown. */
+  chosenProblem?: 'not-found' | 'earlier';
 }
 
 export interface Wanted {
@@ -23,30 +25,41 @@ export interface Wanted {
 }
 
 export async function readCluster(api: Dogwatch, wanted: Wanted, signal: AbortSignal): Promise<ClusterView> {
-  const [cluster, { items }] = await Promise.all([
-    api.cluster(wanted.name, { signal }).catch((error: unknown) => {
-      if (error instanceof DogwatchError && error.status === 404) return null;
-      throw error;
-    }),
-    api.operations({ cluster: wanted.name, limit: 10 }, { signal }),
+  const { name, chosen, before } = wanted;
+  const [cluster, { items }, named] = await Promise.all([
+    api.cluster(name, { signal }).catch(nullIfNotFound),
+    api.operations({ cluster: name, limit: 10 }, { signal }),
+    chosen === undefined ? null : api.operation(chosen, { signal }).catch(nullIfNotFound),
   ]);
-  const open = cluster?.operations ?? [];
+  const first = named?.cluster === name ? [named] : [];
+  const own = new Set(ownedBy(cluster, [...items, ...before, ...first]).map(({ id }) => id));
+  const isOwn = ({ id }: Operation): boolean => own.has(id);
+  const [open, listed] = [cluster?.operations ?? [], items.filter(isOwn)];
   // The list may lag, so any other operation is read by its id, until it can change no more.
-  const current = [...open, ...wanted.before.filter(({ status, stopping }) => isFinal(status) && !stopping)];
+  const current = [...first, ...open, ...before.filter(({ status, stopping }) => isFinal(status) && !stopping)];
   const cards = await Promise.all(
-    cardIds(wanted, open, cluster ? ownedBy(cluster, items) : items).map(
+    cardIds({ chosen: first[0]?.id, before: before.filter(isOwn) }, open, listed).map(
       async (id) => current.find((each) => each.id === id) ?? api.operation(id, { signal }),
     ),
   );
-  const byId = new Map([...items, ...cards].map((operation) => [operation.id, operation]));
-  return { cluster, history: latestFirst([...byId.values()]), cards };
+  const earlier = first.find((operation) => !isOwn(operation));
+  const byId = new Map([...listed, ...cards].map((operation) => [operation.id, operation]));
+  const history = latestFirst([...byId.values()].filter((operation) => operation !== earlier));
+  if (chosen !== undefined && first.length === 0) return { cluster, history, cards, chosenProblem: 'not-found' };
+  return { cluster, history, cards, chosenProblem: earlier && 'earlier' };
+}
+
+/** The API answers 400 to an id that no operation can have. */
+function nullIfNotFound(error: unknown): null {
+  if (error instanceof DogwatchError && (error.status === 404 || error.status === 400)) return null;
+  throw error;
 }
 
 /**
  * Every operation that is unfinished or stopping has a card, or else the latest does. A card keeps its place, so that
  * no button moves under the pointer. A card also stays to show its outcome, until a later operation takes its group.
  */
-function cardIds({ chosen, before }: Wanted, open: Operation[], listed: Operation[]): string[] {
+function cardIds({ chosen, before }: Omit<Wanted, 'name'>, open: Operation[], listed: Operation[]): string[] {
   const latest = chosen === undefined && open.length === 0 ? latestFirst(listed).slice(0, 1) : [];
   const due = [...open, ...listed.filter(({ stopping }) => stopping), ...latest];
   const isOpen = (card: Operation): boolean => open.some(({ id }) => id === card.id);

@@ -46,14 +46,28 @@ export function Time({ at }: { at: string | number }): JSX.Element {
   );
 }
 
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : 'Something went wrong.';
+}
+
 /** `outdated` means that the page shows data that was read before the error. */
 export function ErrorNotice({ error, outdated }: { error: unknown; outdated?: boolean }): JSX.Element | null {
   if (!error) return null;
   return (
     <p class="notice" data-status="error" role="alert">
-      {error instanceof Error ? error.message : 'Something went wrong.'}
+      {messageOf(error)}
       {outdated && ' What you see may be out of date. This page keeps trying.'}
     </p>
+  );
+}
+
+/** Opens in a new tab. The address may come from a core, so anything but a web address shows nothing. */
+export function ExternalLink({ href, children }: { href?: string | null; children: string }): JSX.Element | null {
+  if (!href || !/^https?:\/\//i.test(href)) return null;
+  return (
+    <a href={href} target="_blank" rel="noreferrer">
+      {children}
+    </a>
   );
 }
 

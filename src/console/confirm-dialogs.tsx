@@ -19,7 +19,8 @@ export function DeleteDialog({ cluster: polled, onDone, onClose }: ClusterDialog
       confirm="Delete"
       danger
       waiting={read.pending}
-      onConfirm={(options) => api.delete(name, options).then(onDone)}
+      onConfirm={(options) => api.delete(name, options)}
+      onDone={onDone}
       onClose={onClose}
     >
       <FreshReadNotice read={read} />
@@ -52,9 +53,8 @@ export function RemoveGroupDialog({ cluster: polled, group: name, onDone, onClos
       confirm="Remove"
       danger
       waiting={read.pending || !group}
-      onConfirm={(options) =>
-        api.removeGroup(polled.name, name, { ...options, supersede }).then(onDone, read.againOnConflict)
-      }
+      onConfirm={(options) => api.removeGroup(polled.name, name, { ...options, supersede }).catch(read.againOnConflict)}
+      onDone={onDone}
       onClose={onClose}
     >
       <FreshReadNotice read={read} />
@@ -94,9 +94,11 @@ export function CancelDialog({
   return (
     <Dialog
       title={`Cancel the ${titleOf(operation)}`}
+      request={`Cancel the ${titleOf(operation)} of ${operation.cluster}`}
       confirm="Cancel operation"
       danger
-      onConfirm={() => api.cancel(operation).then(onDone)}
+      onConfirm={() => api.cancel(operation)}
+      onDone={onDone}
       onClose={onClose}
     >
       <p>{describeCancel(operation)}</p>

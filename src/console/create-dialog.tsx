@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { addressOf } from './address.js';
 import { Choice, DeadlinesPreview, Dialog, ParametersField, parseParameters, useNameFields } from './dialog.js';
 import { FIRST_GROUP, GroupFields } from './group-fields.js';
 import { useServer } from './hooks.js';
+import { linkTo, navigate } from './navigation.js';
 
 const FATES = ['ok', 'slow', 'hang', 'fail', 'lost-sync'];
 
@@ -24,15 +24,16 @@ export function CreateDialog({ onClose }: { onClose: () => void }): JSX.Element 
       : { version: version.trim() || null, parameters: parseParameters(parameters) };
     const groups = rows.map((row) => ({ name: row.name, workers: Number(row.workers) }));
     await api.forTenant(tenant).create({ name, groups, core, ...details }, options);
-    location.hash = addressOf({ tenant, name });
   }
 
   return (
     <Dialog
       title="Create a cluster"
+      request={`Create ${name}`}
       confirm="Create"
       inputs={[tenant, name, rows, core, fate, version, parameters]}
       onConfirm={create}
+      onDone={() => navigate(linkTo({ tenant, name }))}
       onClose={onClose}
     >
       {fields}

@@ -1,53 +1,67 @@
 import { nanoid } from 'nanoid';
 import type { ComponentChildren, JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { describeResize } from '../client/display/counts.js';
 import { phaseRows } from '../client/display/format.js';
 import type { DeadlinesQuery } from '../client/index.js';
 import type { GroupCounts } from '../rule/facts.js';
 import type { Kind } from '../rule/kinds.js';
 import { ALL_TENANTS, LIMITS } from '../rule/limits.js';
-import { Badge, ErrorNotice, Table } from './components.js';
-import { useAction, usePolling, useServer } from './hooks.js';
+import { Badge, ErrorNotice, messageOf, Table } from './components.js';
+import { isOutage, useAction, usePolling, useServer } from './hooks.js';
+import { useAnnounce } from './late-outcomes.js';
+import { Modal, useModal } from './modal.js';
 
 interface Props {
   title: string;
+  /** Names the request if its outcome comes after the dialog has closed. The default is the title. */
+  request?: string;
   confirm: string;
   danger?: boolean;
   /** The dialog cannot be confirmed yet. */
   waiting?: boolean;
   /** What the user asks for. */
   inputs?: unknown;
-  /** The key stays the same until `inputs` change, so that a second try after an outage builds nothing twice. */
-  onConfirm: (options: { idempotencyKey: string }) => Promise<void>;
+  onConfirm: (options: { idempotencyKey: string }) => Promise<unknown>;
+  /** Called when the request has been accepted, unless the user has closed the dialog or left the page by then. */
+  onDone: () => void;
   onClose: () => void;
   children: ComponentChildren;
 }
 
 /** A modal form. It stays open to show why a request was refused. */
-export function Dialog({ title, confirm, danger, waiting, inputs, onConfirm, onClose, children }: Props): JSX.Element {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const idempotencyKey = useMemo(() => nanoid(), [JSON.stringify(inputs)]);
+export function Dialog(props: Props): JSX.Element {
+  const { title, request = title, confirm, danger, waiting, inputs, onConfirm, onDone, onClose, children } = props;
+  const [modal, announce, send] = [useModal(), useAnnounce(), useResend(inputs, onConfirm)];
   const { busy, error, run } = useAction();
   // An error is about what was sent, so it goes once the user types again.
   const [edited, setEdited] = useState(false);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+
+  function accepted(): void {
+    if (!modal.isOpen()) return announce({ request, text: 'The request was accepted.' });
+    modal.close();
+    onDone();
+  }
+
+  function failed(error: unknown): never {
+    if (!modal.isOpen()) announce({ request, text: messageOf(error), failed: true });
+    throw error;
+  }
 
   function submit(event: Event): void {
     event.preventDefault();
     if (waiting) return;
     setEdited(false);
-    run(() => onConfirm({ idempotencyKey }).then(() => dialog.current?.close()));
+    run(() => send().then(accepted, failed));
   }
 
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <Modal modal={modal} title={title} onClose={onClose}>
       <form onSubmit={submit} onInput={() => setEdited(true)}>
-        <h2>{title}</h2>
         {children}
         {!edited && <ErrorNotice error={error} />}
         <div class="actions">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" onClick={modal.close}>
             Back
           </button>
           <button class={danger ? 'danger' : 'primary'} aria-disabled={busy || waiting}>
@@ -55,8 +69,24 @@ export function Dialog({ title, confirm, danger, waiting, inputs, onConfirm, onC
           </button>
         </div>
       </form>
-    </dialog>
+    </Modal>
   );
+}
+
+/**
+ * A request that met an outage may have been applied. Until `inputs` change, the next try therefore repeats that very
+ * request with its key, whatever the page has read since, and gets the first try's operation.
+ */
+function useResend(inputs: unknown, onConfirm: Props['onConfirm']): () => Promise<unknown> {
+  const unanswered = useRef<{ asked?: string; onConfirm: Props['onConfirm']; idempotencyKey: string }>();
+  return function send() {
+    const [asked, earlier] = [JSON.stringify(inputs), unanswered.current];
+    const request = earlier && earlier.asked === asked ? earlier : { asked, onConfirm, idempotencyKey: nanoid() };
+    return request.onConfirm({ idempotencyKey: request.idempotencyKey }).catch((error: unknown) => {
+      unanswered.current = isOutage(error) ? request : undefined;
+      throw error;
+    });
+  };
 }
 
 export function SizeField(props: {

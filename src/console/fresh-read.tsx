@@ -6,6 +6,9 @@ import { type Cluster, DogwatchError } from '../client/index.js';
 import { Time } from './components.js';
 import { useServer } from './hooks.js';
 
+const REPLACEMENT_OFFER =
+  'Another operation began while this dialog was open, so nothing was ordered. Confirm again to replace that operation.';
+
 export interface ClusterDialogProps {
   /** The page's own copy, which changes as the page polls. */
   cluster: Cluster;
@@ -20,7 +23,7 @@ export interface FreshRead {
   cluster: Cluster;
   pending: boolean;
   again: () => void;
-  /** Rethrows the error. A 409 means that the cluster has changed since it was read, so it is read again. */
+  /** Throws again. A 409 means that the cluster has changed since it was read, so it is read again. */
   againOnConflict: (error: unknown) => never;
 }
 
@@ -39,8 +42,10 @@ export function useFreshRead(polled: Cluster): FreshRead {
   }, [state.pending]);
   const again = (): void => setState(({ cluster }) => ({ cluster, pending: true }));
   function againOnConflict(error: unknown): never {
-    if (error instanceof DogwatchError && error.status === 409) again();
-    throw error;
+    if (!(error instanceof DogwatchError) || error.status !== 409) throw error;
+    again();
+    // The API tells a program which field to send. The dialog sends that field once it has named what it replaces.
+    throw error.message.includes('"supersede"') ? new Error(REPLACEMENT_OFFER) : error;
   }
   return { ...state, again, againOnConflict };
 }

@@ -1,6 +1,6 @@
 // The dialogs that add and edit a group.
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { countsOf } from '../client/display/counts.js';
 import { lastOrdered, mayHaveUnknownParameters } from '../client/display/groups.js';
 import type { Cluster, ClusterGroup } from '../client/index.js';
@@ -26,7 +26,7 @@ export function AddGroupDialog({ cluster: polled, onDone, onClose }: ClusterDial
     // The same request would change a group that exists.
     if (taken) throw new Error(`The cluster has a group "${name}" already. Edit it instead.`);
     const request = { ...requestOf(form, fieldsToSend(form)), supersede };
-    await api.setGroup(polled.name, name, request, options).then(onDone, read.againOnConflict);
+    await api.setGroup(polled.name, name, request, options).catch(read.againOnConflict);
   }
 
   const workers = parseSize(form.autoscaled ? form.min : form.workers) ?? 0;
@@ -38,6 +38,7 @@ export function AddGroupDialog({ cluster: polled, onDone, onClose }: ClusterDial
       waiting={read.pending}
       inputs={[name, form]}
       onConfirm={add}
+      onDone={onDone}
       onClose={onClose}
     >
       <TextField label="Group name" value={name} set={setName} />
@@ -57,6 +58,8 @@ export function EditGroupDialog(props: GroupDialogProps): JSX.Element | null {
   // A field that the user has not touched follows each read.
   const [typed, setTyped] = useState<Partial<GroupForm>>({});
   const { replaced, supersede } = useReplacement(polled, read.cluster, name);
+  // A request that is sent again may have changed the size itself, so the size is compared once for each key.
+  const comparedFor = useRef<string>();
   const group = groupIn(read.cluster, name);
   if (!group) return null;
 
@@ -68,12 +71,14 @@ export function EditGroupDialog(props: GroupDialogProps): JSX.Element | null {
 
   async function save(options: { idempotencyKey: string }): Promise<void> {
     const request = { ...requestOf(form, fields), supersede };
-    const problem = fields.includes('workers') && problemOfSize(await api.refresh(polled.name), name, sizeOf(counts));
+    const compare = fields.includes('workers') && comparedFor.current !== options.idempotencyKey;
+    const problem = compare && problemOfSize(await api.refresh(polled.name), name, sizeOf(counts));
     if (problem) {
       read.again();
       throw new Error(problem);
     }
-    await api.setGroup(polled.name, name, request, options).then(onDone, read.againOnConflict);
+    comparedFor.current = options.idempotencyKey;
+    await api.setGroup(polled.name, name, request, options).catch(read.againOnConflict);
   }
 
   return (
@@ -84,6 +89,7 @@ export function EditGroupDialog(props: GroupDialogProps): JSX.Element | null {
       waiting={read.pending || fields.length === 0}
       inputs={[form, fields]}
       onConfirm={save}
+      onDone={onDone}
       onClose={onClose}
     >
       <Fields core={polled.core} form={form} change={(changed) => setTyped({ ...typed, ...changed })} />

@@ -11,7 +11,7 @@ const COLUMNS = ['Name', 'Ready', 'Total', 'Desired', 'Min', 'Max'];
 
 export function GroupsCard({ cluster, onChoose }: { cluster: Cluster; onChoose: Choose }): JSX.Element {
   const { core, groups, actions } = cluster;
-  const editable = useServer().mayWrite && actions.includes('groups');
+  const editable = useServer().may('order') && actions.includes('groups');
   return (
     <section class="card">
       <div class="heading">

@@ -4,9 +4,11 @@ import { caveatOf, nodesOf, orderOf, removesNodes, retryMessage, titleOf } from 
 import type { Operation } from '../client/index.js';
 import { changesVersion } from '../rule/kinds.js';
 import { isFinal } from '../rule/status.js';
-import { Badge, ErrorNotice, Table, Time } from './components.js';
+import { Badge, ExternalLink, Table, Time } from './components.js';
 import { CancelDialog } from './confirm-dialogs.js';
-import { useAction, useOperation, useServer } from './hooks.js';
+import { useAction, useFeature, useOperation, useServer } from './hooks.js';
+import { ActionNotice } from './notices.js';
+import { OperationLog } from './operation-log.js';
 import { Timeline } from './timeline.js';
 
 interface Handlers {
@@ -16,9 +18,16 @@ interface Handlers {
   onResize?: () => void;
 }
 
-export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: Operation }): JSX.Element {
-  const { workflowsUrl } = useServer().session;
-  const operation = useOperation(seen);
+interface Props extends Handlers {
+  seen: Operation;
+  /** The card waits for each change on a connection of its own. */
+  live: boolean;
+}
+
+export function OperationCard({ seen, live, onChange, onResize }: Props): JSX.Element {
+  const { session, may } = useServer();
+  const operation = useOperation(seen, live);
+  const hasLog = useFeature(operation.core ?? '', 'logs') && may('inspect');
   const { status, reason, readOnly, workflowId } = operation;
   const [order, caveat] = [orderOf(operation), caveatOf(operation)];
   useEffect(() => void (status !== seen.status && onChange()), [status]);
@@ -52,14 +61,15 @@ export function OperationCard({ seen, onChange, onResize }: Handlers & { seen: O
       </div>
       <Timeline operation={operation} />
       <Nodes operation={operation} />
+      {hasLog && <OperationLog operation={operation} />}
       <Events operation={operation} />
-      <p class="quiet">
-        Workflow <code>{workflowId}</code>{' '}
-        {workflowsUrl && (
-          <a href={`${workflowsUrl}/${encodeURIComponent(workflowId)}`} target="_blank" rel="noreferrer">
-            Open in Temporal
-          </a>
-        )}
+      <p class="observed quiet footer">
+        <span>
+          Workflow <code>{workflowId}</code>
+        </span>
+        <ExternalLink href={session.workflowsUrl && `${session.workflowsUrl}/${encodeURIComponent(workflowId)}`}>
+          Open in Temporal
+        </ExternalLink>
       </p>
     </section>
   );
@@ -82,16 +92,16 @@ function Nodes({ operation }: { operation: Operation }): JSX.Element {
 }
 
 function Actions({ operation, onChange, onResize }: Handlers & { operation: Operation }): JSX.Element {
-  const { api, mayWrite } = useServer();
+  const { api, may } = useServer();
   const [canceling, setCanceling] = useState(false);
   const { busy, error, run } = useAction();
   const { actions, retrying } = operation;
   const partlyBuilt = operation.kind === 'provision' && actions.includes('retry') && operation.progress.ready > 0;
-  const blocked = busy || retrying || !mayWrite;
+  const blocked = busy || retrying || !may('retry');
   return (
     <>
       <div class="actions">
-        {!mayWrite && actions.length > 0 && <span class="quiet">Requires the operator role</span>}
+        {!actions.every(may) && <span class="quiet">Requires the support or operator role</span>}
         {actions.includes('retry') && (
           <button
             class="primary"
@@ -101,15 +111,15 @@ function Actions({ operation, onChange, onResize }: Handlers & { operation: Oper
             Retry
           </button>
         )}
-        {partlyBuilt && mayWrite && onResize && <button onClick={onResize}>Keep what is ready…</button>}
+        {partlyBuilt && may('order') && onResize && <button onClick={onResize}>Keep what is ready…</button>}
         {actions.includes('cancel') && (
-          <button disabled={!mayWrite} onClick={() => setCanceling(true)}>
+          <button disabled={!may('cancel')} onClick={() => setCanceling(true)}>
             Cancel…
           </button>
         )}
         {canceling && <CancelDialog operation={operation} onDone={onChange} onClose={() => setCanceling(false)} />}
       </div>
-      {actions.includes('retry') && <ErrorNotice error={error} />}
+      {actions.includes('retry') && <ActionNotice error={error} />}
     </>
   );
 }
@@ -133,7 +143,7 @@ function RetryNotice({ operation }: { operation: Operation }): JSX.Element | nul
 function Events({ operation: { events } }: { operation: Operation }): JSX.Element {
   return (
     <Table name="Events" columns={['Time', 'Attempt', 'Status', 'Cause']}>
-      {events.toReversed().map(({ sequence, at, attempt, status, cause, by, reason }) => (
+      {events.toReversed().map(({ sequence, at, attempt, status, cause, by, actor, reason }) => (
         <Fragment key={sequence}>
           <tr>
             <td>
@@ -144,7 +154,8 @@ function Events({ operation: { events } }: { operation: Operation }): JSX.Elemen
               <Badge status={status} />
             </td>
             <td>
-              {cause} {by && <span class="quiet">by {by}</span>}
+              {cause}{' '}
+              <span class="quiet message">{[by && `by ${by}`, actor && `for ${actor}`].filter(Boolean).join(' ')}</span>
             </td>
           </tr>
           {reason && (

@@ -1,42 +1,77 @@
-// Shows the page that the address names.
+// Shows the page that the address names, under the navigation and the notices that every page has.
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import { keyOf } from '../client/display/fleet.js';
 import { ALL_TENANTS } from '../rule/limits.js';
-import { parseAddress } from './address.js';
+import { fleetAddress, parseAddress, type Place, REPORT_ADDRESS } from './address.js';
 import { ClusterPage } from './cluster-page.js';
+import { Title } from './components.js';
 import { FleetPage } from './fleet-page.js';
-import { type Connection, ServerContext } from './hooks.js';
+import { type Connection, ServerContext, useServer } from './hooks.js';
+import { LateOutcomes } from './late-outcomes.js';
+import { currentFilter, useAddress } from './navigation.js';
+import { AccessNotice, SupervisionNotice } from './notices.js';
+import { ReportPage } from './report-page.js';
 
-/** Every request of a cluster's page is for that cluster's tenant. */
 export function Pages({ server }: { server: Connection }): JSX.Element {
-  const [address, setAddress] = useState(location.hash);
+  const place = parseAddress(useAddress());
+  const subject = place.page === 'report' ? 'Report' : place.cluster?.name;
   useEffect(() => {
-    const follow = (): void => setAddress(location.hash);
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-  const place = parseAddress(address);
-  const name = place?.name;
-  useEffect(() => {
-    document.title = name ? `${name} · Dogwatch` : 'Dogwatch';
+    document.title = subject ? `${subject} · Dogwatch` : 'Dogwatch';
     return () => void (document.title = 'Dogwatch');
-  }, [name]);
+  }, [subject]);
+  return (
+    <ServerContext.Provider value={server}>
+      <Navigation page={place.page} />
+      <SupervisionNotice />
+      <AccessNotice />
+      <LateOutcomes>
+        <Page place={place} />
+      </LateOutcomes>
+    </ServerContext.Provider>
+  );
+}
 
-  const { api, session } = server;
-  const tenant = place?.tenant ?? session.tenant;
+/** Without the report, there is nothing to choose between. */
+function Navigation({ page }: { page: Place['page'] }): JSX.Element | null {
+  if (!useServer().may('inspect')) return null;
+  return (
+    <nav class="tabs" aria-label="Console">
+      <a href={fleetAddress(currentFilter())} aria-current={page === 'fleet' && 'page'}>
+        Clusters
+      </a>
+      <a href={REPORT_ADDRESS} aria-current={page === 'report' && 'page'}>
+        Report
+      </a>
+    </nav>
+  );
+}
+
+function Page({ place }: { place: Place }): JSX.Element {
+  const { api, session, may } = useServer();
+  if (place.page === 'report') return may('inspect') ? <ReportPage query={place.query} /> : <StaffOnly />;
+  const { filter, cluster } = place;
+  const tenant = cluster?.tenant ?? session.tenant;
   // An address without a tenant does not tell staff which cluster is meant, so they get the list of those that fit.
-  if (!place || tenant === ALL_TENANTS) {
-    return (
-      <ServerContext.Provider value={server}>
-        <FleetPage key={place?.name} search={place?.name} />
-      </ServerContext.Provider>
-    );
+  if (!cluster || tenant === ALL_TENANTS) {
+    const name = cluster?.name ?? filter.name;
+    return <FleetPage filter={{ ...filter, name, tenant: session.staff ? filter.tenant : '' }} />;
   }
-  const cluster = { tenant, name: place.name };
+  // Every request of a cluster's page is for that cluster's tenant.
+  const shown = { tenant, name: cluster.name };
   return (
     <ServerContext.Provider value={{ api: api.forTenant(tenant), session }}>
-      <ClusterPage key={keyOf(cluster)} {...cluster} chosen={place.operation} />
+      <ClusterPage key={keyOf(shown)} {...shown} chosen={cluster.operation} />
     </ServerContext.Provider>
+  );
+}
+
+function StaffOnly(): JSX.Element {
+  return (
+    <>
+      <a href="#/">← Clusters</a>
+      <Title>Report</Title>
+      <p class="empty">The report is only for staff.</p>
+    </>
   );
 }

@@ -26,7 +26,7 @@ export function ScaleDialog({ cluster: polled, onDone, onClose }: ClusterDialogP
   async function scale(options: { idempotencyKey: string }): Promise<void> {
     // If the cluster has to be read again, the dialog shows what the same size would do now.
     setForm({ ...form, typed: text });
-    await api.scale(name, { ...request, supersede }, options).then(onDone, read.againOnConflict);
+    await api.scale(name, { ...request, supersede }, options).catch(read.againOnConflict);
   }
 
   return (
@@ -37,6 +37,7 @@ export function ScaleDialog({ cluster: polled, onDone, onClose }: ClusterDialogP
       waiting={read.pending}
       inputs={request}
       onConfirm={scale}
+      onDone={onDone}
       onClose={onClose}
     >
       {read.cluster.groups.length > 1 && (

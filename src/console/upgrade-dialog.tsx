@@ -23,7 +23,8 @@ export function UpgradeDialog({ cluster: polled, onDone, onClose }: ClusterDialo
       confirm="Upgrade"
       waiting={read.pending}
       inputs={version}
-      onConfirm={(options) => api.upgrade(name, { version }, options).then(onDone, read.againOnConflict)}
+      onConfirm={(options) => api.upgrade(name, { version }, options).catch(read.againOnConflict)}
+      onDone={onDone}
       onClose={onClose}
     >
       <TextField label="Kubernetes version" maxLength={100} value={version} set={setVersion} />

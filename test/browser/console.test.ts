@@ -104,7 +104,7 @@ test('a page says when it is stale and when the API is down, and recovers by its
   await stack.worker.kill();
   await page.getByText('this is the last stored state').waitFor();
   await stack.api.kill();
-  await page.getByText('What you see may be out of date').waitFor();
+  await page.getByText('may be out of date').waitFor();
   await stack.start();
   await eventually(async () => expect(await page.getByRole('alert').count()).toBe(0));
 });

@@ -46,7 +46,7 @@ test("two tenants' stuck clusters of one name both open, and Retry goes to the o
   }
   const { page, button, actions } = await signedIn('staff');
   const row = (tenant: string) =>
-    page.getByRole('row', { name: new RegExp(`shop tenant ${tenant} error degraded .* ${tenant} has no IP`) });
+    page.getByRole('row', { name: new RegExp(`shop ${tenant} watched error .* degraded .* ${tenant} has no IP`) });
   await row('acme').waitFor();
   await row('zenith').getByRole('link').click();
   await page.getByText('External id zenith-1').waitFor();
@@ -115,11 +115,11 @@ test("an address without a tenant opens the caller's own cluster, and only staff
   await acme.page.goto(`${staff.url}/#/tenants/zenith/clusters/blog`);
   await acme.page.getByRole('alert').getByText('may name no other').waitFor();
   await acme.page.getByRole('link', { name: '← Clusters' }).click();
-  await acme.page.getByRole('row', { name: /^blog running ok 3 of 3/ }).waitFor();
+  await acme.page.getByRole('row', { name: /^blog watched running ok 3 of 3/ }).waitFor();
   expect(await acme.actions()).toEqual(['Create cluster']);
 
   const board = await signedIn('board', '#/clusters/blog');
-  await board.page.getByRole('row', { name: /blog tenant zenith running ok/ }).waitFor();
+  await board.page.getByRole('row', { name: /blog zenith watched running ok/ }).waitFor();
   expect(await board.page.getByRole('table').getByRole('link').allInnerTexts()).toEqual(['blog', 'blog']);
   expect(await board.actions()).toEqual([]);
 });

@@ -237,9 +237,9 @@ test('Refresh finds a cluster broken or deleted at the core, and the fleet page 
 
   await page.getByRole('link', { name: '← Clusters' }).click();
   await page
-    .getByRole('row', { name: /idle-broken tenant default running degraded 6 of 8 nodes ready read at/ })
+    .getByRole('row', { name: /idle-broken default main running degraded 6 of 8 nodes ready read at/ })
     .waitFor();
-  await page.getByRole('row', { name: /idle-gone tenant default running missing no nodes/ }).waitFor();
+  await page.getByRole('row', { name: /idle-gone default main running missing no nodes/ }).waitFor();
 });
 
 test('the create dialog takes several groups', async () => {
