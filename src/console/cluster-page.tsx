@@ -6,7 +6,7 @@ import type { Cluster, Operation } from '../client/index.js';
 import { fleetAddress } from './address.js';
 import { ForgetDialog } from './adoption-dialogs.js';
 import { type ClusterView, readCluster } from './cluster-view.js';
-import { Badge, ReadOnlyNote, Table, Time, Title } from './components.js';
+import { Badge, ExternalLink, ReadOnlyNote, Table, Time, Title } from './components.js';
 import { DeleteDialog, RemoveGroupDialog } from './confirm-dialogs.js';
 import { AddGroupDialog, EditGroupDialog } from './group-dialogs.js';
 import { GroupsCard } from './groups-card.js';
@@ -98,6 +98,7 @@ function Origin({ tenant, cluster }: { tenant: string; cluster?: Cluster | null 
               External id <code>{cluster.externalId}</code>
             </span>
           )}
+          <ExternalLink href={cluster?.link}>Open at the core</ExternalLink>
         </p>
       )}
       {cluster && <ReadOnlyNote core={cluster.core} />}

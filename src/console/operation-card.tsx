@@ -70,6 +70,7 @@ export function OperationCard({ seen, live, onChange, onResize }: Props): JSX.El
         <ExternalLink href={session.workflowsUrl && `${session.workflowsUrl}/${encodeURIComponent(workflowId)}`}>
           Open in Temporal
         </ExternalLink>
+        <ExternalLink href={operation.link}>Open at the core</ExternalLink>
       </p>
     </section>
   );
