@@ -54,7 +54,7 @@ export const SERVER_ROUTES: readonly Route[] = [
   route({
     id: 'getSignIn',
     method: 'get',
-    path: '/v1/sign-in',
+    path: '/sign-in',
     summary: 'Read which ways to sign in are configured',
     permission: null,
     success: { status: 200, description: 'The ways to sign in. Nothing in it is secret.', schema: responses.signIn },

@@ -170,7 +170,7 @@ export class Dogwatch {
 
   /** Says which ways to sign in are configured. It needs no token. */
   signIn(options?: CallOptions): Promise<api.SignIn> {
-    return this.transport.send({ ...options, path: ['sign-in'] });
+    return this.transport.send({ ...options, path: ['sign-in'], unversioned: true });
   }
 
   /** Resolves if Temporal and a Temporal worker answer. Otherwise it rejects at once, with the status 503. */

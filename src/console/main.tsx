@@ -1,35 +1,68 @@
 // Finds out who is signed in, and shows the pages to them.
 import { type JSX, render } from 'preact';
-import { useState } from 'preact/hooks';
-import { Dogwatch, DogwatchError } from '../client/index.js';
+import { useEffect, useState } from 'preact/hooks';
+import { Dogwatch, DogwatchError, type Session } from '../client/index.js';
 import { ErrorNotice } from './components.js';
 import { usePolling } from './hooks.js';
 import { Pages } from './pages.js';
-import { SignIn } from './sign-in.js';
+import { BASE_URL, forgetCredentials, loadCredentials, saveCredentials } from './sign-in/credentials.js';
+import { guardHistory, setUser } from './sign-in/history.js';
+import { currentToken, finishSignIn, recordSignOut } from './sign-in/oidc.js';
+import { SignInPage } from './sign-in/page.js';
 
-const TOKEN_STORAGE_KEY = 'dogwatch-token';
+// A page shows an error at once and polls again by itself, so resend only through a brief outage.
+const api = new Dogwatch({ url: BASE_URL, token: currentToken, patience: 4000 });
 
-function App(): JSX.Element {
-  const [token, setToken] = useState(sessionStorage.getItem(TOKEN_STORAGE_KEY) ?? undefined);
-
-  const { value: server, error } = usePolling(
-    async (signal) => {
-      // A page shows an error at once and polls again by itself, so resend only through a brief outage.
-      const api = new Dogwatch({ url: new URL('.', location.href).href, token, patience: 4000 });
-      return { api, session: await api.session({ signal }) };
-    },
-    [token],
-    15_000,
-  );
-  const signedOut = error instanceof DogwatchError && error.status === 401;
-
-  function signIn(next?: string): void {
-    if (next) sessionStorage.setItem(TOKEN_STORAGE_KEY, next);
-    else sessionStorage.removeItem(TOKEN_STORAGE_KEY);
-    setToken(next);
+/** `failure` is why the sign-in that has just come back from the issuer failed. */
+function App({ failure }: { failure?: unknown }): JSX.Element {
+  const [signedOut, setSignedOut] = useState<{ refusal?: unknown }>();
+  function signIn(token: string): void {
+    saveCredentials({ token });
+    setSignedOut(undefined);
   }
+  if (!signedOut) return <SignedIn onRefused={(refusal) => setSignedOut({ refusal: refusal ?? failure })} />;
+  return (
+    <Frame>
+      <SignInPage refusal={signedOut.refusal} onToken={signIn} />
+    </Frame>
+  );
+}
 
-  const session = signedOut ? undefined : server?.session;
+function SignedIn({ onRefused }: { onRefused: (refusal?: Error) => void }): JSX.Element {
+  const [known, setKnown] = useState(false);
+  const { value: session, error } = usePolling(readSession, [], known ? 15_000 : 3000);
+  useEffect(() => setKnown(session !== undefined), [session]);
+  useEffect(() => {
+    const credentials = loadCredentials();
+    if (!(error instanceof DogwatchError) || !(error.status === 401 || (error.status === 403 && credentials))) return;
+    forgetCredentials();
+    document.title = 'Dogwatch';
+    // A user whom the issuer knows and Dogwatch does not has to be able to choose another account.
+    if (error.status === 403) recordSignOut();
+    const typed = !credentials?.grant && error.status === 401 && !credentials?.token.startsWith('eyJ');
+    onRefused(credentials && (typed ? new Error('That token is not known.') : error));
+  }, [error]);
+  return (
+    <Frame session={session}>{session ? <Pages server={{ api, session }} /> : <ErrorNotice error={error} />}</Frame>
+  );
+}
+
+/** The address is settled before any page sees the session. */
+async function readSession(signal: AbortSignal): Promise<Session> {
+  const session = await api.session({ signal });
+  setUser(session);
+  return session;
+}
+
+/** The reload ends whatever the page still does in the user's name. */
+function signOut(): void {
+  if (loadCredentials()?.grant) recordSignOut();
+  forgetCredentials();
+  setUser(undefined);
+  location.reload();
+}
+
+function Frame({ session, children }: { session?: Session; children: JSX.Element }): JSX.Element {
   return (
     <>
       <header class="top">
@@ -39,17 +72,15 @@ function App(): JSX.Element {
         {session?.token && (
           <span>
             {session.token} · {session.staff ? `staff ${session.role}` : `${session.role} of ${session.tenant}`}{' '}
-            <button onClick={() => signIn()}>Sign out</button>
+            <button onClick={signOut}>Sign out</button>
           </span>
         )}
       </header>
-      <main>
-        {signedOut && <SignIn refused={token !== undefined} onToken={signIn} />}
-        {!signedOut && !server && <ErrorNotice error={error} />}
-        {!signedOut && server && <Pages server={server} />}
-      </main>
+      <main>{children}</main>
     </>
   );
 }
 
-render(<App />, document.body.appendChild(document.createElement('div')));
+guardHistory();
+const failure = await finishSignIn().catch((error: unknown) => error);
+render(<App failure={failure} />, document.body.appendChild(document.createElement('div')));

@@ -10,11 +10,11 @@ export async function useBrowser() {
   afterAll(() => browser.close());
 
   /** The test fails if the page throws, violates its Content Security Policy, or sends a request to another origin. */
-  return async function open(url: string, options: BrowserContextOptions = {}) {
+  return async function open(url: string, options: BrowserContextOptions = {}, otherOrigins: string[] = []) {
     const context = await browser.newContext(options);
     const errors: string[] = [];
     await context.route(
-      ({ origin }) => origin !== new URL(url).origin,
+      ({ origin }) => origin !== new URL(url).origin && !otherOrigins.includes(origin),
       (route) => (errors.push(route.request().url()), route.abort()),
     );
     const page = await context.newPage();

@@ -112,21 +112,32 @@ test('staff list and count every tenant, and act on the one that they name', asy
   await desk.forTenant('first').cluster('twin');
 });
 
-test('events record which token acted', async () => {
+test('events record which token acted, and for whom', async () => {
+  const acting = (secret: string, actor: string) =>
+    new Api(stack.http.url, { authorization: `Bearer ${secret}`, 'dogwatch-actor': actor });
+  const authors = ({ events }) => events.map(({ cause, by, actor }) => [cause, by, actor]);
   const cluster = core.cluster('wiki', { hangs: true });
-  const operation = accepted(await portal.create({ name: 'wiki', workers: 1 }));
+  const operation = accepted(await acting(secrets.PORTAL, 'ada').create({ name: 'wiki', workers: 1 }, 'wiki'));
+  expect(accepted(await acting(secrets.PORTAL, 'bob').create({ name: 'wiki', workers: 1 }, 'wiki')).id).toBe(
+    operation.id,
+  );
   await eventually(() => expect(cluster.begun).toHaveLength(1));
   cluster.fail();
   await portal.until(operation, 'failed');
-  accepted(await oncall.retry(operation));
+  accepted(await acting(secrets.ONCALL, 'bob').retry(operation));
   await portal.until(operation, { attempt: 2 });
-  accepted(await portal.cancel(operation));
-  const { events } = await portal.until(operation, 'canceled');
-  expect(events.map(({ cause, by }) => [cause, by])).toEqual([
-    ['submitted', 'portal'],
-    ['core', undefined],
-    ['restarted', 'oncall'],
-    ['canceled', 'portal'],
+  const deletion = accepted(await acting(secrets.PORTAL, 'cy').delete('wiki'));
+  expect(authors(await portal.until(operation, 'canceled'))).toEqual([
+    ['submitted', 'portal', 'ada'],
+    ['core', undefined, undefined],
+    ['restarted', 'oncall', 'bob'],
+    ['superseded', 'portal', 'cy'],
+  ]);
+  await eventually(() => expect(cluster.begun).toHaveLength(3));
+  accepted(await oncall.cancel(deletion));
+  expect(authors(await portal.until(deletion, 'canceled'))).toEqual([
+    ['submitted', 'portal', 'cy'],
+    ['canceled', 'oncall', undefined],
   ]);
 });
 

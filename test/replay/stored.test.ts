@@ -73,6 +73,7 @@ test('task queues, search attributes, workflow ids and tokens keep their form', 
     'DogwatchStatus KEYWORD',
   ]);
   expect([names.HEALTH_ATTRIBUTE.name, names.SYNC_WORKFLOW_ID]).toEqual(['DogwatchHealth', 'dogwatch-sync']);
+  expect(names.CORE_ATTRIBUTE.name).toBe('DogwatchCore');
   expect([names.DEFAULT_TENANT, names.ABSENT]).toEqual(['default', 'absent']);
   const event: any = { tenant: 'acme', operation: { id: 'ID' }, event: { sequence: 3, status: 'error' } };
   expect([

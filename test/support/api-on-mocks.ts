@@ -21,7 +21,7 @@ export const { operation } = openOperation(record, plan, ids, DEFAULT_TIMEOUTS);
 export const cluster = viewOf({ ...record, operation }, 'default');
 
 /** `core` is the first core, "main". The second, "spare", can do nothing. */
-export async function serve(core = {}, { tokens = [] as any[], config = {} } = {}) {
+export async function serve(core = {}, { tokens = [] as any[], oidc = undefined as any, config = {} } = {}) {
   const answering = (value?: unknown) => vi.fn<(...args: any[]) => Promise<any>>(async () => value);
   const page = { items: [], nextCursor: null };
   const service = {
@@ -41,6 +41,7 @@ export async function serve(core = {}, { tokens = [] as any[], config = {} } = {
       retention: null,
       retainedSince: null,
     }),
+    addressOf: answering({ id: 'c1', tenant: 'default', name: 'shop', core: 'main' }),
     retry: answering(operation),
     cancel: answering(operation),
     syncStatus: answering({ failing: [] }),
@@ -49,8 +50,21 @@ export async function serve(core = {}, { tokens = [] as any[], config = {} } = {
   const log: any[] = [];
   const logger = pino({ level: 'debug' }, { write: (line) => void log.push(JSON.parse(line)) });
   const cores = new Map<string, any>(Object.entries({ main: core, spare: {} }));
-  const access = { tokens, hosts: [] };
-  const app = createApp({ service, cores, config: { ...(await loadConfig(undefined)), ...config }, access, logger });
+  const access = { tokens, oidc, hosts: [] };
+  const workflowsUrl = 'https://temporal.example';
+  const defaults = await loadConfig(undefined);
+  const policy = {
+    ...defaults.policy,
+    features: { ...defaults.policy.features, main: 'logs' in core ? ['logs'] : [] },
+  };
+  const app = createApp({
+    service,
+    cores,
+    config: { ...defaults, policy, tokens, ...config },
+    workflowsUrl,
+    access,
+    logger,
+  });
   const server = serverOf(app).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());

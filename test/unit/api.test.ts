@@ -188,7 +188,7 @@ describe('a URL', () => {
     await api.read('/v1/clusters');
     await api.read('/v1/clusters?limit=100&status=error&cursor=abc');
     const filters = service.clusters.mock.calls.map(([, filter]) => filter);
-    expect(filters).toEqual([{ limit: 50 }, { limit: 100, status: 'error', cursor: 'abc' }]);
+    expect(filters).toEqual([{ limit: 50 }, { limit: 100, status: ['error'], cursor: 'abc' }]);
   });
 
   test.for(['/v1/clusters/%zz', '/v1/clusters?cursor=%E0%A4', '/%'])(

@@ -28,7 +28,7 @@ const DEFAULTS = {
   cores: { sandbox: { type: 'sandbox' } },
   policy: {
     timeouts: { sandbox: DEFAULT_TIMEOUTS },
-    features: { sandbox: ['list', 'concurrent-groups', 'groups', 'upgrade'] },
+    features: { sandbox: ['list', 'concurrent-groups', 'groups', 'upgrade', 'logs'] },
     following: { sandbox: { discover: false, abandonedFor: 60 * MINUTE, restartWrites: false } },
     pacing: { pollInterval: 5000, watchWindow: 30 * MINUTE, stopTimeout: MINUTE, maxMessageDelay: 5 * MINUTE },
   },
@@ -114,7 +114,7 @@ describe('the config', () => {
       plain: [],
       declared,
       tool: [],
-      capi: ['list', ...declared, 'groups', 'upgrade'],
+      capi: ['list', ...declared, 'groups', 'upgrade', 'logs'],
     });
   });
 
@@ -181,7 +181,10 @@ describe('the config', () => {
     ['stopTimeout: 31d', 'stopTimeout: must be at most 30d'],
     ...['0', '1.5', 'many'].map((bad) => [`maxWatches: ${bad}`, 'maxWatches: must be a whole number from 1']),
     ['speed: 0.09', 'speed: must be a number, 0.1 or more'],
-    ['tokens: [{name: a, role: admin, tokenEnv: A}]', 'tokens[0].role: must be one of viewer, autoscaler, operator'],
+    [
+      'tokens: [{name: a, role: admin, tokenEnv: A}]',
+      'tokens[0].role: must be one of viewer, autoscaler, support, operator',
+    ],
     ['tokens: [{name: a, tenant: "a\'b", role: viewer, tokenEnv: A}]', 'tokens[0].tenant: must be a DNS label'],
     ['tokens: [{name: a, role: viewer, tokenEnv: A, token: s3cret}]', 'tokens[0].token: unknown key'],
     ['tokens: [{name: a, role: viewer, tokenEnv: A}, {name: a, role: viewer, tokenEnv: B}]', 'tokens[1].name: tenant'],

@@ -1,10 +1,10 @@
-// Who may do what, and for which tenant.
+// The headers that name a tenant and an end user, and what a caller is told about itself.
 import { expect, test } from 'vitest';
+import { Dogwatch } from '../../src/client/index.js';
 import { tokensSchema } from '../../src/config/tokens.js';
 import { Api, eventually, expectProblem } from '../support/api.js';
 import { operation, serve } from '../support/api-on-mocks.js';
 
-const CORE = { observe: async () => ({ ready: true, groups: {} }), kubeconfig: async () => 'kind: Config\n' };
 const TOKENS = ['acme', '*'].flatMap((tenant) =>
   ['viewer', 'autoscaler', 'operator'].map((role) => {
     const name = `${tenant === '*' ? 'staff' : tenant}-${role}`;
@@ -13,50 +13,10 @@ const TOKENS = ['acme', '*'].flatMap((tenant) =>
 );
 
 async function calling(token: string, tenant?: string, config = {}) {
-  const served = await serve(CORE, { tokens: token === 'anonymous' ? [] : TOKENS, config });
+  const served = await serve({}, { tokens: token === 'anonymous' ? [] : TOKENS, config });
   const api = new Api(served.api.url, { authorization: `Bearer ${token}` });
   return { ...served, api: tenant === undefined ? api : api.forTenant(tenant) };
 }
-
-const REQUESTS: Record<string, (api: Api) => Promise<any>[]> = {
-  list: (api) => ['/v1/clusters', '/v1/counts', '/v1/operations?cluster=shop'].map(api.get),
-  read: (api) => ['/v1/clusters/shop', `/v1/operations/${operation.id}`].map(api.get),
-  autoscale: (api) => [api.scale('shop', { workers: 1, trigger: 'autoscale' })],
-  operate: (api) => [
-    ...[api.create({ name: 'shop', workers: 1 }), api.delete('shop'), api.refresh('shop')],
-    ...[api.get('/v1/clusters/shop/kubeconfig'), api.retry(operation), api.cancel(operation)],
-    ...[api.setGroup('shop', 'gpu', { max: 8 }), api.removeGroup('shop', 'gpu')],
-    api.upgrade('shop', { version: 'v1.35.0' }),
-  ],
-  adopt: (api) => [api.adopt('shop', { externalId: 'c-1' }), api.forget('shop')],
-};
-
-// A cell is the tenant for which the service is called, or the status with which the request is refused.
-// prettier-ignore
-test.for<[string, string | undefined, ...(string | number)[]]>([
-  // caller            header     list     read       autoscale  operate    adopt
-  ['anonymous',        undefined, '*',     'default', 'default', 'default', 'default'],
-  ['anonymous',        'other',   'other', 'other',   'other',   'other',   'other'],
-  ['staff-operator',   undefined, '*',     400,       400,       400,       400],
-  ['staff-operator',   'other',   'other', 'other',   'other',   'other',   'other'],
-  ['staff-autoscaler', 'other',   'other', 'other',   'other',   403,       403],
-  ['staff-viewer',     undefined, '*',     400,       403,       403,       403],
-  ['staff-viewer',     'other',   'other', 'other',   403,       403,       403],
-  ['acme-operator',    undefined, 'acme',  'acme',    'acme',    'acme',    403],
-  ['acme-operator',    'acme',    'acme',  'acme',    'acme',    'acme',    403],
-  ['acme-operator',    'other',   403,     403,       403,       403,       403],
-  ['acme-operator',    '*',       400,     400,       400,       400,       403],
-  ['acme-autoscaler',  undefined, 'acme',  'acme',    'acme',    403,       403],
-  ['acme-viewer',      undefined, 'acme',  'acme',    403,       403,       403],
-  ['unknown',          'acme',    401,     401,       401,       401,       401],
-])('the caller %s, naming the tenant %s', async ([token, tenant, ...cells]) => {
-  for (const [column, [kind, send]] of Object.entries(REQUESTS).entries()) {
-    const { api, service } = await calling(token, tenant);
-    const refusals = (await Promise.all(send(api))).map(({ status }) => status).filter((status) => status >= 300);
-    const served = Object.values(service).flatMap(({ mock }) => mock.calls.map(([caller]) => caller.tenant));
-    expect(new Set([...refusals, ...served]), kind).toEqual(new Set([cells[column]]));
-  }
-});
 
 test('a refusal says what is missing', async () => {
   const [staff, acme] = [(await calling('staff-operator')).api, (await calling('acme-operator')).api];
@@ -103,6 +63,30 @@ test('the document has the header on every route that needs a token', async () =
     const headers = route.parameters.filter(({ name }) => name === 'Dogwatch-Tenant');
     expect(headers, route.operationId).toHaveLength(route.security.length);
   }
+});
+
+test.for([
+  ['anonymous', 'https://temporal.example'],
+  ['staff-viewer', 'https://temporal.example'],
+  ['acme-operator', null],
+])('the link to Temporal, which shows every tenant, is for %s %s', async ([token, link]) => {
+  const { api } = await calling(token!);
+  expect((await api.read('/v1/session')).workflowsUrl).toBe(link);
+});
+
+test('the actor reaches the service and the log as text, in UTF-8 or in Latin-1', async () => {
+  const { api, service, log } = await calling('acme-operator');
+  const cancel = (actor: string) =>
+    api.send('POST', `/v1/operations/${operation.id}/cancel`, { headers: { 'dogwatch-actor': actor } });
+  await new Dogwatch({ url: api.url, token: async () => 'acme-operator' })
+    .forActor('Nguyễn <b>An</b>')
+    .cancel(operation.id);
+  await cancel('José');
+  await cancel('');
+  expect(service.cancel.mock.calls.map(([{ actor }]) => actor)).toEqual(['Nguyễn <b>An</b>', 'José', undefined]);
+  await eventually(() => expect(log[0]).toMatchObject({ by: 'acme-operator', actor: 'Nguyễn <b>An</b>' }));
+  expectProblem(await cancel('a'.repeat(257)), 400, /^Dogwatch-Actor: must have a length of at most 256/);
+  expectProblem(await cancel('a\tb'), 400, /^Dogwatch-Actor: must have no control characters/);
 });
 
 test('only "*" makes a token staff', () => {

@@ -3,6 +3,7 @@ import { ConfigError } from '../../config/fields/config-error.js';
 import { StartError } from '../../process/start-error.js';
 import { checkConformance } from '../check/conformance.js';
 import { checkCore } from '../check/cores.js';
+import { checkOidc } from '../check/oidc.js';
 import { report } from '../check/report.js';
 import { type CheckOptions, conformanceOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
@@ -18,7 +19,9 @@ export async function check(options: CheckOptions): Promise<void> {
 
   const { checkTemporal } = await import('../check/temporal.js');
   const cores = config ? Object.entries(config.cores).map((entry) => checkCore(config, entry, { dataDir })) : [];
+  const oidc = config?.oidc ? checkOidc(config.oidc, process.env.DOGWATCH_TOKEN?.trim()) : [];
   for (const finding of await checkTemporal()) report(finding);
+  for (const finding of await oidc) report(finding);
   for (const finding of cores) report(await finding);
 }
 
