@@ -57,8 +57,8 @@ program
   .addOption(dataDirOption())
   .addOption(configOption())
   .addOption(speedOption())
-  .option('--allow-anonymous', 'listen beyond loopback although the config has no tokens')
-  .option('--allow-host <name...>', 'with no tokens, host names to serve besides localhost')
+  .option('--allow-anonymous', 'listen beyond loopback although the config has neither tokens nor oidc')
+  .option('--allow-host <name...>', 'with no sign-in, host names to serve besides localhost')
   .action(async (options: ApiOptions) => (await import('./commands/api.js')).api(options));
 
 program

@@ -56,5 +56,5 @@ test('Schemathesis finds no server error, and no answer that differs from the Op
   await judge((tenant) => ({ Authorization: bearer(tenant) }));
   // A tenant's token gets 403 from these routes, whatever it sends.
   const staff = (tenant: string) => ({ Authorization: bearer('staff'), 'Dogwatch-Tenant': tenant });
-  await judge(staff, '--include-path-regex', '/(adopt|forget)$');
+  await judge(staff, '--include-path-regex', '/(adopt|forget|logs|report|sync)$');
 });
