@@ -94,7 +94,8 @@ export async function startRecorder() {
   }
 
   const { policy } = await loadConfig(stack.configFile);
-  return { policy, api: stack.http, optionsApi, core, refused, workflow, fixtures, keep, find };
+  const api = new Api(stack.http.url, { 'dogwatch-actor': 'user-1' });
+  return { policy, api, optionsApi, core, refused, workflow, fixtures, keep, find };
 }
 
 interface KeepOptions {
