@@ -3,31 +3,41 @@ import type { Metrics } from '../metrics/metrics.js';
 import type { Activities, Delivery } from '../workflows/definitions/activities.js';
 import type { WebhookEvent } from '../workflows/definitions/payloads.js';
 import type { Endpoint } from './webhook-endpoint.js';
+import { PostDeferred, PostRejected } from './webhook-post.js';
 
 export function deliverActivity(endpoints: Endpoint[], metrics: Metrics): Activities['deliver'] {
   return async (event, served) => {
     const delivery: Delivery = { served: [...served], faults: [] };
-    const due = endpoints.filter(({ id, tenant = event.tenant }) => tenant === event.tenant && !served.includes(id));
+    const failures: string[] = [];
+    const due = endpoints.filter((endpoint) => wants(endpoint, event) && !served.includes(endpoint.id));
     await Promise.all(
       due.map(async (endpoint) => {
         const error = await tryToPost(endpoint, event);
+        const fault = `${endpoint.origin}: ${error?.message || error?.code}`;
+        // A rejected post counts as served, so that the workflow does not repeat it.
+        if (!error || error instanceof PostRejected) delivery.served.push(endpoint.id);
+        else delivery.faults.push(fault);
+        if (error instanceof PostDeferred) return;
         metrics.countWebhookPost(endpoint.origin, !error);
-        if (error) delivery.faults.push(`${endpoint.origin}: ${error}`);
-        else delivery.served.push(endpoint.id);
+        if (error instanceof PostRejected) log.error('A webhook was rejected, and is not sent again', { fault });
+        else if (error) failures.push(fault);
       }),
     );
-    if (delivery.faults.length > 0) log.warn('A webhook was not delivered', { faults: delivery.faults });
+    if (failures.length > 0) log.warn('A webhook was not delivered', { faults: failures });
     return delivery;
   };
 }
 
+function wants({ tenant, statuses }: Endpoint, input: WebhookEvent): boolean {
+  return (tenant ?? input.tenant) === input.tenant && (statuses?.includes(input.event.status) ?? true);
+}
+
 /** Returns null if the endpoint accepted the event, or else what went wrong. */
-async function tryToPost(endpoint: Endpoint, event: WebhookEvent): Promise<string | null> {
+async function tryToPost(endpoint: Endpoint, event: WebhookEvent): Promise<NodeJS.ErrnoException | null> {
   try {
     const status = await endpoint.post(event);
-    return status >= 200 && status < 300 ? null : `answered ${status}`;
+    return status >= 200 && status < 300 ? null : new Error(`answered ${status}`);
   } catch (error) {
-    const { message, code } = error as NodeJS.ErrnoException;
-    return message || String(code);
+    return error as NodeJS.ErrnoException;
   }
 }

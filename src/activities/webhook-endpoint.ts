@@ -1,65 +1,46 @@
-// One receiver of webhooks, by the Standard Webhooks specification.
+// The receivers of webhooks that the config names.
 import { createHash } from 'node:crypto';
-import { Webhook } from 'standardwebhooks';
-import { request } from 'undici';
-import { withTimeout } from '../concurrency/timeout.js';
-import { ConfigError, mapAll } from '../config/fields/config-error.js';
-import { secretIn } from '../config/fields/secrets.js';
-import type { WebhookConfig } from '../config/webhooks.js';
-import { webhookEventId } from '../workflows/definitions/names.js';
+import { mapAll } from '../config/fields/config-error.js';
+import { urlOf, type WebhookConfig, type WebhookFormat } from '../config/webhooks.js';
+import type { Status } from '../rule/status.js';
 import type { WebhookEvent } from '../workflows/definitions/payloads.js';
-
-const POST_TIMEOUT_MS = 10_000;
+import { slackSender } from './webhook-slack.js';
+import { standardSender } from './webhook-standard.js';
 
 export interface Endpoint {
-  /** Stands for the endpoint in Temporal's history. Its URL may hold a secret, so only the origin is ever shown. */
+  /** Stands for the endpoint in Temporal's history, so the way in which it is computed must not change. */
   id: string;
+  /** Names the endpoint in logs, metrics and Temporal: the origin of its `url`, or "$" and the name in `urlEnv`. */
   origin: string;
   tenant?: string;
+  statuses?: Status[];
   /** Resolves with the HTTP status. */
   post(input: WebhookEvent): Promise<number>;
 }
 
+/** For each format, the function that makes the JSON body of an event's post. */
+export type Messages = Record<WebhookFormat, (input: WebhookEvent) => object>;
+
 /** Throws a `ConfigError` that names each secret that is missing or malformed. */
-export function openEndpoints(webhooks: WebhookConfig[]): Endpoint[] {
-  return mapAll(webhooks, ({ url, secretEnv, tenant }, index) => {
-    const signer = signerOf(`webhooks[${index}].secretEnv`, secretEnv);
+export function openEndpoints(webhooks: WebhookConfig[], messages: Messages): Endpoint[] {
+  return mapAll(webhooks, (webhook, index) => {
+    const { urlEnv, format, secretEnv, tenant, statuses } = webhook;
+    const url = urlOf(webhook, index);
+    const send = format === 'slack' ? slackSender(url) : standardSender(url, webhook, index);
     return {
-      id: createHash('sha256').update(`${secretEnv} ${url}`).digest('base64url').slice(0, 12),
-      origin: new URL(url).origin,
+      id: createHash('sha256')
+        .update(`${secretEnv ?? format} ${url}`)
+        .digest('base64url')
+        .slice(0, 12),
+      origin: urlEnv ? `$${urlEnv}` : new URL(url).origin,
       tenant,
-      post: (input) => post(url, signer, input),
+      statuses,
+      post: (input) => send(JSON.stringify(messages[format](input)), input).catch(urlEnv ? withoutAddress : undefined),
     };
   });
 }
 
-function signerOf(key: string, variable: string): Webhook {
-  const secret = secretIn(key, variable);
-  try {
-    return new Webhook(secret);
-  } catch {
-    throw new ConfigError(`${key}: ${variable} must hold base64, with or without "whsec_": openssl rand -base64 32`);
-  }
-}
-
-function post(url: string, signer: Webhook, input: WebhookEvent): Promise<number> {
-  const { tenant, event, operation } = input;
-  const data = { tenant, sequence: event.sequence, cause: event.cause, operation };
-  const body = JSON.stringify({ type: `operation.${event.status}`, timestamp: event.at, data });
-  const [id, now] = [webhookEventId(input), new Date()];
-  const headers = {
-    'content-type': 'application/json',
-    'user-agent': 'dogwatch',
-    'webhook-id': id,
-    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-    'webhook-signature': signer.sign(id, now, body),
-  };
-  // The status is the whole answer, so the caller does not wait while the body is discarded.
-  return new Promise((resolve, reject) => {
-    withTimeout({ timeoutMs: POST_TIMEOUT_MS }, async (signal) => {
-      const reply = await request(url, { method: 'POST', headers, body, signal });
-      resolve(reply.statusCode);
-      await reply.body.dump();
-    }).catch(reject);
-  });
+/** The message of a network error names the host, and some services put the secret there. */
+function withoutAddress(error: NodeJS.ErrnoException): never {
+  throw error.code ? new Error(error.code) : error;
 }

@@ -38,6 +38,8 @@ export interface Config {
   webhooks: WebhookConfig[];
   /** The base URL of the Temporal web UI. */
   temporalUi?: string;
+  /** Where people open the console. Slack messages link to it. */
+  consoleUrl?: string;
 }
 
 /** A failed export, or a template that rendered nothing, leaves an empty file. */
@@ -79,6 +81,7 @@ const fileSchema = z.strictObject({
   oidc: oidcSchema.optional(),
   webhooks: webhooksSchema,
   temporalUi: baseUrl('staff can see this URL').optional(),
+  consoleUrl: baseUrl('Slack messages show this URL').optional(),
 });
 
 /** With no path, every key has its default. */
@@ -114,6 +117,7 @@ export async function loadConfig(path: string | undefined, overrides: { speed?: 
     webhooks,
     cores,
     temporalUi: file.temporalUi,
+    consoleUrl: file.consoleUrl,
   };
 }
 

@@ -31,6 +31,10 @@ async function checkConfig({ config: path, speed, conformance }: CheckOptions): 
     if (!conformance) checkSecrets(config);
     const valid = path ? `${path} is valid` : 'no --config, so the defaults apply';
     report({ ok: true, warn: Boolean(config.warning), subject: 'config', text: config.warning ?? valid });
+    if (!conformance && !config.consoleUrl && config.webhooks.some(({ format }) => format === 'slack')) {
+      const text = 'Slack messages have no link to the console, except under "dogwatch dev". Set "consoleUrl"';
+      report({ ok: true, warn: true, subject: 'config', text });
+    }
     return config;
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { msToTs } from '@temporalio/common';
 import { request } from 'undici';
-import { openEndpoints } from '../../activities/webhook-endpoint.js';
 import { startApi } from '../../api/serve.js';
 import { hasSignIn, loadConfig } from '../../config/config.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
@@ -17,6 +16,7 @@ import { lockDataDir, openDataDir } from '../data-dir.js';
 import { banner } from '../dev/banner.js';
 import { startDevServer } from '../dev/dev-server.js';
 import { findTemporal } from '../dev/find-temporal.js';
+import { endpointsFor } from '../endpoints.js';
 import type { DevOptions } from '../options.js';
 import { checkSecrets } from '../secrets.js';
 
@@ -27,7 +27,9 @@ export async function dev(options: DevOptions): Promise<void> {
   const logger = createLogger('warn');
   const config = await loadConfig(options.config, { speed: options.speed });
   checkSecrets(config);
-  const endpoints = openEndpoints(config.webhooks);
+  // With the port 0, the address is known only once the API listens.
+  let apiUrl = options.port === 0 ? undefined : `http://${LOOPBACK}:${options.port}`;
+  const endpoints = endpointsFor(config, () => apiUrl);
   const address = { host: LOOPBACK, port: options.port };
   const access = await accessFor(config, address);
   await checkFree(address);
@@ -58,7 +60,7 @@ export async function dev(options: DevOptions): Promise<void> {
     const metricsOn = (port: number): Promise<string> =>
       serveMetrics(lifecycle, { address: { host: LOOPBACK, port }, client, metrics });
     const metricsUrl = await metricsOn(await freePort(address.port, 9464)).catch(() => metricsOn(0));
-    const apiUrl = await startApi(lifecycle, {
+    apiUrl = await startApi(lifecycle, {
       address,
       access,
       config: { ...config, temporalUi: config.temporalUi ?? temporal.uiUrl },

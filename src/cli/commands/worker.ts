@@ -1,4 +1,3 @@
-import { openEndpoints } from '../../activities/webhook-endpoint.js';
 import { loadConfig } from '../../config/config.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
 import { createLogger } from '../../process/logger.js';
@@ -7,11 +6,12 @@ import { serveMetrics } from '../../worker/metrics-server.js';
 import { installSdkRuntime } from '../../worker/sdk-runtime.js';
 import { startWorkers } from '../../worker/worker.js';
 import { startCores } from '../cores.js';
+import { endpointsFor } from '../endpoints.js';
 import type { WorkerOptions } from '../options.js';
 
 export async function worker(options: WorkerOptions): Promise<void> {
   const config = await loadConfig(options.config, { speed: options.speed });
-  const endpoints = openEndpoints(config.webhooks);
+  const endpoints = endpointsFor(config);
   const settings = temporalSettings();
 
   await runUntilStopped(createLogger('info'), async (lifecycle) => {
