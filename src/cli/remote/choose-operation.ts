@@ -6,8 +6,12 @@ import type { Action } from '../../rule/status.js';
 import { sanitize } from '../terminal.js';
 import { groupFlag } from './hints.js';
 
-/** The unfinished operation that a retry or a cancel means. If that is unclear, the error lists the choices. */
-export function chooseOperation({ name, status, operations }: Cluster, action: Action, group?: string): Operation {
+/** The unfinished operation that a command means. If that is unclear, the error lists the choices. */
+export function chooseOperation(
+  { name, status, operations }: Cluster,
+  action: Action | 'show',
+  group?: string,
+): Operation {
   const nothing = `There is nothing to ${action}`;
   if (operations.length === 0) throw new StartError(`${nothing}: ${name} is ${status}, with no unfinished operation.`);
   if (group !== undefined) {
@@ -16,7 +20,9 @@ export function chooseOperation({ name, status, operations }: Cluster, action: A
     throw new StartError(`${nothing} in group ${group}. ${name} has: ${listChoices(operations)}.`);
   }
   // The API says why a lone operation cannot take the action.
-  const able = operations.length === 1 ? operations : operations.filter(({ actions }) => actions.includes(action));
+  const able = operations.filter(
+    ({ actions }) => operations.length === 1 || action === 'show' || actions.includes(action),
+  );
   // An upgrade may stand beside scales, and leaving out --group is the only way to name it.
   const wide = able.find((operation) => groupOf(operation) === undefined);
   if (wide) return wide;

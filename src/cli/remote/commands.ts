@@ -1,15 +1,24 @@
 // The commands that are clients of the API.
 import { type Command, Option } from 'commander';
+import { duration, durationOrZero } from '../../config/fields/duration.js';
 import { KINDS } from '../../rule/kinds.js';
+import { HEALTHS } from '../../rule/observed.js';
 import { CLUSTER_STATUSES } from '../../rule/status.js';
 import { parseParameters, parseText } from '../options.js';
-import { DEFAULT_URL, EXIT_CODES } from './flags.js';
-import { parseGroup, parseGroupParameters, parseSetting, parseSize } from './parsers.js';
+import { BULK_EXIT_CODES, DEFAULT_URL, EXIT_CODES, RETRY_STATUSES } from './flags.js';
+import {
+  parseChoices,
+  parseGroup,
+  parseGroupParameters,
+  parseOrdinal,
+  parseSetting,
+  parseSize,
+  parseSpan,
+  parseTime,
+} from './parsers.js';
 import type { ActionName } from './run.js';
 
-const WAIT = `wait for the outcome. Exit codes: ${Object.entries(EXIT_CODES)
-  .map(([outcome, code]) => `${code} ${outcome}`)
-  .join(', ')}`;
+const WAIT = `wait for the outcome. ${describeCodes(EXIT_CODES)}`;
 const KEY = ['--idempotency-key <key>', 'a second run with the same key returns the same operation'] as const;
 const YES = ['-y, --yes', 'do not ask for confirmation on a terminal'] as const;
 const GROUP = ['--group <name>', 'the group whose scale is meant, when several are unfinished', parseText] as const;
@@ -23,6 +32,7 @@ export function addRemoteCommands(program: Command): void {
       .description(description)
       .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
       .option('--tenant <name>', 'the tenant, for staff or with no tokens (default: DOGWATCH_TENANT)', parseText)
+      .option('--actor <name>', 'the person for whom you act, which events show (default: DOGWATCH_ACTOR)', parseText)
       .option('--json', 'print JSON, for scripts')
       .action(async (...args: unknown[]) => (await import('./run.js')).run(action, args.at(-1) as Command));
   }
@@ -72,16 +82,29 @@ export function addRemoteCommands(program: Command): void {
     .option(...KEY)
     .option('--wait', WAIT);
   add('list', 'list the clusters', 'list')
-    .addOption(new Option('--status <status>', 'only clusters in this status').choices(CLUSTER_STATUSES))
-    .option('--prefix <text>', 'only clusters whose names begin with this');
+    .option(
+      '--status <statuses>',
+      `only these, with commas: ${CLUSTER_STATUSES.join(', ')}`,
+      parseChoices(CLUSTER_STATUSES),
+    )
+    .option('--prefix <text>', 'only clusters whose names begin with this')
+    .option('--core <name>', 'only clusters on this core', parseText)
+    .addOption(new Option('--health <health>', 'only clusters with this health').choices(HEALTHS))
+    .option('--wide', 'show every column, even if the terminal is too narrow');
   add('status <name>', 'show a cluster, and its unfinished operations or else its latest', 'status').option(
     '--wait',
     WAIT,
   );
   add('refresh <name>', 'read a cluster from its core now, and show it', 'refresh');
-  add('retry <name>', 'resync or restart an operation that is in failed or error', 'retry')
+  add('logs <name>', "print the core's log of a cluster's unfinished operation, or else its latest", 'logs')
     .option(...GROUP)
-    .option('--wait', WAIT);
+    .option('--attempt <n>', 'which attempt (default: the last)', parseOrdinal)
+    .addOption(new Option('-f, --follow', 'keep printing what is new, until the operation ends').conflicts('json'));
+  addBulkOptions(
+    add('retry [name]', 'resync or restart an operation that is in failed or error, or all of them', 'retry')
+      .option(...GROUP)
+      .option('--wait', WAIT),
+  );
   add('cancel <name>', 'stop an unfinished operation. Nothing is rolled back', 'cancel')
     .option(...GROUP)
     .option('--wait', 'wait until the attempt has stopped');
@@ -99,4 +122,38 @@ export function addRemoteCommands(program: Command): void {
     .option('--add <n>', 'how many worker nodes a scale adds, or an upgrade replaces', parseSize, 0)
     .option('--group <name>', 'the group of a scale, which may have timeouts of its own', parseText)
     .option('--core <name>', 'the core whose timeouts apply (default: the first configured)', parseText);
+}
+
+function addBulkOptions(retry: Command): void {
+  const shared = [...retry.options];
+  const all = `retry every operation in failed or error that matches. ${describeCodes(BULK_EXIT_CODES)}`;
+  retry
+    .optionsGroup('Retrying many operations:')
+    .addOption(new Option('--all', all).conflicts(['group', 'wait']))
+    .option('--status <statuses>', 'only failed, or only error', parseChoices(RETRY_STATUSES))
+    .addOption(new Option('--kind <kind>', 'only this kind of operation').choices(KINDS))
+    .option('--core <name>', 'only on this core', parseText)
+    .option('--cluster <name>', 'only on clusters of this name', parseText)
+    .option('--since <time>', 'only if submitted since then, such as 2h, 2027-01-04 or 2027-01-04T09:00:00Z', parseTime)
+    .option('--until <time>', 'only if submitted before then', parseTime)
+    .option('--dry-run', 'list the operations, and retry nothing')
+    .option('--concurrency <n>', 'how many retries may be under way at once (default: 4)', parseOrdinal)
+    .option('--interval <duration>', 'the least time between two retries (default: 500ms)', parseSpan(durationOrZero))
+    .option('--timeout <duration>', "how long to wait for one retry's outcome (default: 2m)", parseSpan(duration))
+    .option(...YES)
+    .hook('preAction', () => {
+      const flags = retry.opts<{ all?: boolean }>();
+      const named = retry.args.length > 0;
+      if (flags.all && named) retry.error('error: --all takes no name. To retry all of one cluster, pass --cluster.');
+      if (flags.all) return;
+      // Otherwise `retry NAME --dry-run` would retry.
+      const stray = retry.options.filter((option) => !shared.includes(option) && option.attributeName() in flags);
+      if (stray.length > 0) retry.error(`error: These flags need --all: ${stray.map(({ long }) => long).join(', ')}.`);
+      if (!named) retry.error('error: Name a cluster, or pass --all.');
+    });
+}
+
+function describeCodes(codes: Record<string, number>): string {
+  const pairs = Object.entries(codes).map(([outcome, code]) => `${code} ${outcome}`);
+  return `Exit codes: ${pairs.join(', ')}`;
 }

@@ -1,13 +1,28 @@
 // The question that a command asks on a terminal, before it does what cannot be undone.
 import { createInterface } from 'node:readline';
-import type { Cluster } from '../../client/index.js';
+import type { Cluster, Dogwatch, Permission } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { sanitize } from '../terminal.js';
 import type { ConfirmFlags } from './flags.js';
+import { requirePermission } from './permissions.js';
 
-/** Throws `refusal` unless the user agrees. `question` is called only if there is someone to ask. */
-export async function confirm({ yes }: ConfirmFlags, refusal: string, question: () => Promise<string>): Promise<void> {
-  if (process.stdin.isTTY && !yes && !(await ask(sanitize(await question())))) throw new StartError(refusal);
+interface Confirmation {
+  /** A caller who lacks it is refused before the question. */
+  permission: Permission;
+  refusal: string;
+  /** It is called only if there is someone to ask. */
+  question: () => string | Promise<string>;
+}
+
+/** Throws `refusal` unless the user agrees. */
+export async function confirm(
+  api: Dogwatch,
+  { yes }: ConfirmFlags,
+  { permission, refusal, question }: Confirmation,
+): Promise<void> {
+  if (!process.stdin.isTTY || yes) return;
+  await requirePermission(api, permission);
+  if (!(await ask(sanitize(await question())))) throw new StartError(refusal);
 }
 
 /** Goes before a question that counts the nodes of a cluster that was just refreshed. */

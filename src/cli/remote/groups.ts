@@ -33,12 +33,16 @@ function presentParameters(cluster: Cluster, name: string): CoreParameters | und
 }
 
 export async function removeGroup(api: Dogwatch, flags: RemoveGroupFlags, name: string, group: string): Promise<void> {
-  await confirm(flags, 'Nothing was removed.', async () => {
-    const cluster = await api.refresh(name);
-    const found = cluster.groups.find((each) => each.name === group);
-    // The core may have a group that Dogwatch has no record of.
-    const nodes = found ? formatNodes(countsOf(found).total, 'worker') : 'any nodes that it has at the core';
-    return `${countCaveat(cluster)}Remove the group ${group} of ${name}, with ${nodes}?`;
+  await confirm(api, flags, {
+    permission: 'order',
+    refusal: 'Nothing was removed.',
+    async question() {
+      const cluster = await api.refresh(name);
+      const found = cluster.groups.find((each) => each.name === group);
+      // The core may have a group that Dogwatch has no record of.
+      const nodes = found ? formatNodes(countsOf(found).total, 'worker') : 'any nodes that it has at the core';
+      return `${countCaveat(cluster)}Remove the group ${group} of ${name}, with ${nodes}?`;
+    },
   });
   const { supersede, idempotencyKey } = flags;
   await reportResize(api, await api.removeGroup(name, group, { supersede, idempotencyKey }), flags);

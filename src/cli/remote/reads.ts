@@ -6,28 +6,36 @@ import { type Cluster, type Dogwatch, DogwatchError } from '../../client/index.j
 import { StartError } from '../../process/start-error.js';
 import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { truncate } from '../../rule/limits.js';
-import { colourByStatus, printJson, printTable, sanitize } from '../terminal.js';
+import { colourByStatus, printFittedTable, printJson, printTable, sanitize } from '../terminal.js';
 import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
 
-export async function list(api: Dogwatch, { status, prefix, json, tenant }: ListFlags): Promise<void> {
+export async function list(api: Dogwatch, flags: ListFlags): Promise<void> {
+  const { status, prefix, core, health, json, tenant, wide } = flags;
+  const filter = { status, prefix, core, health };
   // A cluster that changes between two pages may be on both.
   const byKey = new Map<string, Cluster>();
-  for await (const cluster of api.allClusters({ status, prefix })) byKey.set(keyOf(cluster), cluster);
+  for await (const cluster of api.allClusters(filter)) byKey.set(keyOf(cluster), cluster);
   const { compare } = new Intl.Collator('en', { numeric: true });
   const items = [...byKey.values()].sort((a, b) => compare(a.tenant, b.tenant) || compare(a.name, b.name));
   const { staff, tenant: own } = await api.session();
   if (staff) for (const warning of warningsOf(await api.sync())) console.error(`warning: ${sanitize(warning)}`);
   if (json) return printJson({ items });
-  if (items.length === 0) return console.error((status ?? prefix) ? 'No cluster matches.' : 'There are no clusters.');
-  const showsTenants = !tenant && staff && items.some((cluster) => cluster.tenant !== own);
+  const filtered = Object.values(filter).some(Boolean);
+  if (items.length === 0) return console.error(filtered ? 'No cluster matches.' : 'There are no clusters.');
+  printClusters(items, { showsTenants: !tenant && staff && items.some((cluster) => cluster.tenant !== own), wide });
+}
+
+function printClusters(items: Cluster[], { showsTenants, wide }: { showsTenants: boolean; wide?: boolean }): void {
   const showsCauses = items.some((cluster) => isStuck(cluster.status));
-  printTable(
-    items.map((cluster) => ({
-      ...(showsTenants && { tenant: cluster.tenant }),
-      ...rowOf(cluster),
-      ...(showsCauses && { cause: causeCell(cluster) }),
-    })),
-  );
+  const rows = items.map((cluster) => ({
+    ...(showsTenants && { tenant: cluster.tenant }),
+    ...rowOf(cluster),
+    ...(showsCauses && { cause: causeCell(cluster) }),
+  }));
+  if (wide) return printTable(rows);
+  const optional = ['read', 'version', 'ready', 'progress', 'workers', 'core', 'health', 'next'];
+  const leftOut = printFittedTable(rows, { below: 'cause', optional });
+  if (leftOut.length > 0) console.error(`\n--wide also shows: ${leftOut.join(', ')}.`);
 }
 
 function rowOf(cluster: Cluster): Record<string, unknown> {

@@ -1,15 +1,18 @@
 import type { Command } from 'commander';
-import { Dogwatch, DogwatchError } from '../../client/index.js';
+import { type Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { printJson, sanitize } from '../terminal.js';
-import { type CreateFlags, DEFAULT_URL, type Flags, type GroupFlags } from './flags.js';
+import { connect, variable } from './connect.js';
+import { type CreateFlags, type Flags, type GroupFlags } from './flags.js';
 import * as groups from './groups.js';
 import { tenantHint } from './hints.js';
+import * as logs from './logs.js';
+import { STAFF_ONLY } from './permissions.js';
 import * as reads from './reads.js';
 import * as status from './status.js';
 import * as writes from './writes.js';
 
-const ACTIONS = { ...groups, ...reads, ...status, ...writes };
+const ACTIONS = { ...groups, ...logs, ...reads, ...status, ...writes };
 
 export type ActionName = keyof typeof ACTIONS;
 type Action = (api: Dogwatch, flags: Flags, ...operands: string[]) => Promise<void>;
@@ -18,23 +21,16 @@ export async function run(action: ActionName, command: Command): Promise<void> {
   const flags = command.opts<Flags>();
   flags.tenant ??= variable('DOGWATCH_TENANT');
   const [name] = command.args;
-  const token = variable('DOGWATCH_TOKEN');
   let api: Dogwatch | undefined;
   try {
-    const url = flags.url ?? variable('DOGWATCH_URL') ?? DEFAULT_URL;
-    api = new Dogwatch({ url, token, tenant: flags.tenant, patience: 30_000, onResend: resendNotice() });
+    api = connect(flags, { patience: 30_000, onResend: resendNotice() });
     await (ACTIONS[action] as Action)(api, flags, ...command.args);
   } catch (error) {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
     const hint = api && name && mayBeElsewhere(error, action, flags) ? await tenantHint(api, name) : '';
-    throw new StartError(sanitize(`${explain(error, flags, token)} ${hint}`));
+    throw new StartError(sanitize(`${explain(error, flags)} ${hint}`));
   }
-}
-
-/** An empty variable counts as unset. */
-function variable(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined;
 }
 
 /** Whether the user may have meant another tenant's cluster. A create or an adoption means no cluster that exists. */
@@ -55,11 +51,13 @@ function resendNotice(): (error: DogwatchError) => void {
   };
 }
 
-function explain(error: DogwatchError, flags: Flags, token?: string): string {
+function explain(error: DogwatchError, flags: Flags): string {
   const { message, status, cause } = error;
   if (needsTenant(error)) return 'A staff token must name a tenant, with --tenant or DOGWATCH_TENANT.';
-  if (status === 401)
-    return token ? 'The API does not know DOGWATCH_TOKEN.' : 'Set DOGWATCH_TOKEN: this API needs a token.';
+  if (status === 401 && !variable('DOGWATCH_TOKEN')) return 'Set DOGWATCH_TOKEN: this API needs a token.';
+  if (status === 401) return `DOGWATCH_TOKEN was not accepted. ${message}`;
+  // The API's message names the tenant "*", which is not how an OIDC token says that its owner is staff.
+  if (status === 403 && message.includes('needs a staff token')) return STAFF_ONLY;
   if (cause) return `${message} Start it, or set DOGWATCH_URL.`;
   return inFlagTerms(message, flags);
 }
@@ -69,10 +67,11 @@ function inFlagTerms(message: string, { group }: CreateFlags | GroupFlags): stri
   return message
     .replace('send "supersede": true', 'pass --supersede')
     .replace('Send "workers"', 'Pass --workers')
-    .replace(/^(workers|min|max):/, '--$1:')
+    .replace(/^(workers|min|max|cluster):/, '--$1:')
     .replace('expectedWorkers', '--expected-workers')
     .replace(/^externalId:/, '--external-id:')
     .replace(/^Dogwatch-Tenant:/, '--tenant:')
+    .replace(/^Dogwatch-Actor:/, '--actor:')
     .replace(/groups\[(\d+)\]\./g, (_, index: string) =>
       Array.isArray(group) ? `--group ${group[Number(index)]?.name}: ` : '--',
     );

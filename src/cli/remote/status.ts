@@ -2,16 +2,16 @@
 import { countsOf, HEALTH_MEANINGS, isUnhealthy, summaryOf } from '../../client/display/counts.js';
 import { formatTimeSpan, STALE_MESSAGE } from '../../client/display/format.js';
 import { remarksOn } from '../../client/display/groups.js';
-import { latestFirst, ownedBy } from '../../client/display/timeline.js';
 import type { Cluster, ClusterGroup, Dogwatch, Operation } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { truncate } from '../../rule/limits.js';
 import { offersRetry, type Status } from '../../rule/status.js';
-import { colourByStatus, printJson, printTable, sanitize } from '../terminal.js';
+import { colourByStatus, printFittedTable, printJson, printTable, sanitize } from '../terminal.js';
 import type { AdoptFlags, Flags } from './flags.js';
 import { retryHint } from './hints.js';
 import { reportOutcome, withProgressView } from './outcome.js';
 import { panelOf } from './panel.js';
+import { recentOperations } from './recent.js';
 
 /** The statuses in which a wait ends. */
 const WORST_FIRST: Status[] = ['error', 'failed', 'canceled', 'succeeded'];
@@ -54,15 +54,6 @@ async function show(api: Dogwatch, cluster: Cluster, flags: Flags): Promise<void
   for (const operation of [...cluster.operations, ...finished]) printOperation(operation, flags);
 }
 
-/** The latest finished operation, and older ones that may still be stopping. A list may lag, so each is read again. */
-async function recentOperations(api: Dogwatch, cluster: Cluster): Promise<Operation[]> {
-  const { name, tenant, operations } = cluster;
-  const { items } = await api.forTenant(tenant).operations({ cluster: name, limit: 10 });
-  const finished = latestFirst(ownedBy(cluster, items)).filter(({ id }) => operations.every((open) => open.id !== id));
-  const wanted = finished.filter(({ stopping, actions }, index) => index === 0 || stopping || actions.length > 0);
-  return Promise.all(wanted.map(({ id }) => api.operation(id)));
-}
-
 function printCluster(cluster: Cluster): void {
   const { name, status, core, stale, health, observedAt, groups, externalId, version, desiredVersion } = cluster;
   const adopted = externalId ? `, which knows it as ${sanitize(externalId)}` : '';
@@ -92,15 +83,18 @@ function printGroups(groups: ClusterGroup[]): void {
 
 function printOperation(operation: Operation, flags: Flags): void {
   console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}\n`);
-  printTable(
-    operation.events.map(({ at, attempt, status, cause, by, reason }) => ({
+  const showsActors = operation.events.some(({ actor }) => actor);
+  printFittedTable(
+    operation.events.map(({ at, attempt, status, cause, by, actor, reason }) => ({
       at,
       attempt,
       status,
       cause,
       by: sanitize(by ?? '-'),
+      ...(showsActors && { actor: sanitize(actor ?? '-') }),
       reason: reason ? truncate(sanitize(`${reason.code}: ${reason.message}`), 100) : '-',
     })),
+    { below: 'reason', optional: [] },
   );
   if (offersRetry(operation.status)) console.log(`\n${retryHint(operation, flags)}`);
 }

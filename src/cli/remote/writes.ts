@@ -6,9 +6,10 @@ import { StartError } from '../../process/start-error.js';
 import { printJson } from '../terminal.js';
 import { chooseOperation } from './choose-operation.js';
 import { confirm, countCaveat } from './confirm.js';
-import type { ConfirmFlags, CreateFlags, GroupFlags, NewGroup, ScaleFlags } from './flags.js';
+import type { ConfirmFlags, CreateFlags, GroupFlags, NewGroup, RetryFlags, ScaleFlags } from './flags.js';
 import { report, reportOutcome, reportResize, withProgressView } from './outcome.js';
 import { withSettings } from './parsers.js';
+import { retryMany } from './retry-all.js';
 
 export async function create(api: Dogwatch, flags: CreateFlags, name: string): Promise<void> {
   const { core, clusterVersion: version, idempotencyKey } = flags;
@@ -31,28 +32,40 @@ export async function scale(api: Dogwatch, flags: ScaleFlags, name: string): Pro
 }
 
 export async function remove(api: Dogwatch, flags: ConfirmFlags, name: string): Promise<void> {
-  await confirm(flags, 'Nothing was deleted.', async () => {
-    const cluster = await api.refresh(name);
-    return `${countCaveat(cluster)}Delete the cluster ${name}, with ${formatNodes(workersOf(cluster), 'worker')}?`;
+  await confirm(api, flags, {
+    permission: 'order',
+    refusal: 'Nothing was deleted.',
+    async question() {
+      const cluster = await api.refresh(name);
+      return `${countCaveat(cluster)}Delete the cluster ${name}, with ${formatNodes(workersOf(cluster), 'worker')}?`;
+    },
   });
   await report(api, await api.delete(name, { idempotencyKey: flags.idempotencyKey }), flags);
 }
 
 export async function upgrade(api: Dogwatch, flags: ConfirmFlags, name: string, version: string): Promise<void> {
-  await confirm(flags, 'Nothing was upgraded.', async () => {
-    const cluster = await api.refresh(name);
-    const from = cluster.version ? ` from ${cluster.version}` : '';
-    const nodes = formatNodes(workersOf(cluster), 'worker');
-    const under = cluster.desiredVersion ? `The core is working towards ${cluster.desiredVersion}. ` : '';
-    return `${countCaveat(cluster)}${under}An upgrade cannot be undone. Upgrade ${name}, with ${nodes},${from} to ${version}?`;
+  await confirm(api, flags, {
+    permission: 'order',
+    refusal: 'Nothing was upgraded.',
+    async question() {
+      const cluster = await api.refresh(name);
+      const from = cluster.version ? ` from ${cluster.version}` : '';
+      const nodes = formatNodes(workersOf(cluster), 'worker');
+      const under = cluster.desiredVersion ? `The core is working towards ${cluster.desiredVersion}. ` : '';
+      return `${countCaveat(cluster)}${under}An upgrade cannot be undone. Upgrade ${name}, with ${nodes},${from} to ${version}?`;
+    },
   });
   await report(api, await api.upgrade(name, { version }, { idempotencyKey: flags.idempotencyKey }), flags);
 }
 
 export async function forget(api: Dogwatch, flags: ConfirmFlags, name: string): Promise<void> {
-  await confirm(flags, 'Nothing was forgotten.', async () => {
-    const { tenant, core } = await api.cluster(name);
-    return `Stop supervising ${name} of the tenant ${tenant}? Nothing is deleted at the core ${core}.`;
+  await confirm(api, flags, {
+    permission: 'adopt',
+    refusal: 'Nothing was forgotten.',
+    async question() {
+      const { tenant, core } = await api.cluster(name);
+      return `Stop supervising ${name} of the tenant ${tenant}? Nothing is deleted at the core ${core}.`;
+    },
   });
   await api.forget(name);
   if (flags.json) printJson({ forgotten: name });
@@ -72,7 +85,8 @@ export async function cancel(api: Dogwatch, flags: GroupFlags, name: string): Pr
   reportOutcome(stopped, flags, 'succeeded');
 }
 
-export async function retry(api: Dogwatch, flags: GroupFlags, name: string): Promise<void> {
+export async function retry(api: Dogwatch, flags: RetryFlags, name?: string): Promise<void> {
+  if (name === undefined) return retryMany(api, flags);
   const seen = chooseOperation(await api.cluster(name), 'retry', flags.group);
   if (!flags.wait) return report(api, await api.retry(seen), flags);
   const { outcome, operation } = await withProgressView(flags, async (view) => {
