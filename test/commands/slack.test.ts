@@ -42,7 +42,7 @@ test("dev posts the chosen statuses with a link to its own console, repeats a fa
   expect(texts[0]).toMatch(/^shop \(tenant acme\): provision failed\n.*a retry or a cancel\.\n/s);
   expect(texts[0].split('\n').at(-1)).toBe(`${dev.api}/#/tenants/acme/clusters/shop/${id}`);
 
-  const delivery = temporalClient(dev.temporal, 'default').workflow.getHandle(`acme:webhook:${id}-2`);
+  const delivery = temporalClient(dev.temporal, 'default').workflow.getHandle(`acme:webhook:${id}-2-failed`);
   await delivery.result();
   const history = JSON.stringify(await delivery.fetchHistory());
   const payloads = [...history.matchAll(/"data":"([^"]+)"/g)].map(([, data]) => atob(data)).join('\n');

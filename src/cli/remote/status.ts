@@ -64,7 +64,8 @@ function printCluster(cluster: Cluster): void {
   );
   const towards = desiredVersion ? `, and the core is working towards ${desiredVersion}` : '';
   if (version) console.log(sanitize(`It runs Kubernetes ${version}${towards}.`));
-  console.log(`Its health is ${colourByStatus(health)}: ${summaryOf(cluster)}${read ?? ''}.${warning}\n`);
+  console.log(`Its health is ${colourByStatus(health)}: ${summaryOf(cluster)}${read ?? ''}.${warning}`);
+  console.log(cluster.link ? `At the core: ${sanitize(cluster.link)}\n` : '');
   printGroups(groups);
 }
 
@@ -82,7 +83,8 @@ function printGroups(groups: ClusterGroup[]): void {
 }
 
 function printOperation(operation: Operation, flags: Flags): void {
-  console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}\n`);
+  const link = operation.link ? `\n  At the core: ${sanitize(operation.link)}` : '';
+  console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}${link}\n`);
   const showsActors = operation.events.some(({ actor }) => actor);
   printFittedTable(
     operation.events.map(({ at, attempt, status, cause, by, actor, reason }) => ({
