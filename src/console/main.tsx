@@ -29,18 +29,14 @@ function App({ failure }: { failure?: unknown }): JSX.Element {
 }
 
 function SignedIn({ onRefused }: { onRefused: (refusal?: Error) => void }): JSX.Element {
-  const [known, setKnown] = useState(false);
-  const { value: session, error } = usePolling(readSession, [], known ? 15_000 : 3000);
-  useEffect(() => setKnown(session !== undefined), [session]);
+  const { value: session, error } = usePolling(readSession, [], 5000);
   useEffect(() => {
     const credentials = loadCredentials();
     if (!(error instanceof DogwatchError) || !(error.status === 401 || (error.status === 403 && credentials))) return;
     forgetCredentials();
-    document.title = 'Dogwatch';
     // A user whom the issuer knows and Dogwatch does not has to be able to choose another account.
     if (error.status === 403) recordSignOut();
-    const typed = !credentials?.grant && error.status === 401 && !credentials?.token.startsWith('eyJ');
-    onRefused(credentials && (typed ? new Error('That token is not known.') : error));
+    onRefused(credentials && error);
   }, [error]);
   return (
     <Frame session={session}>{session ? <Pages server={{ api, session }} /> : <ErrorNotice error={error} />}</Frame>

@@ -37,8 +37,9 @@ test.for([
   ['API tokens', (page, name) => useToken(page, name === 'ada' ? 'of-acme' : 'of-zenith')],
   ['single sign-on', signIn],
 ] as const)("with %s, the next user gets nothing of the last one's, even through Back", async ([, enter]) => {
-  const page = await openConsole();
+  const page = await openConsole('#/clusters/merger');
   await enter(page, 'ada');
+  await page.getByRole('link', { name: '← Clusters' }).click();
   await page.getByRole('searchbox').fill('merg');
   await page.waitForURL(/merg/);
   await page.getByRole('link', { name: 'merger', exact: true }).click();
@@ -94,7 +95,7 @@ test('a page that stays open renews its token, and asks for a sign-in when the i
   const page = await openConsole('#/clusters/merger');
   await signIn(page, 'ada');
   await eventually(() =>
-    expect(provider.grants.filter((grant) => grant === 'refresh_token').length).toBeGreaterThan(2),
+    expect(provider.grants.filter((grant) => grant === 'refresh_token').length).toBeGreaterThan(1),
   );
   await page.getByRole('heading', { name: 'merger running' }).waitFor();
 

@@ -96,7 +96,8 @@ export async function startIdentityProvider(accounts: Record<string, object>) {
 
   const server = createServer((request, response) => {
     requests.push(request.url!);
-    if (request.url!.startsWith('/interaction/')) void interact(request, response);
+    if (request.url!.startsWith('/interaction/'))
+      interact(request, response).catch(() => response.end('This sign-in is over.'));
     else provider.callback()(request, response);
   });
 

@@ -33,7 +33,7 @@ export function principalOf(response: Response): Principal | undefined {
 
 function signedIn(response: Response): Principal {
   const principal = principalOf(response);
-  if (!principal) throw new ApiError('unauthorized', 'The token is not known.');
+  if (!principal) throw new ApiError('unauthorized', 'That token is not known.');
   return principal;
 }
 

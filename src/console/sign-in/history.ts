@@ -23,8 +23,8 @@ export function setUser(session: Session | undefined): void {
   claimEntry();
 }
 
-/** Makes the current entry the last user's, as an address that was kept through a sign-in at the issuer is. */
-export function restoreAddress(url: string): void {
+/** The entry belongs to the tab's last user, if there was one, and so is overwritten if someone else signs in. */
+export function replaceAddress(url: string): void {
   history.replaceState({ user: sessionStorage.getItem(USER_KEY) }, '', url);
 }
 

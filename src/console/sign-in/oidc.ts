@@ -3,7 +3,7 @@ import { decodeJwt, type JWTPayload } from 'jose';
 import * as client from 'openid-client';
 import { Dogwatch, DogwatchError, type SignIn } from '../../client/index.js';
 import { BASE_URL, type Credentials, loadCredentials, saveCredentials } from './credentials.js';
-import { restoreAddress } from './history.js';
+import { replaceAddress } from './history.js';
 
 const PENDING_KEY = 'dogwatch-pending-sign-in';
 const SIGNED_OUT_KEY = 'dogwatch-signed-out';
@@ -43,6 +43,8 @@ export async function beginSignIn(): Promise<void> {
     code_challenge: await client.calculatePKCECodeChallenge(pending.pkceCodeVerifier),
     code_challenge_method: 'S256',
   });
+  // This entry of the history has no user yet, so the address must not stay in it.
+  replaceAddress(BASE_URL);
   location.assign(url);
 }
 
@@ -53,7 +55,7 @@ export async function finishSignIn(): Promise<void> {
   const pending = sessionStorage.getItem(PENDING_KEY);
   sessionStorage.removeItem(PENDING_KEY);
   const { hash = '', ...checks } = JSON.parse(pending ?? '{}') as Partial<Pending>;
-  restoreAddress(BASE_URL + hash);
+  replaceAddress(BASE_URL + hash);
   if (!pending) throw new Error('That sign-in was not begun in this tab, or is over. Sign in again.');
   const { config, settings } = await connect();
   const tokens = await client.authorizationCodeGrant(config, answer, checks).catch((error: Error) => {
