@@ -2,7 +2,6 @@
 import delay from 'delay';
 import pLimit from 'p-limit';
 import { TimeoutError, withTimeout } from '../concurrency/timeout.js';
-import { offersRetry } from '../rule/status.js';
 import type { Dogwatch } from './dogwatch.js';
 import { DogwatchError } from './error.js';
 import type { Operation } from './types.js';
@@ -104,27 +103,20 @@ function byCluster(operations: Operation[]): Operation[][] {
 }
 
 async function retryOne(api: Dogwatch, listed: Operation, signal: AbortSignal): Promise<RetryResult> {
-  try {
-    const { outcome, operation } = await api.retryAndWait(listed, { signal });
-    if (outcome === 'resynced' || outcome === 'restarted') return { operation, outcome };
-    if (outcome !== 'retry-refused') return { operation, outcome: 'skipped', message: `It was ${outcome} meanwhile.` };
-    return { operation, outcome: 'refused', message: operation.reason?.message };
-  } catch (error) {
-    if (!(error instanceof DogwatchError) || error.status !== 409) throw error;
-    // The API answers 409 both to an operation that has moved on, and to one that another operation blocks.
-    const operation = await api.operation(listed.id, { signal });
-    const { status, attempt } = operation;
-    return offersRetry(status) && attempt === listed.attempt
-      ? { operation, outcome: 'refused', message: error.message }
-      : { operation, outcome: 'skipped', message: `It has moved on: attempt ${attempt} is ${status}.` };
-  }
+  const { outcome, operation } = await api.retryAndWait(listed, { signal });
+  if (outcome === 'resynced' || outcome === 'restarted') return { operation, outcome };
+  if (outcome === 'retry-refused') return { operation, outcome: 'refused', message: operation.reason?.message };
+  return { operation, outcome: 'skipped', message: `It was ${outcome} meanwhile.` };
 }
 
 function resultOfError(operation: Operation, error: Error): RetryResult {
   if (error instanceof TimeoutError) return unknown(operation, `There was ${error.message}.`);
+  if (!(error instanceof DogwatchError) || error.status === undefined) return unknown(operation, error.message);
+  const { status, problem, resent, message } = error;
+  // A conflict names the operation that is in the way. If it names none, this operation has moved on.
+  if (status === 409) return { operation, outcome: problem?.operation ? 'refused' : 'skipped', message };
   // If an earlier try of the request got no answer, then that try may have been applied.
-  const refused = error instanceof DogwatchError && error.status && error.status < 500 && !error.resent;
-  return refused ? { operation, outcome: 'refused', message: error.message } : unknown(operation, error.message);
+  return status < 500 && !resent ? { operation, outcome: 'refused', message } : unknown(operation, message);
 }
 
 function unknown(operation: Operation, cause: string): RetryResult {

@@ -88,7 +88,8 @@ test('40 operations of four tenants are retried, also twice at once and again, a
   expect(first.stdout).toMatch(/\n\[10\/10\] acme\/.*\n\n5 resynced, 5 restarted, 0 refused\.$/);
   const both = await Promise.all([1, 2].map(() => dogwatch('retry --all --interval 20ms --json')));
   for (const { exitCode, stdout } of both) {
-    expect([exitCode, JSON.parse(stdout).tally]).toMatchObject([0, { refused: 0, unknown: 0 }]);
+    const problems = JSON.parse(stdout).items.filter(({ outcome }) => outcome === 'refused' || outcome === 'unknown');
+    expect([exitCode, problems.map(({ message }) => message)]).toEqual([0, []]);
   }
   await untilListed('status=succeeded', 40);
 
@@ -147,6 +148,7 @@ test('a log is followed through an outage and a restart to the end, and each lin
     await dogwatch('logs noisy --tenant blue'),
   ];
   expect([first.stdout, last.stdout]).toEqual([expect.stringContaining('ERROR'), expect.stringMatching(/finished$/)]);
+  expect((await dogwatch('status noisy --tenant blue')).stdout).toContain(`\nAt the core: ${sandbox.url}/clusters/`);
   expect(stdout).toBe(`${first.stdout}\n${last.stdout}`);
   expect(JSON.parse((await dogwatch('logs noisy --tenant blue --json')).stdout)).toEqual({
     operation: operation.id,

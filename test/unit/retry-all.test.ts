@@ -18,19 +18,18 @@ const after = (ms: number, outcome: string) => (operation) =>
   new Promise((resolve) => setTimeout(resolve, ms, { outcome, operation }));
 const hangs = () => new Promise(() => {});
 const fails =
-  (message: string, status?: number, resent = false) =>
+  (message: string, status?: number, fields = {}) =>
   () =>
-    Promise.reject(Object.assign(new DogwatchError(message, { status }), { resent }));
+    Promise.reject(Object.assign(new DogwatchError(message, { status }), fields));
 
-/** `answers` says by id what a retry does, and `now` how an operation differs when it is read again. */
-function clientWith(answers: Record<string, (operation) => unknown>, now: Record<string, object> = {}) {
+/** `answers` says by id what a retry does. */
+function clientWith(answers: Record<string, (operation) => unknown>) {
   const [began, sent] = [Date.now(), [] as string[]];
   const forTenant = (tenant: string) => ({
     async retryAndWait(operation) {
       sent.push(`${tenant}/${operation.id} at ${Date.now() - began}`);
       return (answers[operation.id] ?? after(0, 'restarted'))(operation);
     },
-    operation: async (id: string) => stalled(id, now[id]),
   });
   return { api: { forTenant } as any, sent };
 }
@@ -71,18 +70,18 @@ test('every kind of answer has its outcome, and none stops the rest', async () =
       outcome: 'retry-refused',
       operation: { ...operation, reason: { message: 'Down.' } },
     }),
-    blocked: fails('Group "web" is scaling.', 409),
+    blocked: fails('Group "web" is scaling.', 409, { problem: { operation: 'web' } }),
     again: fails('Not attempt 1.', 409),
     done: fails('It is succeeded.', 409),
     canceled: after(0, 'canceled'),
     forbidden: fails('No.', 403),
-    expired: fails('Expired.', 401, true),
+    expired: fails('Expired.', 401, { resent: true }),
     lost: fails('Cannot reach Dogwatch.'),
     broken: fails('Internal error.', 500),
     resynced: after(0, 'resynced'),
     restarted: after(0, 'restarted'),
   };
-  const { api } = clientWith(answers, { again: { attempt: 2 }, done: { status: 'succeeded' } });
+  const { api } = clientWith(answers);
   const results = await finish(
     retryAll(
       api,
@@ -95,8 +94,8 @@ test('every kind of answer has its outcome, and none stops the rest', async () =
     ['unknown', `There was no answer within 120 s. ${doubt}`],
     ['refused', 'Down.'],
     ['refused', 'Group "web" is scaling.'],
-    ['skipped', 'It has moved on: attempt 2 is error.'],
-    ['skipped', 'It has moved on: attempt 1 is succeeded.'],
+    ['skipped', 'Not attempt 1.'],
+    ['skipped', 'It is succeeded.'],
     ['skipped', 'It was canceled meanwhile.'],
     ['refused', 'No.'],
     ['unknown', `Expired. ${doubt}`],
