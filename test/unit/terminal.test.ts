@@ -14,8 +14,6 @@ describe('what is new in a log', () => {
     ['the changed lines of a rewritten text', 'a: 1\nb: 1\nc: 1\n', 'a: 2\nb: 1\nd: 1\n', 'a: 2\nd: 1\n'],
     ['nothing of a text that only lost lines', 'a\nb\nc\n', 'a\nc\n', ''],
     ['a rewritten line that was unfinished', 'a\nkey=ab', 'a\nkey=***\n', '\nkey=***\n'],
-    ['a detail, under its heading', 'm1\n  up\nm2\n  down\n', 'm1\n  up\nm2\n  up\n  ok\n', 'm2\n  up\n  ok\n'],
-    ['a new heading once', 'm1\n  up\nm3\n', 'm1\n  up\nm2\n  up\nm3\n', 'm2\n  up\n'],
   ])('%s', (_name, before, now, added) => expect(newIn(now, before)).toBe(added));
 
   test('through a window that slides, every character is printed once, wherever the reads cut the text', () => {

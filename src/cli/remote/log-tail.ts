@@ -20,23 +20,9 @@ function continuation(now: string, before: string): string | undefined {
   return undefined;
 }
 
-/** For a text that was rewritten. An indented line means little alone, so it comes with the heading above it. */
+/** For a text that was rewritten. */
 function changedLines(now: string, before: string): string {
-  const known = new Set(withHeadings(before).map(({ heading, line }) => heading + line.trimEnd()));
-  let [shown, text] = ['', ''];
-  for (const { heading, line } of withHeadings(now)) {
-    if (known.has(heading + line.trimEnd())) continue;
-    text += heading === shown ? line : heading + line;
-    shown = heading || line;
-  }
-  return text;
-}
-
-function withHeadings(text: string): { heading: string; line: string }[] {
-  let last = '';
-  return text.split(/(?<=\n)/).map((line) => {
-    if (/^[ \t]/.test(line)) return { heading: last, line };
-    last = line;
-    return { heading: '', line };
-  });
+  const known = new Set(before.split('\n'));
+  const lines = now.split(/(?<=\n)/);
+  return lines.filter((line) => !known.has(line.replace(/\n$/, ''))).join('');
 }
