@@ -22,6 +22,7 @@ import {
   type WorkerOptions,
 } from './options.js';
 import { addRemoteCommands } from './remote/commands.js';
+import { addReportCommand } from './remote/report-command.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as {
   version: string;
@@ -33,6 +34,7 @@ const program = new Command('dogwatch').description(description).version(version
 program.enablePositionalOptions();
 
 addRemoteCommands(program.commandsGroup('Clusters, through the API at DOGWATCH_URL:'));
+addReportCommand(program);
 
 program
   .commandsGroup('Running Dogwatch:')

@@ -24,9 +24,9 @@ export function Durations({ items }: { items: ReportItem[] }): JSX.Element {
     <section aria-label="Do the timeouts fit?">
       <h2>Do the timeouts fit?</h2>
       <p class="quiet">
-        The bars show how far its own clock had run when each operation succeeded, and under error how many timed out.
-        Timeouts fit when nearly all succeed before slowing. p50 and p95 run from submission to success, so they include
-        any wait for a retry.
+        The bars show when operations succeeded, each against its own deadlines. The last bar counts those that timed
+        out. Timeouts fit when nearly all succeed before slowing. p50 and p95 run from submission to success, so they
+        include any wait for a retry.
       </p>
       <div class="charts">
         {items.map((item) => (

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { timeOf } from '../client/display/period.js';
 import { csvOf } from '../client/display/report-csv.js';
-import { cellsOf, retentionOf, shortfallsOf } from '../client/display/report.js';
+import { cellsOf, periodOf, retentionOf, shortfallsOf } from '../client/display/report.js';
 import type { Report, ReportItem } from '../client/index.js';
 import { MINUTE } from '../rule/time.js';
 import { ErrorNotice, Table, Time, Title } from './components.js';
@@ -46,7 +46,7 @@ function Figures({ report }: { report: Report }): JSX.Element {
   return (
     <>
       <p class="quiet">
-        Counted at <Time at={generatedAt} />. {retentionOf(report)}
+        {periodOf(report)}, counted at <Time at={generatedAt} />. {retentionOf(report)}
       </p>
       {shortfallsOf(report).map((text) => (
         <p key={text} class="notice" data-status="slowing" role="status">

@@ -51,11 +51,22 @@ export function cellsOf(item: ReportItem): Record<string, string | number> {
   };
 }
 
+/** Such as "Operations submitted from 2027-01-04 09:00 UTC". */
+export function periodOf({ since, until }: Report): string {
+  const bounds = [since && `from ${formatTime(since)}`, until && `before ${formatTime(until)}`].filter(Boolean);
+  return bounds.length > 0 ? `Operations submitted ${bounds.join(' and ')}` : 'All operations';
+}
+
+/** In UTC, because that is what a date in a period means. */
+function formatTime(time: string): string {
+  return new Date(time).toISOString().replace(/T(\d\d:\d\d).*/, ' $1 UTC');
+}
+
 export function retentionOf({ retention, retainedSince }: Report): string {
   if (retention === null || retainedSince === null) {
     return 'Temporal did not say how long it keeps finished operations, so older ones may be missing.';
   }
-  const since = `${retainedSince.slice(0, 10)} ${retainedSince.slice(11, 16)} UTC`;
+  const since = formatTime(retainedSince);
   return `Temporal keeps finished operations for ${formatTimeSpan(retention)}, so the report reaches back to ${since}.`;
 }
 
