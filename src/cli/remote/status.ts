@@ -30,7 +30,7 @@ export async function adopt(api: Dogwatch, flags: AdoptFlags, name: string): Pro
   if (flags.json) return printJson(cluster);
   console.error(`Adopted into the tenant ${cluster.tenant}. Nothing was started at the core.`);
   printCluster(cluster);
-  for (const operation of cluster.operations) printOperation(operation, flags);
+  for (const operation of cluster.operations) printOperation(operation, cluster, flags);
 }
 
 /** Follows the operations side by side, and reports the worst outcome. */
@@ -51,7 +51,7 @@ async function show(api: Dogwatch, cluster: Cluster, flags: Flags): Promise<void
     throw error;
   });
   const finished = recent.filter(({ stopping }, index) => stopping || (index === 0 && !cluster.operation));
-  for (const operation of [...cluster.operations, ...finished]) printOperation(operation, flags);
+  for (const operation of [...cluster.operations, ...finished]) printOperation(operation, cluster, flags);
 }
 
 function printCluster(cluster: Cluster): void {
@@ -82,8 +82,8 @@ function printGroups(groups: ClusterGroup[]): void {
   );
 }
 
-function printOperation(operation: Operation, flags: Flags): void {
-  const link = operation.link ? `\n  At the core: ${sanitize(operation.link)}` : '';
+function printOperation(operation: Operation, cluster: Cluster, flags: Flags): void {
+  const link = operation.link && operation.link !== cluster.link ? `\n  At the core: ${sanitize(operation.link)}` : '';
   console.log(`\n${panelOf(operation, Date.now())}\n  Operation ${operation.id}${link}\n`);
   const showsActors = operation.events.some(({ actor }) => actor);
   printFittedTable(
