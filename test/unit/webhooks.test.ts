@@ -80,7 +80,7 @@ describe('a Slack message', () => {
     expect(blocks[2].elements[0].text).toContain(
       'error at <!date^1799056800^{date_short} {time}|2027-01-04 10:00 UTC>',
     );
-    expect(parseAddress(new URL(link).hash)).toMatchObject({ tenant: 'acme', name: 'shop', operation: ID });
+    expect(parseAddress(new URL(link).hash).cluster).toMatchObject({ tenant: 'acme', name: 'shop', operation: ID });
   });
 
   test('says what a stopped clock waits for, and who asked for a retry that was refused', () => {
