@@ -25,17 +25,21 @@ const GROUP = ['--group <name>', 'the group whose scale is meant, when several a
 const SUPERSEDE = ['--supersede', 'replace a scale whose clock is still running'] as const;
 const SET = '--param, --set <path=text>';
 
+/** Declares a command with the flags that all of them share. */
+export function addRemoteCommand(parent: Command, usage: string, description: string, action: ActionName): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
+    .option('--tenant <name>', 'the tenant, for staff or with no tokens (default: DOGWATCH_TENANT)', parseText)
+    .option('--actor <name>', 'the person for whom you act, which events show (default: DOGWATCH_ACTOR)', parseText)
+    .option('--json', 'print JSON, for scripts')
+    .action(async (...args: unknown[]) => (await import('./run.js')).run(action, args.at(-1) as Command));
+}
+
 export function addRemoteCommands(program: Command): void {
-  function add(usage: string, description: string, action: ActionName, parent = program): Command {
-    return parent
-      .command(usage)
-      .description(description)
-      .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
-      .option('--tenant <name>', 'the tenant, for staff or with no tokens (default: DOGWATCH_TENANT)', parseText)
-      .option('--actor <name>', 'the person for whom you act, which events show (default: DOGWATCH_ACTOR)', parseText)
-      .option('--json', 'print JSON, for scripts')
-      .action(async (...args: unknown[]) => (await import('./run.js')).run(action, args.at(-1) as Command));
-  }
+  const add = (usage: string, description: string, action: ActionName, parent = program): Command =>
+    addRemoteCommand(parent, usage, description, action);
 
   add('create <name>', 'provision a cluster', 'create')
     .option('--workers <n>', 'how many worker nodes, in one group named "default"', parseSize)

@@ -3,16 +3,17 @@ import { type Dogwatch, DogwatchError } from '../../client/index.js';
 import { StartError } from '../../process/start-error.js';
 import { printJson, sanitize } from '../terminal.js';
 import { connect, variable } from './connect.js';
-import { type CreateFlags, type Flags, type GroupFlags } from './flags.js';
+import type { CreateFlags, Flags, GroupFlags } from './flags.js';
 import * as groups from './groups.js';
 import { tenantHint } from './hints.js';
 import * as logs from './logs.js';
 import { STAFF_ONLY } from './permissions.js';
 import * as reads from './reads.js';
+import { report } from './report.js';
 import * as status from './status.js';
 import * as writes from './writes.js';
 
-const ACTIONS = { ...groups, ...logs, ...reads, ...status, ...writes };
+const ACTIONS = { ...groups, ...logs, ...reads, ...status, ...writes, report };
 
 export type ActionName = keyof typeof ACTIONS;
 type Action = (api: Dogwatch, flags: Flags, ...operands: string[]) => Promise<void>;
