@@ -143,9 +143,12 @@ describe.concurrent('an adopted cluster', () => {
 describe('the config', () => {
   const parse = (settings: object) => coreSchema.safeParse({ type: 'command', observe: ['true'], ...settings });
 
-  test.for([{}, { features: ['list'] }])('has the feature with a list program and %j', (settings) => {
-    expect(featuresOf(parse({ start: ['true'], list, discover: true, ...settings }).data)).toEqual(['list']);
-  });
+  test.for([{}, { features: ['list'] }, { features: ['logs'] }])(
+    'has the feature with a list program and %j',
+    (settings) => {
+      expect(featuresOf(parse({ start: ['true'], list, discover: true, ...settings }).data)).toEqual(['list', 'logs']);
+    },
+  );
 
   test.for<[object, string]>([
     [{ start: ['true'], features: ['list'] }, 'list'],

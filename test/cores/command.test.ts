@@ -15,7 +15,7 @@ const sh = (script: string) => ['sh', '-c', script];
 process.env.CLOUD_KEY = 'hunter2-"quoted"';
 process.env.NOT_NAMED = 'private';
 
-describeContract('a command core with only start and observe', () => ({ core: openCore(dir) }));
+describeContract('a command core with only start and observe', () => ({ core: openCore(dir) }), { features: ['logs'] });
 
 describe.concurrent('a start', () => {
   test('gets the job on stdin, its arguments without shell expansion, and only the named environment', async () => {

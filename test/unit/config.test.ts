@@ -113,7 +113,7 @@ describe('the config', () => {
     expect(policy.features).toEqual({
       plain: [],
       declared,
-      tool: [],
+      tool: ['logs'],
       capi: ['list', ...declared, 'groups', 'upgrade', 'logs'],
     });
   });

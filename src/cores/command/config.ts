@@ -35,7 +35,7 @@ const fields = z.strictObject({
   ...coreFields,
 });
 
-/** A `list` program implies the feature of that name. */
+/** A `list` program implies the feature of that name. Every command core has `logs`, because Dogwatch keeps the output. */
 export const commandSchema = fields
   .refine(({ start, readOnly }) => start ?? readOnly, {
     path: ['start'],
@@ -45,8 +45,9 @@ export const commandSchema = fields
     path: ['list'],
     message: 'must name the program that lists the clusters, such as [./list.sh], because features has "list"',
   })
-  .overwrite((config) =>
-    config.list ? { ...config, features: ['list' as const, ...(config.features ?? [])] } : config,
-  );
+  .overwrite((config) => ({
+    ...config,
+    features: [...(config.list ? ['list' as const] : []), ...(config.features ?? []), 'logs' as const],
+  }));
 
 export type CommandConfig = z.output<typeof commandSchema>;

@@ -11,6 +11,7 @@ import { Attempt, type AttemptStatus } from './attempt.js';
 import { checkSetup } from './check.js';
 import type { CommandConfig } from './config.js';
 import { StartStatuses } from './list.js';
+import { logOf } from './logs.js';
 import { redact } from './messages.js';
 import { observeWithStartStatus, parseFacts } from './observe.js';
 import { environment, type Launch, parseOutput, programPath, runQuery } from './programs.js';
@@ -27,6 +28,7 @@ export function commandCore(
 ): Core {
   const stateDir = config.stateDir ? resolve(baseDir, config.stateDir) : resolve(dataDir, 'cores', name);
   const clustersDir = join(stateDir, 'clusters');
+  const folderIdFile = join(stateDir, 'home');
   const dirOf = ({ id }: ClusterRef): string => join(clustersDir, clusterFolderName(id));
   const variables = environment(`cores.${name}.env`, config.env);
   const limiter = pLimit(config.maxObserves);
@@ -111,10 +113,12 @@ export function commandCore(
       return text.trim() ? text : null;
     },
 
+    logs: (cluster, { token }) =>
+      logOf(token, { clusterDir: dirOf(cluster), folderIdFile, secrets: variables.secrets }),
+
     async stateFolderId() {
-      const path = join(stateDir, 'home');
-      await writeOnce(path, randomUUID());
-      return String(await readRecord<string>(path));
+      await writeOnce(folderIdFile, randomUUID());
+      return String(await readRecord<string>(folderIdFile));
     },
 
     check: () => checkSetup(config, baseDir, stateDir),

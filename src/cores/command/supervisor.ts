@@ -10,10 +10,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reason } from '../../rule/facts.js';
 import { Attempt } from './attempt.js';
 import { describeExit, withOutput } from './messages.js';
-import { readLog, removeLog, trimLog } from './output.js';
+import { KEPT_LOGS, readLog, removeLog, trimLog } from './output.js';
 import { findProcess, type Process, sessionMembers, thisHost } from './processes.js';
 import type { Launch } from './programs.js';
 import { attemptAt, attemptsAhead, enqueue } from './queue.js';
+import { RedactedLog } from './redacted-log.js';
 import { shebangProblem } from './script.js';
 
 export interface SupervisorInput extends Launch {
@@ -26,7 +27,6 @@ export interface SupervisorInput extends Launch {
 }
 
 const POLL_INTERVAL_MS = 200;
-const KEPT_LOGS = 10;
 
 async function supervise(input: SupervisorInput): Promise<void> {
   const attempt = new Attempt(input.clusterDir, input.token);
@@ -61,18 +61,21 @@ async function waitInQueue(
 }
 
 async function run(input: SupervisorInput, attempt: Attempt): Promise<void> {
-  const exit = launch(input, attempt);
-  const checkStopAndTrimLog = async (): Promise<void> => {
+  const redacted = new RedactedLog(attempt.path('output.log'), input.secrets);
+  const exit = launch(input, attempt, redacted);
+  const checkStopAndTendLog = async (): Promise<void> => {
     if (await attempt.has('stop')) await attempt.interruptOrKill(await otherMembers(), input.stopGrace);
     trimLog(attempt.path('output.log'));
+    await redacted.updateIfDue();
   };
   // Keep supervising the program even if the disk is full or someone has removed the log.
-  const poll = (): Promise<void> => sleep(POLL_INTERVAL_MS).then(checkStopAndTrimLog).catch(ignore);
+  const poll = (): Promise<void> => sleep(POLL_INTERVAL_MS).then(checkStopAndTendLog).catch(ignore);
   let exited = false;
   const polling = (async () => {
     while (!exited) await poll();
   })();
   const failure = await exit.finally(() => (exited = true));
+  await redacted.update();
   const interrupted = await attempt.has('interrupt');
   await attempt.write('exit', { failure: interrupted ? null : failure });
   // After a clean exit, any background processes belong to the cluster. After a failure or an interrupt, they may be
@@ -80,16 +83,19 @@ async function run(input: SupervisorInput, attempt: Attempt): Promise<void> {
   if (!failure && !interrupted) return;
   await polling;
   while ((await otherMembers()).length > 0) await poll();
+  await redacted.update();
 }
 
 /** Resolves when the program has exited. */
 async function launch(
   { file, args, cwd, env, secrets, job }: SupervisorInput,
   attempt: Attempt,
+  redacted: RedactedLog,
 ): Promise<Reason | null> {
   const log = attempt.path('output.log');
   await writeFile(attempt.path('job.json'), `${JSON.stringify(job)}\n`, { mode: 0o600 });
   const [stdin, output] = [openSync(attempt.path('job.json'), 'r'), openSync(log, 'a', 0o600)];
+  await redacted.update();
   const child = spawn(file, args, { cwd, env, stdio: [stdin, output, output] });
   for (const descriptor of [stdin, output]) closeSync(descriptor);
   if (child.pid === undefined) {
@@ -99,13 +105,18 @@ async function launch(
   const exit = once(child, 'exit');
   await attempt.write('program', (await findProcess(child.pid)) ?? null);
   const [code, signal] = (await exit) as [number | null, string | null];
-  const printed = await readLog(log).catch(() => '');
+  const printed = await trimAndRead(log).catch(() => '');
   if (code === 0) return null;
   // With `#!/usr/bin/env`, a missing interpreter does not fail the spawn. Instead, `env` exits with an error.
   const problem = await shebangProblem(file, env.PATH);
   if (problem) return notRun(file, problem);
   const message = withOutput(`The start program ${describeExit(code, signal)}`, printed, secrets);
   return { code: signal ? 'killed' : `exit-${code}`, message };
+}
+
+async function trimAndRead(log: string): Promise<string> {
+  trimLog(log);
+  return (await readLog(log)) ?? '';
 }
 
 function notRun(file: string, cause?: string): Reason {
