@@ -22,6 +22,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinedeployments, machinesets, machinepools, machines]
     verbs: [list]
+  # An attempt's log shows the Events of what holds it up. Without this rule, it has only their conditions.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -36,6 +36,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [list, delete]
+  # An attempt's log shows the Events of what holds it up. Without this rule, it has only their conditions.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list]
   # `dogwatch check` reads this template if `controlPlaneReplicas` is even, because that needs an external etcd.
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [kubeadmcontrolplanetemplates]

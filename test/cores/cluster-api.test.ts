@@ -16,6 +16,7 @@ import { groupTests } from './cluster-api/groups.js';
 import { identityTests } from './cluster-api/identity.js';
 import { kubeconfigTests } from './cluster-api/kubeconfigs.js';
 import { listTests } from './cluster-api/list.js';
+import { logTests } from './cluster-api/logs.js';
 import { parameterTests } from './cluster-api/parameters.js';
 import { restartTests } from './cluster-api/restart.js';
 import { tokenTests } from './cluster-api/tokens.js';
@@ -48,6 +49,7 @@ describe('cluster-api', () => {
   describe('a change of groups', changeTests);
   describe('an upgrade', upgradeTests);
   describe('facts', factTests);
+  describe('logs', logTests);
   describe('ids', identityTests);
   describe('the list', listTests);
   describe('adopted clusters', adoptedTests);

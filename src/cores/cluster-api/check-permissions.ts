@@ -31,6 +31,7 @@ export const TO_READ: Permission[] = [
     resource: 'machinesets',
     loss: 'say when a preflight check blocks a group, or be sure that a rollout has begun',
   },
+  { verb: 'list', resource: 'events', loss: "show Events in an attempt's log" },
 ];
 
 /** deploy/cluster-api-rbac.yaml also grants these and the next. */

@@ -2,15 +2,16 @@ import { resolve } from 'node:path';
 import untildify from 'untildify';
 import type { Facts } from '../../rule/facts.js';
 import type { Call, ClusterRef, Core, CoreContext } from '../core.js';
-import { KubeClient } from '../kubernetes/client.js';
+import { ALL_NAMESPACES, KubeClient } from '../kubernetes/client.js';
 import { connect } from '../kubernetes/connection.js';
-import { explainDenial } from './access.js';
+import { explainDenial, remedy } from './access.js';
 import { start, stop } from './attempts.js';
 import { check } from './check.js';
 import type { ClusterApiConfig } from './config.js';
 import { factsOf } from './facts.js';
 import { findCluster, identify, namespaceOf } from './identity.js';
 import { ClusterLister } from './list.js';
+import { logOf } from './logs.js';
 import { NO_CLASS } from './manifest.js';
 import { API_VERSIONS, type ClusterObjects, type Kube } from './objects.js';
 import { readObjects } from './read.js';
@@ -42,6 +43,14 @@ export function clusterApiCore(config: ClusterApiConfig, { baseDir }: Pick<CoreC
       const denied = explainDenial(kube.namespace, config);
       const cluster = await findCluster(kube, ref).catch(denied);
       return cluster && toFacts(await readObjects(kube, cluster).catch(denied));
+    },
+
+    async logs(ref, attempt, call) {
+      const kube = kubeFor(ref, call);
+      const denied = explainDenial(kube.namespace, config);
+      const cluster = await findCluster(kube, ref).catch(denied);
+      const scope = config.namespaces === ALL_NAMESPACES ? ALL_NAMESPACES : kube.namespace;
+      return cluster && logOf(kube, cluster, attempt, remedy(scope, config)).catch(denied);
     },
 
     async kubeconfig(ref, call) {

@@ -16,7 +16,7 @@ export const CLUSTER_PAUSED = 'The Cluster is paused.';
 /** With any other reason, such as an upgrade that is under way or deferred, the cluster is in order. */
 const TOPOLOGY_PROBLEMS = ['ReconcileFailed', 'ClusterClassNotReconciled', 'ClusterCreating'];
 /** No node can join, or be seen to be ready, while one of these is false. */
-const NEEDED_TO_SCALE = ['ControlPlaneAvailable', 'RemoteConnectionProbe'];
+export const NEEDED_TO_SCALE = ['ControlPlaneAvailable', 'RemoteConnectionProbe'];
 
 export function factsOf(objects: ClusterObjects, reconcileFailures: ReconcileFailures): Facts {
   const { cluster } = objects;

@@ -26,6 +26,11 @@ export function isOutdated(machine: Machine): boolean {
   return conditionOf(machine, 'UpToDate')?.status === 'False';
 }
 
+export function oldestFirst(machines: Machine[]): Machine[] {
+  const keyOf = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
+  return [...machines].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+}
+
 export function unreadyLines(machines: Machine[], suffix = ''): string[] {
   const unready = machines.filter((machine) => !isReady(machine));
   return linesOf(unready, unreadyReasonOf, suffix);
@@ -39,9 +44,8 @@ export function outdatedLines(machines: Machine[], suffix: string): string[] {
 
 /** One line for each reason, and then the names of its Machines. The oldest Machine is first. */
 function linesOf(machines: Machine[], reasonOf: (machine: Machine) => string, suffix: string): string[] {
-  const keyOf = ({ metadata }: Machine): string => `${metadata.creationTimestamp} ${metadata.name}`;
   const namesByReason = new Map<string, string[]>();
-  for (const machine of [...machines].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))) {
+  for (const machine of oldestFirst(machines)) {
     const reason = truncate(causeOf(reasonOf(machine)), MAX_REASON_LENGTH);
     namesByReason.set(reason, [...(namesByReason.get(reason) ?? []), machine.metadata.name]);
   }

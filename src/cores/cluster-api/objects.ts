@@ -23,6 +23,12 @@ export interface Condition {
   lastTransitionTime?: string;
 }
 
+/** Names an object in the same namespace. */
+export interface Ref {
+  kind: string;
+  name: string;
+}
+
 interface Status {
   observedGeneration?: number;
   conditions?: Condition[];
@@ -54,7 +60,8 @@ interface MachineVersions {
 export interface Cluster extends Resource {
   spec: {
     paused?: boolean;
-    controlPlaneRef?: object;
+    controlPlaneRef?: Ref;
+    infrastructureRef?: Ref;
     topology?: {
       classRef: { name: string; namespace?: string };
       version: string;
@@ -86,7 +93,7 @@ export interface MachineSet extends Reconciled {
 }
 
 export interface Machine extends Resource {
-  spec?: { version?: string };
+  spec?: { version?: string; infrastructureRef?: Ref; bootstrap?: { configRef?: Ref } };
   status?: Status & { nodeRef?: object };
 }
 
@@ -109,6 +116,15 @@ export interface ClusterClass extends Resource {
   status?: Status;
 }
 
+export interface KubeEvent extends Resource {
+  involvedObject: Partial<Ref> & { uid?: string };
+  type?: string;
+  reason?: string;
+  message?: string;
+  /** Null if the Event was recorded through events.k8s.io. */
+  firstTimestamp?: string | null;
+}
+
 export interface Kinds {
   clusters: Cluster;
   clusterclasses: ClusterClass;
@@ -116,6 +132,7 @@ export interface Kinds {
   machinepools: GroupObject;
   machinesets: MachineSet;
   machines: Machine;
+  events: KubeEvent;
   leases: Resource;
   secrets: Resource & { data?: Record<string, string> };
 }
@@ -132,6 +149,7 @@ export const API_VERSIONS: Record<keyof Kinds, string> = {
   machinepools: CLUSTER_API,
   machinesets: CLUSTER_API,
   machines: CLUSTER_API,
+  events: 'v1',
   leases: 'coordination.k8s.io/v1',
   secrets: 'v1',
 };

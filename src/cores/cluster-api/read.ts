@@ -1,6 +1,6 @@
 // Reads the objects that belong to Clusters. Owners are read before what they own, so that the Machines are never older
 // than a status which says that a change has been acted on.
-import { isForbidden, type Resource, type Selectors } from '../kubernetes/client.js';
+import { nullIfForbidden, type Resource, type Selectors } from '../kubernetes/client.js';
 import { LABEL_VALUE } from '../kubernetes/syntax.js';
 import { type Cluster, CLUSTER_NAME, type ClusterObjects, type Kinds, type Kube, type Machine } from './objects.js';
 import { rolloutFieldsOf } from './rollout.js';
@@ -14,8 +14,13 @@ const MACHINE_CONDITIONS = ['Ready', 'Available', 'UpToDate', 'Deleting'];
 /** A Cluster with its MachineDeployments and MachinePools. */
 export type Outline = Omit<ClusterObjects, 'machinesets' | 'machines'>;
 
-export async function readObjects(kube: Kube, cluster: Cluster): Promise<ClusterObjects> {
-  const [objects] = await withMachines(kube, await withGroups(kube, [cluster]));
+/** Without `wholeMachines`, a Machine has only the fields that facts are made from. */
+export async function readObjects(
+  kube: Kube,
+  cluster: Cluster,
+  { wholeMachines = false } = {},
+): Promise<ClusterObjects> {
+  const [objects] = await withMachines(kube, await withGroups(kube, [cluster]), { wholeMachines });
   return objects as ClusterObjects;
 }
 
@@ -37,10 +42,14 @@ export async function withGroups(kube: Kube, clusters: Cluster[]): Promise<Outli
   }));
 }
 
-export async function withMachines(kube: Kube, outlines: Outline[]): Promise<ClusterObjects[]> {
+export async function withMachines(
+  kube: Kube,
+  outlines: Outline[],
+  { wholeMachines = false } = {},
+): Promise<ClusterObjects[]> {
   const clusters = outlines.map(({ cluster }) => cluster);
   const setsOf = await listOwned(kube, 'machinesets', clusters, trimMachineSet).catch(nullIfForbidden);
-  const machinesOf = await listOwned(kube, 'machines', clusters, trimMachine);
+  const machinesOf = await listOwned(kube, 'machines', clusters, wholeMachines ? undefined : trimMachine);
   return outlines.map((outline) => ({
     ...outline,
     machinesets: setsOf?.(outline.cluster) ?? [],
@@ -80,9 +89,4 @@ function trimMachineSet({ metadata, spec, status }: Kinds['machinesets']): Kinds
 function trimMachine({ metadata, spec, status }: Machine): Machine {
   const conditions = status?.conditions?.filter(({ type }) => MACHINE_CONDITIONS.includes(type));
   return { metadata, spec: { version: spec?.version }, status: { nodeRef: status?.nodeRef, conditions } };
-}
-
-function nullIfForbidden(error: unknown): null {
-  if (isForbidden(error)) return null;
-  throw error;
 }

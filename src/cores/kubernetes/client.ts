@@ -157,6 +157,11 @@ export function isForbidden(error: unknown): error is KubeError {
   return error instanceof KubeError && error.code === 403 && error.status.reason === 'Forbidden';
 }
 
+export function nullIfForbidden(error: unknown): null {
+  if (isForbidden(error)) return null;
+  throw error;
+}
+
 /** These two fields are often most of an object's size. */
 function withoutBookkeeping<T extends Resource>(item: T): T {
   const { metadata } = item;

@@ -75,6 +75,7 @@ export function checkTests() {
     const notes = [
       'list machinepools, so it cannot show MachinePools as groups.',
       'list machinesets, so it cannot say when a preflight check blocks a group, or be sure that a rollout has begun.',
+      "list events, so it cannot show Events in an attempt's log.",
       'patch machinedeployments, patch machinepools, so it cannot scale or change a group outside a topology.',
       'delete machinedeployments, delete machinepools, so it cannot remove a group outside a topology.',
     ].map((note) => `In the namespace "${namespace}", Dogwatch may not ${note}`);
