@@ -14,7 +14,7 @@ describeContract(
     const logger = pino({ level: 'silent' });
     const sandbox = await startSandbox({ dataDir, speed: 300, host: '127.0.0.1', port: 0, logger });
     return {
-      core: httpCore({ url: sandbox.url, timeout: 10_000 }, ['list']),
+      core: httpCore({ url: sandbox.url, timeout: 10_000 }, FEATURES),
       close: () => sandbox.close().then(() => rm(dataDir, { recursive: true })),
     };
   },

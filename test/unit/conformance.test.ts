@@ -21,6 +21,7 @@ const CONCURRENT: Scope = { features: ['concurrent-groups'] };
 const LIST: Scope = { features: ['list'] };
 const GROUPS: Scope = { features: ['groups'], groupParameters: { machine: 'large' } };
 const UPGRADE: Scope = { features: ['upgrade'], upgradeTo: 'v1.35.0' };
+const LOGS: Scope = { features: ['logs'] };
 const EVERY_FACT = { reports: ALL_FACTS };
 const FAILING: Scope = { failingParameters: { doomed: true } };
 
@@ -358,6 +359,8 @@ const FLAWED: Case[] = [
     },
     FAILING,
   ],
+  ['the provision has a log.*no log for the token', { logs: () => null }, LOGS],
+  ['never started has no log.*gave a log for an unknown token', { logs: () => 's3cret' }, LOGS],
 ];
 
 test.concurrent.for(FLAWED)('a flawed core fails with /%s/', async ([expected, flaws, scope, script], { expect }) => {
@@ -378,6 +381,11 @@ test('every check has a flawed core above', () => {
 let calls = 0;
 test.for<Case>([
   ['is sound', {}],
+  [
+    'has a log for each attempt',
+    { logs: (core, _cluster, attempt) => (seen(core, 'start', attempt) ? 'ok' : null) },
+    LOGS,
+  ],
   [
     'has every feature but list, named in any order',
     {},

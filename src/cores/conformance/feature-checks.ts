@@ -3,6 +3,7 @@ import { type Feature, FEATURES } from '../../rule/facts.js';
 import { shows } from './answers.js';
 import { changeChecks } from './change-checks.js';
 import { expectListed, expectUnlisted } from './listed.js';
+import { LOG_CHECKS } from './log-checks.js';
 import type { Checks } from './trial.js';
 import { upgradeChecks } from './upgrade-checks.js';
 
@@ -49,7 +50,7 @@ const CONCURRENT_GROUPS_CHECKS: Checks = {
 
 /** A new feature does not compile until it has checks. */
 const FEATURE_CHECKS: Record<Feature, (scope: Scope) => Partial<Record<Stage, Checks>>> = {
-  logs: () => ({}),
+  logs: () => ({ provisioned: LOG_CHECKS }),
   list: () => ({
     provisioned: { 'list: a provisioned cluster is listed under its id, as a read shows it': expectListed },
     scaled: { 'list: the scale shows': expectListed },

@@ -93,6 +93,13 @@ export class Trial {
     return Object.fromEntries(Object.entries(this.current.spec.groups).map(([name, { workers }]) => [name, workers]));
   }
 
+  /** The job whose start was sent last. */
+  get lastJob(): Job {
+    const job = [...this.current.sentJobs].at(-1);
+    if (!job) throw new Error('No job has been started on this cluster.');
+    return job;
+  }
+
   /** Moves on to a cluster that was never started. The current cluster must be gone. */
   nextCluster(parameters = this.options.parameters): void {
     this.current = newCluster(parameters);
