@@ -40,7 +40,7 @@ export function Filters({ filter, tenants }: { filter: FleetFilter; tenants: str
   );
   return (
     <div class="filters" role="search">
-      <input type="search" aria-label="Name begins with" placeholder="Name begins with…" {...typed('name')} />
+      <input type="search" aria-label="Name begins with" placeholder="Find by name" {...typed('name')} />
       {staff && (
         <>
           <input aria-label="Filter by tenant" placeholder="All tenants" list="tenants" {...typed('tenant')} />

@@ -61,12 +61,16 @@ function Row({ cluster, filter, selection }: Props & { cluster: Cluster }): JSX.
       </td>
       {staff && (
         <td class="tenant">
-          <button class="plain" title="Show only this tenant" onClick={() => navigate(narrowed(filter, { tenant }))}>
-            {tenant}
+          <button class="plain" title={`Show only ${tenant}`} onClick={() => navigate(narrowed(filter, { tenant }))}>
+            <span class="clamp">{tenant}</span>
           </button>
         </td>
       )}
-      <td class="core">{core}</td>
+      <td class="core">
+        <span class="clamp" title={core}>
+          {core}
+        </span>
+      </td>
       <td class="status">
         <Badge status={status} />
         {operation && <NextStep operation={operation} />}
