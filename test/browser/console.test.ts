@@ -46,7 +46,12 @@ test('a wrong token is refused, a viewer can change nothing, and signing out for
   await page.getByLabel('API token').fill('viewer-secret');
   await page.keyboard.press('Enter');
   await page.getByRole('button', { name: 'Retry', disabled: true }).waitFor();
+  await page.getByText('Your token is read-only here').waitFor();
   expect(await page.getByRole('button', { disabled: false }).allInnerTexts()).toEqual(['Sign out']);
+  await page.getByRole('link', { name: '← Clusters' }).click();
+  await page.getByRole('row', { name: /^seen main failed waits for a retry/ }).waitFor();
+  await page.getByText('Your token is read-only here').waitFor();
+  expect([await page.getByRole('checkbox').count(), await page.getByText('Retry selected').count()]).toEqual([0, 0]);
   await page.getByRole('button', { name: 'Sign out' }).click();
   await page.reload();
   await page.getByRole('heading', { name: 'Sign in' }).waitFor();
@@ -97,14 +102,20 @@ test('the fleet page lists the worst status first, pages through every cluster o
   await page.getByText('No cluster matches.').waitFor();
 });
 
-test('a page says when it is stale and when the API is down, and recovers by itself', async () => {
+test('both pages say when supervision has stopped and when the API is down, and recover by themselves', async () => {
   await failed('blog');
   const page = await signedIn('operator-secret', '#/clusters/blog');
   await page.getByRole('heading', { name: 'blog failed' }).waitFor();
+  const fleet = await signedIn('operator-secret');
+  await fleet.getByRole('table').waitFor();
+  const bothSay = (text: string | RegExp) => Promise.all([page, fleet].map((each) => each.getByText(text).waitFor()));
   await stack.worker.kill();
+  await bothSay('Supervision has stopped.');
   await page.getByText('this is the last stored state').waitFor();
   await stack.api.kill();
-  await page.getByText('may be out of date').waitFor();
+  await page.getByRole('button', { name: 'Refresh' }).click();
+  await page.getByText(/^Cannot reach Dogwatch at \S+ \(Failed to fetch\)\.$/).waitFor();
+  await bothSay(/What you see is from .*, and may be out of date/);
   await stack.start();
-  await eventually(async () => expect(await page.getByRole('alert').count()).toBe(0));
+  for (const each of [page, fleet]) await eventually(async () => expect(await each.getByRole('alert').count()).toBe(0));
 });

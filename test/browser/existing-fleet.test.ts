@@ -1,5 +1,5 @@
 // The console for staff, on clusters that Dogwatch did not create.
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { iso, MINUTE } from '../../src/rule/time.js';
 import { Api, eventually } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
@@ -92,6 +92,18 @@ test('staff adopt a cluster into a tenant, scale it and forget it, and its odd n
   await button('Forget').click();
   await page.getByText('There is no cluster of this name now.').waitFor();
   expect(cluster.begun.map(({ body }) => body.groups)).toEqual([{ [MARKUP]: 4 }]);
+});
+
+test('staff are told while a core cannot be listed, and a tenant is not', async () => {
+  watched.lists.intercept = () => ({ status: 502 });
+  onTestFinished(() => (watched.lists.intercept = undefined));
+  const [board, acme] = [await signedIn('board'), await signedIn('acme')];
+  const warning = board.page.getByRole('alert').getByText('The core watched cannot be listed');
+  await warning.waitFor();
+  await acme.page.getByRole('button', { name: /^\d+ all$/ }).waitFor();
+  expect(await acme.page.getByText('cannot be listed').count()).toBe(0);
+  watched.lists.intercept = undefined;
+  await warning.waitFor({ state: 'detached' });
 });
 
 test('staff create a cluster for a tenant, on a core that takes orders', async () => {

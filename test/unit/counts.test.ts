@@ -1,6 +1,13 @@
 // What the CLI and the console say about a cluster's nodes.
 import { expect, test } from 'vitest';
-import { describeResize, isUnhealthy, summaryOf, workersOf } from '../../src/client/display/counts.js';
+import {
+  describeResize,
+  formatCount,
+  formatNodes,
+  isUnhealthy,
+  summaryOf,
+  workersOf,
+} from '../../src/client/display/counts.js';
 
 const cluster = (fields: object): any => ({
   health: 'ok',
@@ -50,4 +57,10 @@ test.each([
 ])('health $health, short in $short, during $operations gets a warning: $warned', ({ short, warned, ...fields }) => {
   const groups = (short as string[]).map((name) => ({ name, ready: 2, total: 3 }));
   expect(isUnhealthy(cluster({ ...fields, groups }))).toBe(warned);
+});
+
+test('one of anything is singular', () => {
+  expect([0, 1, 2].map((count) => formatNodes(count))).toEqual(['0 nodes', '1 node', '2 nodes']);
+  expect([formatNodes(1, 'worker'), formatCount(1, 'operation')]).toEqual(['1 worker node', '1 operation']);
+  expect(describeResize({ ready: 1, total: 1 }, 2)).toBe('has 1 node, so this adds 1');
 });

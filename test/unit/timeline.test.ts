@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { countdownOf, formatTimeSpan } from '../../src/client/display/format.js';
-import { attemptsOf } from '../../src/client/display/timeline.js';
+import { countdownOf, formatTimeSpan, phaseRows } from '../../src/client/display/format.js';
+import { attemptsOf, ownedBy } from '../../src/client/display/timeline.js';
 import { newCluster, openOperation } from '../../src/rule/orders.js';
-import { deadlinesFrom, DEFAULT_TIMEOUTS } from '../../src/rule/deadlines.js';
+import { deadlinesFrom, DEFAULT_TIMEOUTS, phasesFor } from '../../src/rule/deadlines.js';
 import { changed, restarted } from '../../src/rule/operation.js';
 import { iso, MINUTE } from '../../src/rule/time.js';
 
@@ -51,4 +51,28 @@ test.for([
   [1565, '1 day 2 hours'],
 ] as const)('%d minutes read as %s', ([length, text]) => {
   expect(formatTimeSpan(length * MINUTE)).toBe(text);
+});
+
+test.each([
+  [20, ['55 min', '120 min', '195 min']],
+  [50, ['145 min', '5h', '7h 45m']],
+  [4988, ['10 days 9 hours', '20 days 18 hours', '31 days 4 hours']],
+])('the deadlines of a scale by %i read %j', (added, deadlines) => {
+  const phases = phasesFor('scale', added, DEFAULT_TIMEOUTS);
+  expect(phaseRows('scale', { phases, speed: 1 }).map(({ at }) => at)).toEqual(deadlines);
+});
+
+test('a reused name keeps the histories of its clusters apart, even where an operation names no cluster', () => {
+  const history = (...clusterIds: (string | undefined)[]): any[] =>
+    ['provision', 'delete', 'provision', 'delete']
+      .slice(0, clusterIds.length)
+      .map((kind, id) => ({ id, kind, status: 'succeeded', submittedAt: iso(id), clusterId: clusterIds[id] }));
+  const owned = (cluster, operations) => ownedBy(cluster, operations).map(({ id }) => id);
+  for (const old of ['old', undefined]) {
+    expect(owned({ id: 'new' }, history(old, old, 'new'))).toEqual([2]);
+    expect(owned({ id: 'new' }, history(old, old, undefined))).toEqual([2]);
+    expect(owned({ id: 'new' }, history(old, old, undefined, 'new'))).toEqual([2, 3]);
+    expect(owned(null, history(old, old, 'new', 'new'))).toEqual([2, 3]);
+    expect(owned(null, history(old, old, undefined, undefined))).toEqual([2, 3]);
+  }
 });
