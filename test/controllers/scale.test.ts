@@ -41,6 +41,14 @@ describe.concurrent('a group in a topology', () => {
     expect((await shop.names()).filter((name) => progress.message!.includes(name) === before.includes(name))).toEqual(
       [],
     );
+    const attempt = { token: job.token, kind: job.kind, groups: ['web'], current: true };
+    const [stuck] = (await shop.names()).filter((name) => !before.includes(name));
+    await untilReconciled(async () => {
+      const log = (await shop.core.logs!(shop.cluster, attempt, call()))!;
+      expect(log).toMatch(RegExp(`Z Machine/${stuck} InfrastructureReady=False `));
+      expect(log).toMatch(RegExp(`Z MachineSet/\\S+ Normal SuccessfulCreate: .*${stuck}`));
+      expect(log).not.toMatch(RegExp(`Machine/(${before.join('|')}) `));
+    });
     await untilReconciled(async () => expect(await shop.observe()).toMatchObject({ ready: false }));
     expect(await shop.observe()).toMatchObject({ provisioned: true, scalable: true });
 
