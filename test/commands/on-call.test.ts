@@ -165,7 +165,7 @@ test.each([
   ['logs dark --tenant acme --group gpu', 'desk', 'knows of no scale of group gpu on dark.'],
   ['retry --all', 'viewer', "needs the role support or operator, but the token's role is viewer."],
   ['delete dark --tenant acme', 'desk', "needs the role operator, but the token's role is support."],
-  ['list', 'wrong', 'DOGWATCH_TOKEN was not accepted. The token is not known.'],
+  ['list', 'wrong', 'DOGWATCH_TOKEN was not accepted. That token is not known.'],
   ['list --status error,stuck', 'desk', 'or several of them with commas'],
   ['retry', 'desk', 'Name a cluster, or pass --all.'],
   ['retry dark --all', 'desk', '--all takes no name.'],
