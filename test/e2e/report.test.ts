@@ -116,7 +116,7 @@ test('dogwatch report says when a period is empty, and which flag is wrong', asy
   ]);
   expect(runs.map(({ exitCode, stdout, stderr }) => `${exitCode} ${stdout}${stderr}`)).toEqual([
     expect.stringMatching(/^0 No operation was found in this period/),
-    expect.stringMatching(/^1 error: --since must be a duration such as 7d/),
+    expect.stringMatching(/^1 error: option '--since <time>' .* must be a duration such as 7d/),
     expect.stringMatching(/^1 error: --since .* must be earlier than --until/),
     expect.stringMatching(/^1 error: option '--csv' cannot be used with option '--json'/),
   ]);

@@ -1,6 +1,4 @@
 // The command that prints the report.
-import { period } from '../../api/filters.js';
-import { PERIOD_FORMS, timeOf } from '../../client/display/period.js';
 import { csvOf } from '../../client/display/report-csv.js';
 import { cellsOf, formatDeadline, periodOf, retentionOf, shortfallsOf } from '../../client/display/report.js';
 import type { Dogwatch, ReportItem, ReportQuery } from '../../client/index.js';
@@ -9,7 +7,7 @@ import { sum } from '../../rule/facts.js';
 import { printJson, printTable } from '../terminal.js';
 import type { Flags } from './flags.js';
 
-export type ReportFlags = Flags & ReportQuery & { csv?: boolean };
+type ReportFlags = Flags & ReportQuery & { csv?: boolean };
 
 export async function report(api: Dogwatch, flags: ReportFlags): Promise<void> {
   const answer = await api.report(periodIn(flags));
@@ -28,13 +26,7 @@ export async function report(api: Dogwatch, flags: ReportFlags): Promise<void> {
   console.error(retentionOf(answer));
 }
 
-function periodIn(flags: ReportFlags): ReportQuery {
-  const now = Date.now();
-  const [since, until] = (['since', 'until'] as const).map((name) => {
-    const time = timeOf(flags[name], now);
-    if (!period[name].safeParse(time).success) throw new StartError(`--${name} must be ${PERIOD_FORMS}.`);
-    return time;
-  });
+function periodIn({ since, until }: ReportFlags): ReportQuery {
   if (since && until && Date.parse(since) >= Date.parse(until)) {
     throw new StartError(`--since (${since}) must be earlier than --until (${until}).`);
   }
