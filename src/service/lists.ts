@@ -94,7 +94,7 @@ export class Lists {
   }
 
   /** Each operation has its `core`, also if it finished under 0.1. */
-  async *allOperations(tenant: string, period: Pick<OperationFilter, 'since' | 'until'>): AsyncGenerator<Operation> {
+  async *allOperations(tenant: string, period: Pick<OperationFilter, 'since'>): AsyncGenerator<Operation> {
     for await (const page of this.visibility.pages(operationTerms(tenant, period))) {
       const operations = page.flatMap((execution) => operationWithin(execution, period) ?? []);
       yield* await Promise.all(operations.map((operation) => this.withCore(operation)));
