@@ -42,7 +42,7 @@ export function RetryAllDialog({ operations, onEnd, onClose }: Props): JSX.Eleme
     setStage('stopping');
   }
 
-  // One button serves every stage, so that the keyboard focus stays on it.
+  // One button serves every stage, so that the keyboard focus stays on it. A double click must not stop the run.
   const { label, ...button } = {
     asking: { label: 'Retry all', class: 'primary', onClick: () => void start() },
     running: { label: 'Stop', onClick: (event: MouseEvent) => event.detail < 2 && stop() },

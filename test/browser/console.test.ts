@@ -53,6 +53,7 @@ test('a wrong token is refused, a viewer can change nothing, and signing out for
   await page.getByText('Your token is read-only here').waitFor();
   expect([await page.getByRole('checkbox').count(), await page.getByText('Retry selected').count()]).toEqual([0, 0]);
   await page.getByRole('button', { name: 'Sign out' }).click();
+  await page.getByRole('heading', { name: 'Sign in' }).waitFor();
   await page.reload();
   await page.getByRole('heading', { name: 'Sign in' }).waitFor();
 });

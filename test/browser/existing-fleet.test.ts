@@ -70,11 +70,11 @@ test('staff adopt a cluster into a tenant, scale it and forget it, and its odd n
   const { page, button } = await signedIn('staff');
   await button('Adopt…').click();
   await page.getByLabel('Name', { exact: true }).fill('legacy');
-  await page.getByLabel('Tenant').fill('zenith');
+  await page.getByRole('dialog').getByLabel('Tenant').fill('zenith');
   await page.getByLabel('External id').fill(MARKUP);
   await button('Adopt').click();
   await page.getByRole('alert').getByText('The core "watched" has no cluster').waitFor();
-  await page.getByLabel('Core').selectOption('main');
+  await page.getByRole('dialog').getByLabel('Core').selectOption('main');
   await button('Adopt').click();
   await page.getByRole('heading', { name: 'legacy running' }).waitFor();
   expect(page.url()).toMatch(/#\/tenants\/zenith\/clusters\/legacy$/);
@@ -109,9 +109,9 @@ test('staff are told while a core cannot be listed, and a tenant is not', async 
 test('staff create a cluster for a tenant, on a core that takes orders', async () => {
   const { page, button } = await signedIn('staff');
   await button('Create cluster').click();
-  expect(await page.getByLabel('Core').getByRole('option').allInnerTexts()).toEqual(['main']);
+  expect(await page.getByRole('dialog').getByLabel('Core').getByRole('option').allInnerTexts()).toEqual(['main']);
   await page.getByLabel('Name', { exact: true }).fill('fresh');
-  await page.getByLabel('Tenant').fill('zenith');
+  await page.getByRole('dialog').getByLabel('Tenant').fill('zenith');
   await button('Create').click();
   await page.getByRole('heading', { name: 'fresh running' }).waitFor();
   expect((await staff.forTenant('zenith').cluster('fresh')).core).toBe('main');
