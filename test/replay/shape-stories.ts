@@ -8,6 +8,7 @@ const fleetFacts = (version: string, desiredVersion: string, ready = 3, desired 
   ready: true,
   version,
   desiredVersion,
+  link: 'https://provisioner.example/jobs/77',
   groups: {
     default: { ready, total: desired, desired, upToDate: version === desiredVersion ? desired : 1, autoscaled: true },
   },
