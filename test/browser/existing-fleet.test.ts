@@ -1,5 +1,5 @@
 // The console for staff, on clusters that Dogwatch did not create.
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { iso, MINUTE } from '../../src/rule/time.js';
 import { Api, eventually } from '../support/api.js';
 import { startScriptedCore } from '../support/scripted-core.js';
@@ -94,15 +94,15 @@ test('staff adopt a cluster into a tenant, scale it and forget it, and its odd n
   expect(cluster.begun.map(({ body }) => body.groups)).toEqual([{ [MARKUP]: 4 }]);
 });
 
-test('staff are told while a core cannot be listed, and a tenant is not', async () => {
-  watched.lists.intercept = () => ({ status: 502 });
-  onTestFinished(() => (watched.lists.intercept = undefined));
-  const [board, acme] = [await signedIn('board'), await signedIn('acme')];
-  const warning = board.page.getByRole('alert').getByText('The core watched cannot be listed');
-  await warning.waitFor();
-  await acme.page.getByRole('button', { name: /^\d+ all$/ }).waitFor();
-  expect(await acme.page.getByText('cannot be listed').count()).toBe(0);
-  watched.lists.intercept = undefined;
+test('staff are told while a core cannot be listed', async () => {
+  const { page } = await signedIn('board', '#/report');
+  // The real answer is up to half a minute old, and the fleet project tests it.
+  const failing = [{ core: 'watched', since: iso(0), message: MARKUP }];
+  await page.route(/v1\/sync/, (route) => route.fulfill({ json: { failing } }));
+  await page.getByRole('link', { name: 'Clusters' }).click();
+  const warning = page.getByRole('alert').filter({ hasText: 'The core watched cannot be listed' });
+  expect(await warning.textContent()).toContain(MARKUP);
+  await page.unroute(/v1\/sync/);
   await warning.waitFor({ state: 'detached' });
 });
 
