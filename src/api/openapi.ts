@@ -21,6 +21,7 @@ const COMPONENTS: Record<string, z.ZodType> = {
   Operation: responses.operation,
   OperationPage: responses.operationPage,
   Event: responses.event,
+  Run: responses.run,
   Counts: responses.counts,
   Deadlines: responses.deadlines,
   Report: report,

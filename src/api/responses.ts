@@ -107,6 +107,11 @@ export const operation = z.object({
   stale,
 }) satisfies z.ZodType<MaybeStale<Operation>>;
 
+export const run = z.object({
+  workflowId: z.string(),
+  runId: z.string().describe('The latest run. A workflow gets a new one when it continues as new.'),
+});
+
 export const cluster = z.object({
   id: z.string().describe('Unique to this cluster. A later cluster with the same name gets a new id.'),
   name: z.string(),

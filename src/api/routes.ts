@@ -181,6 +181,17 @@ export const ROUTES: readonly Route[] = [
     handle: ({ params, query }, context) => logsOf(params.id, query.attempt, context),
   }),
   route({
+    id: 'getRun',
+    method: 'get',
+    path: '/v1/operations/{id}/run',
+    summary: "Read the ids of an operation's workflow in Temporal",
+    permission: 'inspect',
+    params: requests.operationPath,
+    success: { status: 200, description: 'The tabs of the Temporal web UI need both ids.', schema: responses.run },
+    problems: ['unavailable'],
+    handle: ({ params }, { service, caller }) => service.run(caller, params.id),
+  }),
+  route({
     id: 'retryOperation',
     method: 'post',
     path: '/v1/operations/{id}/retry',

@@ -160,6 +160,11 @@ export class Dogwatch {
     return this.transport.send({ ...options, path: ['report'], query });
   }
 
+  /** The ids of the operation's workflow in Temporal. It is for staff. */
+  run(which: OperationOrId, options?: CallOptions): Promise<api.Run> {
+    return this.transport.send({ ...options, path: ['operations', idOf(which), 'run'] });
+  }
+
   deadlines(query?: api.DeadlinesQuery, options?: CallOptions): Promise<api.Deadlines> {
     return this.transport.send({ ...options, path: ['deadlines'], query });
   }

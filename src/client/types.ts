@@ -32,6 +32,7 @@ export type Permission = Session['permissions'][number];
 export type Reason = NonNullable<Operation['reason']>;
 export type Report = z.output<typeof report>;
 export type ReportItem = Report['items'][number];
+export type Run = z.output<typeof responses.run>;
 export type SignIn = z.output<typeof responses.signIn>;
 export type Sync = z.output<typeof responses.sync>;
 export type Session = z.output<typeof responses.session>;

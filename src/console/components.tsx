@@ -50,13 +50,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : 'Something went wrong.';
 }
 
-/** `outdated` means that the page shows data that was read before the error. */
-export function ErrorNotice({ error, outdated }: { error: unknown; outdated?: boolean }): JSX.Element | null {
+export function ErrorNotice({ error }: { error: unknown }): JSX.Element | null {
   if (!error) return null;
   return (
     <p class="notice" data-status="error" role="alert">
       {messageOf(error)}
-      {outdated && ' What you see may be out of date. This page keeps trying.'}
     </p>
   );
 }

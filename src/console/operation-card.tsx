@@ -6,7 +6,7 @@ import { changesVersion } from '../rule/kinds.js';
 import { isFinal } from '../rule/status.js';
 import { Badge, ExternalLink, Table, Time } from './components.js';
 import { CancelDialog } from './confirm-dialogs.js';
-import { useAction, useFeature, useOperation, useServer } from './hooks.js';
+import { useAction, useFeature, useOperation, usePolling, useServer } from './hooks.js';
 import { ActionNotice } from './notices.js';
 import { OperationLog } from './operation-log.js';
 import { Timeline } from './timeline.js';
@@ -67,13 +67,20 @@ export function OperationCard({ seen, live, onChange, onResize }: Props): JSX.El
         <span>
           Workflow <code>{workflowId}</code>
         </span>
-        <ExternalLink href={session.workflowsUrl && `${session.workflowsUrl}/${encodeURIComponent(workflowId)}`}>
-          Open in Temporal
-        </ExternalLink>
+        {session.workflowsUrl && <TemporalLink workflowsUrl={session.workflowsUrl} operation={operation} />}
         <ExternalLink href={operation.link}>Open at the core</ExternalLink>
       </p>
     </section>
   );
+}
+
+/** The tab with the status needs the id of a run. Without one, the web UI opens on the workflow's first input. */
+function TemporalLink({ workflowsUrl, operation }: { workflowsUrl: string; operation: Operation }): JSX.Element {
+  const { api } = useServer();
+  const { id, workflowId, status } = operation;
+  const { value: run } = usePolling((signal) => api.run(id, { signal }), [id], isFinal(status) ? Infinity : 30_000);
+  const tab = run ? `/${run.runId}/user-metadata` : '';
+  return <ExternalLink href={`${workflowsUrl}/${encodeURIComponent(workflowId)}${tab}`}>Open in Temporal</ExternalLink>;
 }
 
 function Nodes({ operation }: { operation: Operation }): JSX.Element {

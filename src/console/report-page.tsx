@@ -5,8 +5,9 @@ import { csvOf } from '../client/display/report-csv.js';
 import { cellsOf, periodOf, retentionOf, shortfallsOf } from '../client/display/report.js';
 import type { Report, ReportItem } from '../client/index.js';
 import { MINUTE } from '../rule/time.js';
-import { ErrorNotice, Table, Time, Title } from './components.js';
+import { Table, Time, Title } from './components.js';
 import { usePolling, useServer } from './hooks.js';
+import { ReadNotice } from './notices.js';
 import { Overview } from './report-bars.js';
 import { Chooser, choiceIn } from './report-chooser.js';
 import { Durations } from './report-durations.js';
@@ -14,7 +15,7 @@ import { Durations } from './report-durations.js';
 export function ReportPage({ query }: { query: URLSearchParams }): JSX.Element {
   const { api } = useServer();
   const choice = choiceIn(query);
-  const { value: report, error } = usePolling(
+  const read = usePolling(
     async (signal) => {
       // With whole minutes, everyone who looks at "the last 7 days" asks for the same report, which the API shares.
       const now = Date.now() - (Date.now() % MINUTE);
@@ -24,6 +25,7 @@ export function ReportPage({ query }: { query: URLSearchParams }): JSX.Element {
     [choice],
     MINUTE / 2,
   );
+  const { value: report, error } = read;
   return (
     <div class="report">
       <div class="heading">
@@ -35,7 +37,7 @@ export function ReportPage({ query }: { query: URLSearchParams }): JSX.Element {
         )}
       </div>
       <Chooser choice={choice} />
-      <ErrorNotice error={error} outdated={report !== undefined} />
+      <ReadNotice read={read} />
       {report ? <Figures report={report} /> : !error && <p class="empty">Counting…</p>}
     </div>
   );

@@ -44,7 +44,7 @@ export function logOf(attempt: Attempt, now: number): string {
 
 function linesOf(attempt: Attempt): Line[] {
   const { kind, name, groups, version } = attempt;
-  const workers = Object.keys(groups).length > 0 && `${sum(Object.values(groups))} worker nodes`;
+  const workers = Object.keys(groups).length > 0 && `worker nodes: ${sum(Object.values(groups))}`;
   const aim = [`Simulated: ${kind} of ${name}`, workers, version].filter(Boolean).join(', ');
   const steps = STEPS[seemingKind(attempt)].map((text, index): Line => [0.1 + 0.2 * index, 'INFO', text]);
   return [[0, 'INFO', aim], ...steps, ...endingOf(attempt)];

@@ -94,6 +94,8 @@ export interface ClusterService {
   report(caller: Caller, period: Period): Promise<Report>;
   /** The cluster that the operation works on, even if its record is gone. */
   addressOf(caller: Caller, id: string): Promise<ClusterAddress>;
+  /** The latest run of the operation's workflow. */
+  run(caller: Caller, id: string): Promise<{ workflowId: string; runId: string }>;
   /** With `attempt`, it is refused unless that attempt is the current one. */
   retry(caller: Caller, id: string, attempt?: number): Promise<MaybeStale<Operation>>;
   cancel(caller: Caller, id: string): Promise<MaybeStale<Operation>>;

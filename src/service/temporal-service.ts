@@ -152,6 +152,10 @@ export function createClusterService({ client, policy }: { client: Client; polic
     operations: ({ tenant }, filter) => lists.operations(tenant, filter),
     report: ({ tenant }, period) => reports.of(tenant, period),
     addressOf: ({ tenant }, id) => lists.addresses.of(operationWorkflowId(tenant, id)).then(mustExist),
+    async run({ tenant }, id) {
+      const workflowId = operationWorkflowId(tenant, id);
+      return { workflowId, runId: mustExist((await reader.describe(workflowId))?.runId) };
+    },
     retry: (caller, id, wanted) =>
       signal(
         caller,

@@ -8,7 +8,8 @@ import type { Operation } from '../rule/operation.js';
 import { offersRetry, phasesAhead } from '../rule/status.js';
 
 export function summaryOf({ kind, cluster, target, trigger, change, version = '' }: Operation): string {
-  const workers = `${sum(Object.values(target))} worker nodes`;
+  const count = sum(Object.values(target));
+  const workers = `${count} worker ${count === 1 ? 'node' : 'nodes'}`;
   const group = `group ${Object.keys(target).map(groupName).join()}`;
   const scales = {
     scale: `${trigger === 'autoscale' ? 'Autoscale' : 'Scale'} ${cluster}, ${group}, to ${workers}`,

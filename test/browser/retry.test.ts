@@ -38,8 +38,17 @@ test('a cluster is created, reaches error, is resynced by Retry, and is scaled a
     'timer',
     'submitted',
   ]);
-  const link = await page.getByRole('link', { name: 'Open in Temporal' }).getAttribute('href');
-  expect(link).toMatch(new RegExp(`^${dev.ui}/namespaces/default/workflows/default%3Aoperation%3A[0-9a-f-]{36}$`));
+  const link = page.getByRole('link', { name: 'Open in Temporal' });
+  await expect.poll(() => link.getAttribute('href'), { timeout: 30_000 }).toMatch(/user-metadata$/);
+  // Temporal's own page may throw or call out, which is not the console's fault, so it gets a context of its own.
+  const temporal = await page.context().browser()!.newPage();
+  await temporal.route(
+    ({ origin }) => origin !== dev.ui,
+    (route) => route.abort(),
+  );
+  await temporal.goto((await link.getAttribute('href'))!);
+  await temporal.frameLocator('iframe >> nth=-1').getByText('This operation is over.').waitFor({ timeout: 60_000 });
+  await temporal.close();
 
   await button('Scale…').click();
   await page.getByLabel('Worker nodes').fill('13');

@@ -1,5 +1,6 @@
 """What Schemathesis cannot learn from the OpenAPI document. Every other finding fails the run."""
 
+import os
 import re
 
 import schemathesis
@@ -50,6 +51,10 @@ def before_call(context, case, kwargs):
     if case.meta and case.meta.generation.mode.is_positive and case.headers:
         if case.headers.get("Authorization") != "Bearer token-of-staff":
             case.headers.pop("Dogwatch-Tenant", None)
+
+    # With a made-up operation, these routes would get no further than the 404.
+    if case.meta and case.meta.generation.mode.is_positive and case.path.endswith(("/logs", "/run")):
+        case.path_parameters = {"id": os.environ["OPERATION_ID"]}
 
     # A long poll would waste the run's time, so set `wait` to 0. Invalid values stay, because the API must refuse them.
     limit = next((p.definition["schema"]["maximum"] for p in case.operation.query if p.name == "wait"), None)

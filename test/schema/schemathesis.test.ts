@@ -46,6 +46,7 @@ test('Schemathesis finds no server error, and no answer that differs from the Op
     await writeFile(join(cwd, 'auth.json'), JSON.stringify({ auth }));
     const run = execa(program!, ['run', `${api.url}/openapi.json`, ...checks, ...filter, ...flags], {
       cwd,
+      env: { OPERATION_ID: broken.body.id },
       stdio: ['ignore', 'inherit', 'inherit'],
       reject: false,
     });
@@ -56,5 +57,5 @@ test('Schemathesis finds no server error, and no answer that differs from the Op
   await judge((tenant) => ({ Authorization: bearer(tenant) }));
   // A tenant's token gets 403 from these routes, whatever it sends.
   const staff = (tenant: string) => ({ Authorization: bearer('staff'), 'Dogwatch-Tenant': tenant });
-  await judge(staff, '--include-path-regex', '/(adopt|forget|logs|report|sync)$');
+  await judge(staff, '--include-path-regex', '/(adopt|forget|logs|run|report|sync)$');
 });

@@ -42,6 +42,7 @@ export async function serve(core = {}, { tokens = [] as any[], oidc = undefined 
       retainedSince: null,
     }),
     addressOf: answering({ id: 'c1', tenant: 'default', name: 'shop', core: 'main' }),
+    run: answering({ workflowId: 'w', runId: 'r' }),
     retry: answering(operation),
     cancel: answering(operation),
     syncStatus: answering({ failing: [] }),

@@ -31,6 +31,7 @@ const TABLE: Row[] = [
   ['DELETE /v1/clusters/{name}',               '---o', 'tenants', 'one'],
   ['GET /v1/clusters/{name}/kubeconfig',       '---o', 'tenants', 'one'],
   ['GET /v1/operations/{id}/logs',             'vaso', 'staff',   'one'],
+  ['GET /v1/operations/{id}/run',              'vaso', 'staff',   'one'],
   ['GET /v1/report',                           'vaso', 'staff',   'all'],
   ['GET /v1/sync',                             'vaso', 'staff',   'all'],
   ['POST /v1/clusters/{name}/adopt',           '---o', 'staff',   'one', { externalId: 'c-1' }],
