@@ -86,10 +86,17 @@ export async function observe(
   } catch (error) {
     // A resync may restart, so it cannot do without facts.
     const failed = error instanceof FailedWithoutFacts && error.failure.token === goal.token && !resync;
-    return failed
-      ? refusedObservation(attempt, error.failure, { failedAt })
-      : failedObservation(attempt, error, { failedAt });
+    if (failed) return refusedObservation(attempt, error.failure, { failedAt });
+    const observation = failedObservation(attempt, error, { failedAt });
+    // A 0.1 Temporal worker may still run an operation that is not migrated, and looks for the error in the progress.
+    return resync && goal.from ? withLastMessage(attempt, observation) : observation;
   }
+}
+
+/** Nothing watches an operation whose retry was refused, so the error would replace the cause of its stall for good. */
+function withLastMessage({ progress }: AttemptInput, observation: Observation): Observation {
+  if (observation.verdict !== 'unknown') return observation;
+  return { ...observation, progress, error: observation.progress.message ?? undefined };
 }
 
 /** Repeating an accepted start changes nothing. A resync may instead stop a token that the core never accepted. */

@@ -183,7 +183,9 @@ async function readYaml(path: string): Promise<unknown> {
     return parse(text, { merge: true, logLevel: 'error' }) as unknown;
   } catch (error) {
     // After its first line, a YAML error quotes the file, which may hold a secret.
-    throw new ConfigError(`${path}: ${(error as Error).message.replace(/:?\n.*/s, '')}`);
+    const problem = (error as Error).message.replace(/:?\n.*/s, '');
+    const hint = problem.startsWith('Alias cannot be an empty') ? `. Put * in quotes, as '*'` : '';
+    throw new ConfigError(`${path}: ${problem}${hint}`);
   }
 }
 

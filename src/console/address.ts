@@ -53,6 +53,20 @@ export function parseAddress(address: string): Place {
   return { page: 'fleet', filter: filterIn(query), ...(name && { cluster: { tenant, name, operation } }) };
 }
 
+/** The parts of an address's filter that `parseAddress` ignores, such as "status=eror". */
+export function ignoredIn(address: string): string[] {
+  const query = new URLSearchParams(address.split('?').slice(1).join('?'));
+  const { statuses, health } = filterIn(query);
+  const taken = [...statuses.map((status) => `status=${status}`), `health=${health}`];
+  return [...query].flatMap(([key, text]) => {
+    if (!text || ['name', 'tenant', 'core', 'page'].includes(key)) return [];
+    return text
+      .split(',')
+      .map((value) => `${key}=${value}`)
+      .filter((part) => !taken.includes(part));
+  });
+}
+
 function filterIn(query: URLSearchParams): FleetFilter {
   const text = (key: string): string => query.get(key) ?? '';
   return {

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { Counts } from '../client/index.js';
-import { fleetAddress, type FleetFilter, WHOLE_FLEET } from './address.js';
+import { fleetAddress, type FleetFilter, ignoredIn, WHOLE_FLEET } from './address.js';
 import { AdoptDialog } from './adoption-dialogs.js';
 import { ReadOnlyNote, Title } from './components.js';
 import { CreateDialog } from './create-dialog.js';
@@ -32,6 +32,7 @@ export function FleetPage({ filter }: { filter: FleetFilter }): JSX.Element {
       ))}
       {may('inspect') && <SyncWarnings />}
       <ReadNotice read={read} />
+      <FilterNotice filter={filter} />
       <Filters filter={filter} tenants={view?.clusters.map(({ tenant }) => tenant) ?? []} />
       <StatusCounts counts={counts} filter={filter} />
       {may('retry') && <SelectionBar selection={selection} filter={filter} counts={counts} onRetried={read.refresh} />}
@@ -52,6 +53,22 @@ function useCounts({ value, error, overdue }: Polled<FleetView>, filter: FleetFi
   if (value) last.current = { scope, counts: value.counts };
   else if (error || overdue || last.current?.scope !== scope) last.current = undefined;
   return last.current?.counts;
+}
+
+/** A mistyped link must pass neither for a healthy fleet nor for a narrow selection. */
+function FilterNotice({ filter: { core } }: { filter: FleetFilter }): JSX.Element | null {
+  const { cores } = useServer().session;
+  const ignored = ignoredIn(location.hash);
+  const problems = [
+    ignored.length > 0 && `The address has an unknown filter, which is ignored: ${ignored.join(', ')}.`,
+    core && !cores.some(({ name }) => name === core) && `The config has no core "${core}".`,
+  ].filter(Boolean);
+  if (problems.length === 0) return null;
+  return (
+    <p class="notice" data-status="slowing" role="alert">
+      {problems.join(' ')}
+    </p>
+  );
 }
 
 function describeEmpty(filter: FleetFilter): string {

@@ -25,8 +25,8 @@ export function Durations({ items }: { items: ReportItem[] }): JSX.Element {
       <h2>Do the timeouts fit?</h2>
       <p class="quiet">
         The bars show when operations succeeded, each against its own deadlines. The last bar counts those that timed
-        out. Timeouts fit when nearly all succeed before slowing. p50 and p95 run from submission to success, so they
-        include any wait for a retry.
+        out, so one that succeeded after a restart is drawn twice. Timeouts fit when nearly all succeed before slowing.
+        p50 and p95 run from submission to success, so they include any wait for a retry.
       </p>
       <div class="charts">
         {items.map((item) => (

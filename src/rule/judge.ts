@@ -12,8 +12,11 @@ import type { ObservedState, Snapshot } from './observed.js';
 type Verdict =
   | { verdict: 'matches' | 'unfinished' }
   | { verdict: 'failed'; reason: Reason }
-  /** The call to the core failed, which proves nothing. `retryAfter` is the pause that the core asked for, or 0. */
-  | { verdict: 'unknown'; retryAfter: number };
+  /**
+   * The call to the core failed, which proves nothing. `retryAfter` is the pause that the core asked for, or 0.
+   * `error` says why it failed, if the progress does not.
+   */
+  | { verdict: 'unknown'; retryAfter: number; error?: string };
 
 /** A core's answer, judged against a goal. */
 export type Observation = Verdict & {
@@ -54,8 +57,9 @@ function notesForRetry(facts: Facts | null, goal: Goal, matches: boolean): Pick<
 }
 
 /** Why the observation of a resync that did not match forbids a restart. */
-export function refusalOfRestart({ verdict, progress, harm }: Observation): Reason | undefined {
-  return verdict === 'unknown' ? { code: 'core-unreachable', message: progress.message ?? 'core-unreachable' } : harm;
+export function refusalOfRestart(observation: Observation): Reason | undefined {
+  if (observation.verdict !== 'unknown') return observation.harm;
+  return { code: 'core-unreachable', message: observation.error ?? observation.progress.message ?? 'core-unreachable' };
 }
 
 /** Whether the observation ends the attempt. */

@@ -80,7 +80,7 @@ test('a sign-in that fails says why, and another can follow', async () => {
   await page.getByRole('button', { name: 'Deny' }).click();
   await page.getByRole('alert').getByText('The sign-in failed: The user said no.').waitFor();
   await signIn(page, 'guest');
-  await page.getByRole('alert').getByText('claim "org" must name one tenant').waitFor();
+  await page.getByRole('alert').getByText('has no claim "org"').waitFor();
 
   provider.reconfigure({ jwtAccessTokens: false });
   await signIn(page, 'ada');

@@ -167,6 +167,9 @@ test.each([
   ['delete dark --tenant acme', 'desk', "needs the role operator, but the token's role is support."],
   ['list', 'wrong', 'DOGWATCH_TOKEN was not accepted. That token is not known.'],
   ['list --status error,stuck', 'desk', 'or several of them with commas'],
+  ['retry --all --tenant acme --tenant blue', 'desk', '--tenant takes one value.'],
+  ['list --core main --core brief', 'desk', '--core takes one value.'],
+  ['logs dark --tenant acm', 'desk', 'To reach dark, use --tenant acme.'],
   ['retry', 'desk', 'Name a cluster, or pass --all.'],
   ['retry dark --all', 'desk', '--all takes no name.'],
   ['retry dark --dry-run', 'desk', 'These flags need --all: --dry-run.'],
@@ -176,5 +179,18 @@ test.each([
   expect(await dogwatch(line, { DOGWATCH_TOKEN })).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining(message),
+  });
+});
+
+test('an empty list says if its core is unknown, or if supervision has stopped', async () => {
+  const lines = ['list --core mian', 'retry --all --dry-run --core mian'];
+  for (const line of lines)
+    expect((await dogwatch(line)).stderr).toMatch(/^warning: There is no core "mian"\. .* main,/);
+  await stack.worker.kill();
+  await eventually(async () => expect((await portal.get('/readyz')).status).toBe(503));
+  for (const line of lines) expect((await dogwatch(line)).stderr).toMatch(/^warning: Supervision has stopped/);
+  expect(await dogwatch('retry --all')).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringMatching(/Nothing was retried/),
   });
 });

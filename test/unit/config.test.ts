@@ -179,6 +179,7 @@ describe('the config', () => {
     ...['"20"', '1h30', '-5s', '5M', '1,5s', 'about 5s'].map((bad) => [`pollInterval: ${bad}`, 'with a unit']),
     ['pollInterval: 0s', 'pollInterval: must be longer than 0'],
     ['stopTimeout: 31d', 'stopTimeout: must be at most 30d'],
+    ['tokens:\n  - tenant: *\n', "Put * in quotes, as '*'"],
     ...['0', '1.5', 'many'].map((bad) => [`maxWatches: ${bad}`, 'maxWatches: must be a whole number from 1']),
     ['speed: 0.09', 'speed: must be a number, 0.1 or more'],
     [

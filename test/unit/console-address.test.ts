@@ -3,6 +3,7 @@ import {
   clusterAddress,
   fleetAddress,
   type FleetFilter,
+  ignoredIn,
   parseAddress,
   WHOLE_FLEET,
 } from '../../src/console/address.js';
@@ -39,6 +40,15 @@ test.each(['', '#', '#/nowhere', '#/clusters/..', '#/?status=odd&health=odd&page
   '"%s" shows the whole fleet',
   (address) => expect(parseAddress(address)).toEqual({ page: 'fleet', filter: WHOLE_FLEET }),
 );
+
+test('what an address has besides its filter is named', () => {
+  expect(ignoredIn(fleetAddress(FILTER))).toEqual([]);
+  expect(ignoredIn('#/?status=error,faild&health=x&tennant=acme')).toEqual([
+    'status=faild',
+    'health=x',
+    'tennant=acme',
+  ]);
+});
 
 test("the report's query is left to the report", () => {
   expect(parseAddress('#/report?since=7d')).toEqual({ page: 'report', query: new URLSearchParams('since=7d') });

@@ -55,7 +55,7 @@ test('a JWT that is not valid gets 401', async () => {
     [sign({ ...claims, exp: 1 }), /has expired/],
     [sign({ ...claims, exp: undefined }), /"exp"/],
     [sign({ ...claims, nbf: Date.now() }), /"nbf"/],
-    [sign({ ...claims, aud: 'console' }), /"aud"/],
+    [sign({ ...claims, aud: 'console' }), /"aud" is "console", and must have "dogwatch"/],
     [sign({ ...claims, aud: undefined }), /"aud"/],
     [sign({ ...claims, iss: `${issuer}/other` }), /not issued by/],
     [sign({ ...claims, iss: `${issuer}/` }), /"iss"/],

@@ -37,6 +37,11 @@ test("the OpenAPI document has every route and schema of the release's", async (
   expect('abcdefghijklmnopqrstuvwxyz-0123456789').toMatch(new RegExp(wide.pattern));
   expect(wide.maxLength).toBeGreaterThanOrEqual(narrow.maxLength);
   Object.assign(narrow, { pattern: wide.pattern, maxLength: wide.maxLength });
+  // A list's filter took one status, and now also takes several.
+  for (const path of ['/v1/clusters', '/v1/operations']) {
+    const filter = today.paths[path].get.parameters.find(({ name }) => name === 'status');
+    [filter.schema] = filter.schema.anyOf;
+  }
   expect(today).toEqual(containing(before));
 });
 

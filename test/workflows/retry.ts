@@ -54,10 +54,11 @@ export function retryScenarios(scenario: Scenario) {
 
     scenario(`a retry in ${status} is refused while the core cannot be reached, and works once it can`, async (s) => {
       const op = await stuck(s);
+      const { progress } = await op.read();
       s.core.broken.add('observe');
       await op.retry();
       await s.wait(6);
-      const refused = { status, attempt: 1, retrying: false, actions: ['retry', 'cancel'] };
+      const refused = { progress, status, attempt: 1, retrying: false, actions: ['retry', 'cancel'] };
       await op.shows({ ...refused, reason: { code: 'core-unreachable' } });
       expect((await op.story()).at(-1)).toBe(`${status} (retry-refused)`);
       expect(s.core.log).toEqual([`start ${op.token(1)}`]);

@@ -48,9 +48,14 @@ async function verify(jwt: string, issuer: Issuer): Promise<JWTPayload> {
     return (await jwtVerify(jwt, keyResolver(keys), options)).payload;
   } catch (error) {
     if (error instanceof ApiError) throw error;
-    const reason = error instanceof errors.JWTExpired ? 'it has expired' : (error as Error).message;
-    throw new ApiError('unauthorized', `The token is not valid: ${reason}.`);
+    throw new ApiError('unauthorized', `The token is not valid: ${reasonOf(error as Error, audience)}.`);
   }
+}
+
+function reasonOf(error: Error, audience: string): string {
+  if (error instanceof errors.JWTExpired) return 'it has expired';
+  const wrongAudience = error instanceof errors.JWTClaimValidationFailed && error.claim === 'aud';
+  return wrongAudience ? `its "aud" is ${quoted(error.payload.aud)}, and must have "${audience}"` : error.message;
 }
 
 /** Tells a token that fits no key, which gets 401, from keys that cannot be fetched, which gets 503. */
@@ -77,16 +82,23 @@ function principalOfClaims(claims: JWTPayload, config: OidcConfig): Principal {
   const tenant = claimIn(claims, tenantClaim);
   const staff = staffTenant !== undefined && tenant === staffTenant;
   if (typeof tenant !== 'string' || !(staff || DNS_LABEL.test(tenant))) {
-    throw new ApiError('forbidden', `The token's claim "${tenantClaim}" must name one tenant, as a DNS label.`);
+    throw unusable(tenantClaim, tenant, "is neither a DNS label nor the config's staffTenant");
   }
   const role = ROLES.findLast((each) => [claimIn(claims, roleClaim)].flat().includes(each));
-  if (!role) {
-    throw new ApiError('forbidden', `The token's claim "${roleClaim}" must have one of the roles ${ROLES.join(', ')}.`);
-  }
+  if (!role) throw unusable(roleClaim, claimIn(claims, roleClaim), `has none of the roles ${ROLES.join(', ')}`);
   const subject = firstText(claims, SUBJECT_CLAIMS) ?? 'oidc';
   const name = firstText(claims, nameClaim ? [nameClaim] : NAME_CLAIMS) ?? subject;
   const account = { name: truncate(name, LIMITS.callerName), subject, role, requestsPerMinute };
   return principalFrom({ ...account, tenant: staff ? ALL_TENANTS : tenant });
+}
+
+function unusable(claim: string, value: unknown, problem: string): ApiError {
+  if (value === undefined) return new ApiError('forbidden', `The token has no claim "${claim}".`);
+  return new ApiError('forbidden', `The token's claim "${claim}" is ${quoted(value)}, which ${problem}.`);
+}
+
+function quoted(value: unknown): string {
+  return truncate(JSON.stringify(value) ?? 'missing', 200);
 }
 
 /** A claim's own name may have dots, as a URL does. Otherwise the dots are a path, as in `realm_access.roles`. */

@@ -27,7 +27,9 @@ export async function checkOidc(config: OidcConfig, token = ''): Promise<Finding
 async function checkIssuer(issuer: Issuer): Promise<string> {
   const { issuer: url, clientId } = issuer.config;
   const { metadata, keys } = await issuer.discover().catch((error: unknown) => {
-    throw new Error(`${url} cannot be discovered (${causeOf(error)}). oidc.issuer must equal the "iss" of its tokens.`);
+    throw new Error(
+      `${url} cannot be discovered (${causeOf(error)}). Check that it runs, and that oidc.issuer is the "iss" of its tokens.`,
+    );
   });
   await keys.reload().catch((error: unknown) => {
     throw new Error(`the keys at ${metadata.jwks_uri} cannot be read (${causeOf(error)}). Let the API reach that URL.`);

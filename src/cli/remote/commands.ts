@@ -31,7 +31,7 @@ export function addRemoteCommand(parent: Command, usage: string, description: st
     .command(usage)
     .description(description)
     .option('--url <url>', `the API (default: DOGWATCH_URL, or ${DEFAULT_URL}). The token is DOGWATCH_TOKEN`)
-    .option('--tenant <name>', 'the tenant, for staff or with no tokens (default: DOGWATCH_TENANT)', parseText)
+    .option('--tenant <name>', 'the tenant, for staff or with no sign-in (default: DOGWATCH_TENANT)', parseText)
     .option('--actor <name>', 'the person for whom you act, which events show (default: DOGWATCH_ACTOR)', parseText)
     .option('--json', 'print JSON, for scripts')
     .action(async (...args: unknown[]) => (await import('./run.js')).run(action, args.at(-1) as Command));
@@ -85,7 +85,7 @@ export function addRemoteCommands(program: Command): void {
     .option(...YES)
     .option(...KEY)
     .option('--wait', WAIT);
-  add('list', 'list the clusters', 'list')
+  const list = add('list', 'list the clusters', 'list')
     .option(
       '--status <statuses>',
       `only these, with commas: ${CLUSTER_STATUSES.join(', ')}`,
@@ -95,6 +95,7 @@ export function addRemoteCommands(program: Command): void {
     .option('--core <name>', 'only clusters on this core', parseText)
     .addOption(new Option('--health <health>', 'only clusters with this health').choices(HEALTHS))
     .option('--wide', 'show every column, even if the terminal is too narrow');
+  refuseRepeats(list, ['core', 'health']);
   add('status <name>', 'show a cluster, and its unfinished operations or else its latest', 'status').option(
     '--wait',
     WAIT,
@@ -130,6 +131,7 @@ export function addRemoteCommands(program: Command): void {
 
 function addBulkOptions(retry: Command): void {
   const shared = [...retry.options];
+  refuseRepeats(retry, ['tenant', 'core', 'kind', 'cluster'], () => 'all' in retry.opts());
   const all = `retry every operation in failed or error that matches. ${describeCodes(BULK_EXIT_CODES)}`;
   retry
     .optionsGroup('Retrying many operations:')
@@ -155,6 +157,16 @@ function addBulkOptions(retry: Command): void {
       if (stray.length > 0) retry.error(`error: These flags need --all: ${stray.map(({ long }) => long).join(', ')}.`);
       if (!named) retry.error('error: Name a cluster, or pass --all.');
     });
+}
+
+/** Commander keeps the last value of a repeated flag, and a filter would then leave out what the user has asked for. */
+function refuseRepeats(command: Command, names: string[], applies = (): boolean => true): void {
+  const given: string[] = [];
+  for (const name of names) command.on(`option:${name}`, () => given.push(name));
+  command.hook('preAction', () => {
+    const repeated = given.find((name, index) => given.indexOf(name) < index);
+    if (repeated && applies()) command.error(`error: --${repeated} takes one value. Run the command once for each.`);
+  });
 }
 
 function describeCodes(codes: Record<string, number>): string {

@@ -25,17 +25,18 @@ export function retryHint(operation: Operation, flags: Flags): string {
  * Says which other tenants have a cluster of this name, or nothing. No command picks one by itself, or a script that
  * names a deleted cluster would get another tenant's.
  */
-export async function tenantHint(api: Dogwatch, name: string): Promise<string> {
+export async function tenantHint(api: Dogwatch, name: string, { tenant }: Flags): Promise<string> {
   const owners = new Set<string>();
   try {
     const { staff, tenant: own } = await api.session();
     if (!staff) return '';
-    for await (const each of api.allClusters({ prefix: name })) if (each.name === name) owners.add(each.tenant);
-    if (owners.has(own)) return '';
+    for await (const each of api.forTenant(undefined).allClusters({ prefix: name }))
+      if (each.name === name) owners.add(each.tenant);
+    if (owners.has(tenant ?? own)) return '';
   } catch {
     // The command's own error says more than this one would.
     return '';
   }
   const flags = [...owners].sort().map((tenant) => `--tenant ${tenant}`);
-  return flags.length > 0 ? `To reach ${name}, add ${flags.join(' or ')}.` : '';
+  return flags.length > 0 ? `To reach ${name}, ${tenant ? 'use' : 'add'} ${flags.join(' or ')}.` : '';
 }

@@ -20,7 +20,8 @@ export async function logs(api: Dogwatch, flags: LogsFlags, name: string): Promi
   const { attempt = operation.attempt } = flags;
   if (attempt > operation.attempt) throw new StartError(`--attempt: the last attempt is ${operation.attempt}.`);
   if (flags.follow) return follow(api, operation, attempt, flags);
-  const log = await api.logs(operation, { attempt });
+  // A core that is down is a likely cause of the stall, so the user learns of it at once.
+  const log = await connect(flags, { patience: 0 }).logs(operation, { attempt });
   if (flags.json) return printJson({ operation: operation.id, attempt, log });
   console.error(headingOf(operation, attempt));
   if (log) console.log(sanitizeLines(log).replace(/\n$/, ''));

@@ -8,20 +8,26 @@ import { DEFAULT_TIMEOUTS, phasesFor } from '../../rule/deadlines.js';
 import { truncate } from '../../rule/limits.js';
 import { colourByStatus, printFittedTable, printJson, printTable, sanitize } from '../terminal.js';
 import type { DeadlinesFlags, Flags, ListFlags } from './flags.js';
+import { isUnsupervised, UNSUPERVISED, warn, warnOfUnknownCore } from './warnings.js';
 
 export async function list(api: Dogwatch, flags: ListFlags): Promise<void> {
   const { status, prefix, core, health, json, tenant, wide } = flags;
   const filter = { status, prefix, core, health };
+  const unsupervised = isUnsupervised(api);
   // A cluster that changes between two pages may be on both.
   const byKey = new Map<string, Cluster>();
   for await (const cluster of api.allClusters(filter)) byKey.set(keyOf(cluster), cluster);
   const { compare } = new Intl.Collator('en', { numeric: true });
   const items = [...byKey.values()].sort((a, b) => compare(a.tenant, b.tenant) || compare(a.name, b.name));
-  const { staff, tenant: own } = await api.session();
-  if (staff) for (const warning of warningsOf(await api.sync())) console.error(`warning: ${sanitize(warning)}`);
+  const session = await api.session();
+  const { staff, tenant: own } = session;
+  if (await unsupervised) warn(UNSUPERVISED);
+  warnOfUnknownCore(session, core);
+  if (staff) for (const warning of warningsOf(await api.sync())) warn(warning);
   if (json) return printJson({ items });
   const filtered = Object.values(filter).some(Boolean);
-  if (items.length === 0) return console.error(filtered ? 'No cluster matches.' : 'There are no clusters.');
+  const none = tenant ? `The tenant ${tenant} has no clusters.` : 'There are no clusters.';
+  if (items.length === 0) return console.error(filtered ? 'No cluster matches.' : none);
   printClusters(items, { showsTenants: !tenant && staff && items.some((cluster) => cluster.tenant !== own), wide });
 }
 

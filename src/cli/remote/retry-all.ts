@@ -10,10 +10,14 @@ import { confirm } from './confirm.js';
 import { connect } from './connect.js';
 import { BULK_EXIT_CODES, RETRY_STATUSES, type RetryFlags } from './flags.js';
 import { requirePermission } from './permissions.js';
+import { isUnsupervised, UNSUPERVISED, warn, warnOfUnknownCore } from './warnings.js';
 
 export async function retryMany(api: Dogwatch, flags: RetryFlags): Promise<void> {
   if (!flags.dryRun) await requirePermission(api, 'retry');
-  const operations = await listRetryable(api, flags);
+  const [operations, unsupervised] = await Promise.all([listRetryable(api, flags), isUnsupervised(api)]);
+  if (unsupervised && !flags.dryRun) throw new StartError(`${UNSUPERVISED} Nothing was retried.`);
+  if (unsupervised) warn(UNSUPERVISED);
+  warnOfUnknownCore(await api.session(), flags.core);
   if (flags.dryRun && flags.json) return printJson({ items: operations });
   if (!flags.json) {
     if (operations.length === 0) return console.error('No operation that is in failed or error matches.');

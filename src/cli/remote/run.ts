@@ -29,14 +29,14 @@ export async function run(action: ActionName, command: Command): Promise<void> {
   } catch (error) {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
-    const hint = api && name && mayBeElsewhere(error, action, flags) ? await tenantHint(api, name) : '';
+    const hint = api && name && mayBeElsewhere(error, action) ? await tenantHint(api, name, flags) : '';
     throw new StartError(sanitize(`${explain(error, flags)} ${hint}`));
   }
 }
 
 /** Whether the user may have meant another tenant's cluster. A create or an adoption means no cluster that exists. */
-function mayBeElsewhere(error: DogwatchError, action: ActionName, { tenant }: Flags): boolean {
-  return !tenant && action !== 'create' && action !== 'adopt' && (error.status === 404 || needsTenant(error));
+function mayBeElsewhere(error: DogwatchError, action: ActionName): boolean {
+  return action !== 'create' && action !== 'adopt' && (error.status === 404 || needsTenant(error));
 }
 
 function needsTenant({ message }: DogwatchError): boolean {

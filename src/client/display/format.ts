@@ -56,7 +56,20 @@ export function caveatOf({ readOnly, stopping, status }: Operation): string | nu
 }
 
 /** What holds the operation up. A timeout's own message is always the same, so the core's message comes first. */
-export function causeOf({ reason, progress }: Operation): string | null {
+export function causeOf(operation: Operation): string | null {
+  const { reason, events } = operation;
+  if (!reason || !OUTAGE_CODES.includes(reason.code)) return stallOf(operation);
+  // The outage that refused a retry may be over, and says nothing of why the operation stalled.
+  const earlier = events.findLast(({ cause }) => cause !== 'retry-refused')?.reason ?? null;
+  const stall = stallOf({ ...operation, reason: earlier });
+  return stall && stall !== reason.message
+    ? `${stall} (The last retry was refused. ${reason.message})`
+    : reason.message;
+}
+
+const OUTAGE_CODES = ['core-unreachable', 'stop-failed'];
+
+function stallOf({ reason, progress }: Operation): string | null {
   const messages = [reason?.code !== 'timeout' && reason?.message, progress.message, reason?.message];
   return messages.find((message) => message) || null;
 }

@@ -51,8 +51,12 @@ export async function observeBeforeError(op: OperationManager): Promise<Observat
   return op.stableFor ? untilStable(op, observation, limit) : observation;
 }
 
-export async function observeForResync(op: OperationManager): Promise<Observation> {
-  return op.recordObservation(await look(op, 'at the real cluster', { resync: true, limit: RESYNC_TIMEOUT_MS }));
+export async function observeForResync(op: OperationManager, { repeats = false } = {}): Promise<Observation> {
+  const observation = await look(op, 'at the real cluster', { resync: true, limit: RESYNC_TIMEOUT_MS });
+  // An error may stand in place of the core's message only if a later read will bring that message back.
+  const message = repeats && observation.verdict === 'unknown' && observation.error;
+  const progress = message ? { ...observation.progress, message } : observation.progress;
+  return op.recordObservation({ ...observation, progress });
 }
 
 /** Only the cluster workflow knows whether another group's attempt is in the way of a retry. */
@@ -71,7 +75,7 @@ export async function autoResync(op: OperationManager): Promise<void> {
   const since = Date.parse(op.operation.events.at(-1)?.at ?? op.operation.submittedAt);
   do {
     await sleep(Math.min(bounds.max, Math.max(bounds.min, Date.now() - since)), { summary: 'next observation' });
-  } while ((await observeForResync(op)).verdict !== 'matches');
+  } while ((await observeForResync(op, { repeats: true })).verdict !== 'matches');
 }
 
 /** Returns a match once it has held for `stableFor`, and any other observation at once. */

@@ -1,5 +1,6 @@
 // Retry never works against its operation's direction, and never runs beside another attempt.
 import { describe, expect, test } from 'vitest';
+import { causeOf } from '../../../src/client/display/format.js';
 import { accepted, eventually, story } from '../../support/api.js';
 import { api, begun, fail, finish, provisioning, retried, running, scaling, start, stop, writes } from './context.js';
 
@@ -106,7 +107,9 @@ describe.concurrent('a retry', () => {
     const { cluster, operation } = await provisioning('quota');
     await fail(operation, quota.code, quota.message);
     cluster.intercept = () => ({ status: 502 });
-    await retried(operation);
+    expect(causeOf(await retried(operation))).toMatch(
+      /^The vCPU quota is used up\. \(The last retry was refused\..*502/,
+    );
     cluster.intercept = undefined;
     await retried(operation);
     await begun(operation, 2);
