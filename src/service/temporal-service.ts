@@ -1,6 +1,5 @@
 // The ClusterService on Temporal.
 import type { Client, WorkflowHandle } from '@temporalio/client';
-import { LRUCache } from 'lru-cache';
 import { SingleFlight } from '../concurrency/single-flight.js';
 import { applyOperation, operationsOf } from '../rule/cluster.js';
 import { blockedRetry } from '../rule/conflicts.js';
@@ -8,13 +7,14 @@ import { authorOf, groupOf, isMigrated, type Operation } from '../rule/operation
 import type { Order } from '../rule/orders.js';
 import { hasFeature, type Policy } from '../rule/policy.js';
 import { type Refusal, Refused } from '../rule/refusal.js';
-import { type ClusterStatus, isFinal, offersRetry } from '../rule/status.js';
+import { isFinal, offersRetry } from '../rule/status.js';
 import { type Cluster, viewOf, withActionsOfCore } from '../rule/view.js';
 import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
 import { cancelSignal, retrySignal } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId, operationWorkflowId } from '../workflows/definitions/names.js';
 import { Adoptions } from './adoptions.js';
 import type { Caller, ClusterService, Keyed, MaybeStale, WaitOptions } from './cluster-service.js';
+import { cachedCounts } from './counts.js';
 import { Lists } from './lists.js';
 import { operationIn } from './memo.js';
 import { type Found, OperationCache } from './operation-cache.js';
@@ -24,9 +24,6 @@ import { Submissions, WRITE_TIMEOUT_MS } from './submissions.js';
 import { readSyncStatus } from './sync-status.js';
 
 const OPERATION_TTL_MS = 500;
-const COUNTS_TTL_MS = 1000;
-
-type Counts = Promise<Record<ClusterStatus, number>>;
 
 export function createClusterService({ client, policy }: { client: Client; policy: Policy }): ClusterService {
   const reader = new WorkflowReader(client);
@@ -41,11 +38,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
   );
   const offered = (view: MaybeStale<Cluster>): MaybeStale<Cluster> => withActionsOfCore(view, policy);
   const refreshes = new SingleFlight<void>();
-  const counts = new LRUCache<string, Counts, () => Counts>({
-    max: 2000,
-    ttl: COUNTS_TTL_MS,
-    memoMethod: (_key, _expired, { context: count }) => count(),
-  });
+  const counts = cachedCounts(lists);
 
   function operation({ tenant }: Caller, id: string, wait?: WaitOptions): Promise<MaybeStale<Operation>> {
     const workflowId = operationWorkflowId(tenant, id);
@@ -145,10 +138,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
     forget: (caller, name) => adoptions.forget(caller, name).then(() => operations.waitForExpiry()),
     clusters: ({ tenant }, filter) =>
       lists.clusters(tenant, filter).then((page) => ({ ...page, items: page.items.map(offered) })),
-    counts: ({ tenant }, filter) =>
-      counts.memo([tenant, filter.prefix, filter.core, filter.health].join('/'), {
-        context: () => lists.counts(tenant, filter),
-      }),
+    counts: ({ tenant }, filter) => counts(tenant, filter),
     operations: ({ tenant }, filter) => lists.operations(tenant, filter),
     report: ({ tenant }, period) => reports.of(tenant, period),
     addressOf: ({ tenant }, id) => lists.addresses.of(operationWorkflowId(tenant, id)).then(mustExist),
