@@ -6,6 +6,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const TIMEOUTS = { testTimeout: 180_000, hookTimeout: 300_000 };
 /** One Temporal server for the project, on which each test file gets a namespace. */
 const SHARED_TEMPORAL = { globalSetup: 'test/support/temporal-server.ts' };
+/** Temporal's production server in place of its dev server. */
+const ON_POSTGRES = { provide: { postgres: true } };
 /** These start programs that keep two cores busy. */
 const ONE_FILE_AT_A_TIME = { ...TIMEOUTS, fileParallelism: false };
 
@@ -19,6 +21,16 @@ const GROUPS = [
   },
   { fleet: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxConcurrency: 8, maxWorkers: 3 } },
   { outages: { ...TIMEOUTS, ...SHARED_TEMPORAL, maxWorkers: 2 } },
+  {
+    production: {
+      ...ONE_FILE_AT_A_TIME,
+      ...SHARED_TEMPORAL,
+      ...ON_POSTGRES,
+      testTimeout: 600_000,
+      include: ['test/{e2e,production}/**/*.test.ts'],
+    },
+  },
+  { chart: ONE_FILE_AT_A_TIME },
   { commands: ONE_FILE_AT_A_TIME },
   { browser: ONE_FILE_AT_A_TIME },
   { cores: ONE_FILE_AT_A_TIME },

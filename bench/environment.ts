@@ -8,7 +8,7 @@ import { Dogwatch } from '../src/client/index.js';
 import { ManagedProcess } from '../test/support/managed-process.js';
 import { reservePort } from '../test/support/ports.js';
 import { temporalClient } from '../test/support/temporal-client.js';
-import { createTemporalServer, untilServing } from '../test/support/temporal-server.js';
+import { createDevTemporal, untilServing } from '../test/support/temporal-server.js';
 import { type BenchCore, startBenchCore } from './core.js';
 import { until } from './measure.js';
 
@@ -30,7 +30,7 @@ export async function withEnvironment<T>(measure: (environment: BenchEnvironment
 }
 
 async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProcess[]) {
-  const { address, server: temporal } = await createTemporalServer(serverArgs(dir));
+  const { address, server: temporal } = await createDevTemporal(serverArgs(dir));
   const apiPort = await reservePort();
   const url = `http://127.0.0.1:${apiPort}`;
   const env = {

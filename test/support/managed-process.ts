@@ -21,6 +21,7 @@ export class ManagedProcess {
   constructor(
     private readonly command: string[],
     readonly env: Record<string, string>,
+    private readonly options: { uid?: number; gid?: number; cwd?: string } = {},
   ) {}
 
   get pid() {
@@ -32,7 +33,7 @@ export class ManagedProcess {
     if (this.child) return;
     const [file, ...args] = this.command;
     const options = { env: { ...inherited(), ...this.env }, extendEnv: false, reject: false, buffer: false } as const;
-    this.child = execa(file, args, { ...options, all: true, forceKillAfterDelay: 20_000 });
+    this.child = execa(file, args, { ...options, ...this.options, all: true, forceKillAfterDelay: 20_000 });
     this.child.all!.on('data', (chunk) => (this.output += chunk));
     const { child } = this;
     this.crashed = false;

@@ -12,7 +12,8 @@ import { Api, eventually } from './api.js';
 import { inherited, ManagedProcess } from './managed-process.js';
 import { reservePort } from './ports.js';
 import { temporalClient } from './temporal-client.js';
-import { createNamespace, createTemporalServer, untilServing } from './temporal-server.js';
+import { createPostgresTemporal, type DynamicConfig } from './temporal-postgres/server.js';
+import { createDevTemporal, createNamespace, type TestTemporal, untilServing } from './temporal-server.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -26,19 +27,25 @@ export interface StackOptions {
   ownTemporal?: boolean;
   /** The flags of its own dev server, in place of those that give it a SQLite file. */
   temporalFlags?: string[];
+  /** For its own server, in a project that runs on PostgreSQL. */
+  dynamicConfig?: DynamicConfig;
+}
+
+function createOwnTemporal({ temporalFlags, dynamicConfig }: StackOptions, dir: string): Promise<TestTemporal> {
+  if (inject('postgres') && !temporalFlags) return createPostgresTemporal(dynamicConfig);
+  return createDevTemporal(temporalFlags ?? serverArgs(dir));
 }
 
 /** Starts nothing yet. In a project that has no shared Temporal server, each stack has its own. */
 export async function createStack(options: StackOptions = {}) {
-  const { config = {}, env = {}, workerFlags = [], ownTemporal, temporalFlags } = options;
+  const { config = {}, env = {}, workerFlags = [], ownTemporal } = options;
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-stack-'));
   const configFile = join(dir, 'config.yaml');
   await writeFile(configFile, stringify(config));
   const [program, apiPort] = await Promise.all([findTemporal(), reservePort()]);
   const shared = ownTemporal ? undefined : inject('sharedTemporal');
-  const { address, server } = shared
-    ? { address: shared }
-    : await createTemporalServer(temporalFlags ?? serverArgs(dir));
+  const own = shared ? undefined : await createOwnTemporal(options, dir);
+  const { address, server, postgres } = own ?? { address: shared };
   const namespace = shared ? await createNamespace(address) : 'default';
   const settings = {
     TEMPORAL_ADDRESS: address,
@@ -66,6 +73,8 @@ export async function createStack(options: StackOptions = {}) {
     client: temporalClient(address, namespace),
     /** Undefined on the shared server. */
     temporal: server,
+    /** The database of its own server, in a project that runs on PostgreSQL. `kill` leaves it running. */
+    postgres,
     api: dogwatch('api', '--port', String(apiPort)),
     worker: dogwatch('worker', ...workerFlags),
     /** Another process of the dogwatch command, such as a second worker. */
@@ -79,7 +88,7 @@ export async function createStack(options: StackOptions = {}) {
     },
 
     async startTemporal() {
-      server?.start();
+      await own?.start();
       await stack.await(() => untilServing(address, namespace));
     },
 
@@ -116,6 +125,7 @@ export async function createStack(options: StackOptions = {}) {
 
     async close() {
       await stack.kill();
+      await own?.close();
       await rm(dir, { recursive: true, force: true });
     },
   };

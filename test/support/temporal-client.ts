@@ -1,8 +1,14 @@
 import { Client, Connection } from '@temporalio/client';
+import { msToTs } from '@temporalio/common';
 
 /** A client that connects at its first call. It is never closed, since a retry on a closed connection throws. */
 export function temporalClient(address: string, namespace = 'default') {
   // A page of a long history can be over gRPC's default of 4 MiB.
   const channelArgs = { 'grpc.max_receive_message_length': -1, 'grpc.max_reconnect_backoff_ms': 500 };
   return new Client({ namespace, connection: Connection.lazy({ address, channelArgs }) });
+}
+
+export async function registerNamespace(address: string, namespace: string) {
+  const workflowExecutionRetentionPeriod = msToTs('1 day');
+  await temporalClient(address).workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod });
 }
