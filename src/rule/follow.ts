@@ -5,7 +5,7 @@ import { type ClusterRecord, operationsOf, statusOf } from './cluster.js';
 import { entryOf, groupIn, isSettled, sizesOf } from './facts.js';
 import { changesVersion, removesCluster } from './kinds.js';
 import type { Snapshot } from './observed.js';
-import { clockOf, groupOf, type Operation } from './operation.js';
+import { clockOf, groupOf, isRestoredOrder, type Operation } from './operation.js';
 import type { Plan } from './orders.js';
 import type { Following } from './policy.js';
 import { clockRuns } from './status.js';
@@ -53,6 +53,10 @@ export function nextStep(record: ClusterRecord, following: Following, now: numbe
   return upgrade ?? firstGroupStep(record, snapshot, following, now);
 }
 
+function isOrder(operation: Operation): boolean {
+  return !operation.readOnly || isRestoredOrder(operation);
+}
+
 /** A provision or a delete. */
 function takesAllGroups(operation: Pick<Operation, 'kind' | 'target'>): boolean {
   return groupOf(operation) === undefined && !changesVersion(operation.kind);
@@ -62,7 +66,7 @@ function takesAllGroups(operation: Pick<Operation, 'kind' | 'target'>): boolean 
 function upgradeStep(record: ClusterRecord, { version, desiredVersion }: Snapshot, accounts: Accounts): Step | null {
   if (!isVersion(version) || !isVersion(desiredVersion)) return null;
   const old = operationsOf(record).find(({ kind }) => changesVersion(kind));
-  const ordered = (old && !old.readOnly) || accounts.holds.some((hold) => groupOf(hold) === undefined);
+  const ordered = (old && isOrder(old)) || accounts.holds.some((hold) => groupOf(hold) === undefined);
   if (ordered || sameVersion(desiredVersion, accounts.version ?? version)) return null;
   const clock = old && clockRuns(old.status) && !sameVersion(version, old.version) ? clockOf(old) : undefined;
   const open: Plan = {
@@ -88,7 +92,7 @@ function firstGroupStep(record: ClusterRecord, snapshot: Snapshot, following: Fo
 function clusterStep(record: ClusterRecord, snapshot: Snapshot, accounts: Accounts): Step | null {
   const wide = operationsOf(record).find(takesAllGroups);
   // A provision that Dogwatch ordered may be rolling back, and its failure has to stay in sight.
-  if (wide && !wide.readOnly) return null;
+  if (wide && isOrder(wide)) return null;
   if (wide && removesCluster(wide.kind)) return snapshot.deleting ? null : { abandon: wide };
   if (accounts.holds.some((hold) => takesAllGroups(hold) && hold.id !== wide?.id)) return null;
   if (snapshot.deleting) {
@@ -139,7 +143,7 @@ function changeOf(
 
 function isOrdered({ accounts, groups }: ClusterRecord, name: string, operation?: Operation): boolean {
   if (accounts?.holds.some((hold) => takesAllGroups(hold) || groupOf(hold) === name)) return true;
-  if (operation?.change) return true;
+  if (operation && (operation.change || isRestoredOrder(operation))) return true;
   // An operation with which 0.1 followed an autoscaler has no `readOnly`.
   const autoscaled = groups.some((group) => group.name === name && group.autoscaled);
   return operation !== undefined && operation.readOnly === undefined && !autoscaled;

@@ -58,7 +58,7 @@ export interface Operation {
   finishedAt?: string | null;
   /** The operation is canceled, and its attempt has neither stopped nor been handed to the next operation to stop. */
   stopping?: boolean;
-  /** The operation follows a change that was made at the core, and its current attempt sends no job. */
+  /** The current attempt sends no job: it follows a change that was made at the core, or was restored from a backup. */
   readOnly?: boolean;
   /** Only for a scale that adds, changes or removes its group. */
   change?: GroupChange;
@@ -134,6 +134,19 @@ export function restarted(operation: Operation, phases: Phases, retry: Author & 
     progress: { ...operation.progress, message: null },
   };
   return changed(next, { ...retry, status: KIND_RULES[operation.kind].firstStatus, cause: 'restarted' });
+}
+
+/**
+ * An operation from a backup, which sends no more jobs. A waiting client may have seen later revisions than the backup
+ * has, and would ignore any below them.
+ */
+export function restored(operation: Operation): Operation {
+  return { ...operation, readOnly: true, retrying: false, revision: operation.revision + 1_000_000 };
+}
+
+/** Whether a person ordered the operation, although it only watches now. */
+export function isRestoredOrder({ readOnly, trigger }: Pick<Operation, 'readOnly' | 'trigger'>): boolean {
+  return readOnly === true && trigger === 'manual';
 }
 
 /** The final state of an operation whose workflow was terminated in Temporal, and so could record nothing. */

@@ -43,6 +43,8 @@ export interface Stored {
     migrateOperation: Signal<typeof messages.migrateOperationSignal>;
     migrateCluster: Signal<typeof messages.migrateSignal>;
     observed: Signal<typeof messages.observedSignal>;
+    recoverOperation: Signal<typeof messages.recoverOperationSignal>;
+    recoverCluster: Signal<typeof messages.recoverSignal>;
     report: Signal<typeof messages.reportSignal>;
   };
   query: {

@@ -49,6 +49,8 @@ test('signals, queries, updates and failure types keep their names', () => {
     'signal migrate',
     'signal migrate',
     'signal observed',
+    'signal recover',
+    'signal recover',
     'signal release',
     'signal report',
     'signal retry',

@@ -6,7 +6,16 @@ import { type Author, groupOf, isWriting, type Operation, ownTokens, terminated 
 import type { Activities } from '../definitions/activities.js';
 import { dismissSignal, displaceSignal, retrySignal, supersedeSignal } from '../definitions/messages.js';
 import { attributes } from '../definitions/names.js';
-import type { Child, ChildrenState, Claim, Dismissal, Memo, OperationState, Outcome } from '../definitions/payloads.js';
+import type {
+  Child,
+  ChildrenState,
+  Claim,
+  ClusterRecovery,
+  Dismissal,
+  Memo,
+  OperationState,
+  Outcome,
+} from '../definitions/payloads.js';
 import { summaryOf } from '../details.js';
 import { broadcast } from '../events.js';
 import { unstoppedAfterTermination } from '../operation/fencing.js';
@@ -121,6 +130,15 @@ export class Children {
     this.open.clear();
     this.unstopped.clear();
     for (const token of unstopped) this.unstopped.set(token, undefined);
+  }
+
+  /** After a restore, no open operation stops an attempt any more, so every token is left to the next order. */
+  recover(attempts: ClusterRecovery['attempts']): void {
+    for (const child of this.open.values()) {
+      for (const token of child.inherited) if (!this.unstopped.has(token)) this.unstopped.set(token, undefined);
+      Object.assign(child, { inherited: [], readOnly: true });
+    }
+    for (const { token, group } of attempts) if (!this.unstopped.has(token)) this.unstopped.set(token, group);
   }
 
   /** Changes nothing unless the workflow starts. */

@@ -27,7 +27,8 @@ import { LIMITS } from '../../rule/limits.js';
 import type { ObservedState, Snapshot } from '../../rule/observed.js';
 import type { Operation } from '../../rule/operation.js';
 import type { ProvisionOrder } from '../../rule/orders.js';
-import type { Indexes } from '../../rule/policy.js';
+import { hasFeature, type Indexes, type Policy } from '../../rule/policy.js';
+import { type CatchUp, caughtUp } from '../../rule/recovery.js';
 import { autoscaledOf, boundsOf } from '../../rule/shape.js';
 import { isFinal } from '../../rule/status.js';
 import { iso } from '../../rule/time.js';
@@ -56,6 +57,7 @@ export class ClusterManager {
   private readonly current: RecordState;
   private queue: Promise<unknown> = Promise.resolve();
   private readsInFlight = 0;
+  private recoveryCount = 0;
 
   constructor(state: RecordState) {
     this.current = state;
@@ -73,6 +75,11 @@ export class ClusterManager {
 
   get reading(): boolean {
     return this.readsInFlight > 0;
+  }
+
+  /** An order that finds this changed since its arrival was under way in a backup that has been restored. */
+  get recoveries(): number {
+    return this.recoveryCount;
   }
 
   get unfinished(): Operation[] {
@@ -166,6 +173,15 @@ export class ClusterManager {
     const { record } = this.current;
     this.current.ownership = undefined;
     if (record) this.publish(withOperations({ ...record, stage: 'deleted', accounts: undefined }, []));
+  }
+
+  recordRecovery(): void {
+    this.recoveryCount += 1;
+  }
+
+  recordCatchUp(catchUp: CatchUp, policy: Policy): void {
+    const { record } = this.current;
+    if (record) this.publish(caughtUp(record, catchUp, hasFeature(policy, record.core, 'groups') === true));
   }
 
   /** Adds a group that has appeared at the core of a cluster that Dogwatch created. */

@@ -31,11 +31,16 @@ export function validateSubmit(state: State, request: SubmitRequest): void {
 /** The reads of several requests run side by side, and the requests are then applied in their order of arrival. */
 export function submit(parts: Parts, request: SubmitRequest): Promise<Receipt> {
   const { manager, children } = parts;
-  const { state } = manager;
+  const { state, recoveries } = manager;
+  const refuseIfRestored = (): void => {
+    if (manager.recoveries === recoveries) return;
+    refuse({ code: 'unavailable', message: 'The request was restored from a backup, and was not applied again.' });
+  };
   const opens = !earlierAnswer(state, request) && 'plan' in decide(state, request);
   const reading = opens ? manager.readCore(readTimeoutFor(request)) : undefined;
   return manager.runExclusive(async () => {
     const observed = await reading;
+    refuseIfRestored();
     if (opens && !observed) manager.recordMissedRead(request.at);
     const fresh = observed?.snapshot !== undefined;
     const existing = earlierAnswer(state, request);
@@ -50,11 +55,11 @@ export function submit(parts: Parts, request: SubmitRequest): Promise<Receipt> {
     if (refusal) refuse(refusal);
     manager.recordPolicy(request.policy, isConcurrent(state, request));
     const superseded = await children.makeWay(decision, request.id, authorOf(request));
-    return { opened: await openFor(parts, request, decision.plan), superseded };
+    return { opened: await openFor(parts, request, decision.plan, refuseIfRestored), superseded };
   });
 }
 
-async function openFor(parts: Parts, request: SubmitRequest, plan: Plan): Promise<Operation> {
+async function openFor(parts: Parts, request: SubmitRequest, plan: Plan, lastCheck: () => void): Promise<Operation> {
   const { manager } = parts;
   const { order, id, policy, ownership } = request;
   const at = Math.min(request.at, Date.now());
@@ -68,6 +73,7 @@ async function openFor(parts: Parts, request: SubmitRequest, plan: Plan): Promis
   }
   const { tenant, name } = manager.state;
   if (ownership) await takeOwnership(ownership, { tenant, name, clusterId: record.id });
+  lastCheck();
   const spec = order.kind === 'provision' ? specOf(order) : undefined;
   const operation = await open(parts, { record, spec, plan, id, at, author: authorOf(request), policy });
   manager.recordRequest(request, id);

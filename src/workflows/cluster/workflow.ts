@@ -9,6 +9,7 @@ import {
   forgetUpdate,
   migrateSignal,
   observedSignal,
+  recoverSignal,
   refreshUpdate,
   reportSignal,
   submitUpdate,
@@ -20,6 +21,7 @@ import { Children } from './children.js';
 import { follow } from './follow.js';
 import { ClusterManager } from './manager.js';
 import type { Parts } from './open.js';
+import { recover } from './recover.js';
 import { refresh, submit, validateSubmit } from './submit.js';
 
 /** How long the workflow of a deleted cluster stays open, so that its idempotency keys still hold. */
@@ -78,5 +80,6 @@ function setHandlers(parts: Parts): void {
     sentBy('a scale before its retry'),
   );
   setHandler(observedSignal, (report) => manager.onSync(report), sentBy('the sync when the cluster has changed'));
+  setHandler(recoverSignal, (recovery) => recover(parts, recovery), sentBy('`dogwatch recover` after a restore'));
   setHandler(migrateSignal, () => undefined, { description: 'Does nothing. This cluster runs the current rule.' });
 }

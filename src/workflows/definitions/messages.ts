@@ -5,10 +5,12 @@ import type { Author, Operation } from '../../rule/operation.js';
 import type {
   AdoptRequest,
   Claim,
+  ClusterRecovery,
   Dismissal,
   FollowRequest,
   ForgetRequest,
   Migration,
+  OperationRecovery,
   Owner,
   Receipt,
   SubmitRequest,
@@ -23,6 +25,7 @@ export const supersedeSignal = defineSignal<[Author & { successor: string }]>('s
 export const displaceSignal = defineSignal<[Author & { successor: string }]>('displace');
 export const dismissSignal = defineSignal<[Dismissal]>('dismiss');
 export const migrateOperationSignal = defineSignal<[Migration]>('migrate');
+export const recoverOperationSignal = defineSignal<[OperationRecovery]>('recover');
 
 // A cluster workflow.
 export const clusterQuery = defineQuery<ClusterRecord | null>('status');
@@ -35,6 +38,7 @@ export const migrateSignal = defineSignal('migrate');
 export const adoptUpdate = defineUpdate<void, [AdoptRequest]>('adopt');
 export const forgetUpdate = defineUpdate<void, [ForgetRequest]>('forget');
 export const followUpdate = defineUpdate<void, [FollowRequest]>('follow');
+export const recoverSignal = defineSignal<[ClusterRecovery]>('recover');
 
 // An ownership workflow.
 export const ownerQuery = defineQuery<Owner | null>('status');

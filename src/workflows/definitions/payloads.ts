@@ -3,10 +3,12 @@ import type { Found } from '../../rule/adoption.js';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import type { Phases } from '../../rule/deadlines.js';
 import type { Reason, Sizes } from '../../rule/facts.js';
+import type { Observation } from '../../rule/judge.js';
 import type { ObservedState } from '../../rule/observed.js';
 import type { Author, Operation, OperationEvent } from '../../rule/operation.js';
 import type { Order } from '../../rule/orders.js';
 import type { Indexes, Pacing, Policy } from '../../rule/policy.js';
+import type { CatchUp } from '../../rule/recovery.js';
 import type { Bounds } from '../../rule/shape.js';
 import type { Status } from '../../rule/status.js';
 
@@ -72,6 +74,27 @@ export interface OperationState extends FencingState {
   messageBackoff?: MessageBackoff;
   /** The operation's first attempt is `readOnly`, and its restarts are not. */
   restartWrites?: boolean;
+  /** The operation is an order that was unfinished in a restored backup. It is never restarted. */
+  restored?: boolean;
+}
+
+/** What `dogwatch recover` has found out about an operation. It is empty if the core could not be read. */
+export interface OperationRecovery {
+  /** Judged as for a resync. */
+  observation?: Observation;
+  /** The core has moved on to something else than the operation's target. */
+  outdated?: boolean;
+}
+
+/** The same for a cluster. It has neither `gone` nor `catchUp` if the core could not be read. */
+export interface ClusterRecovery {
+  clusterId: string;
+  /** The attempts that may run at the core, and that no operation is going to stop. */
+  attempts: { token: string; group?: string }[];
+  /** The cluster has been deleted since the backup. */
+  gone?: boolean;
+  catchUp?: CatchUp;
+  policy: Policy;
 }
 
 /** Why a cluster workflow ends an operation. No operation takes over its attempt, so it stops that itself. */

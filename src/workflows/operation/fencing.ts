@@ -52,6 +52,11 @@ export class Fencing {
     this.current.superseded = true;
   }
 
+  /** After a restore, the cluster workflow holds every token for the next order to stop. */
+  recordRecovery(): void {
+    this.current.inherited = [];
+  }
+
   /** Stops the earlier operations' attempts before the first start. It keeps trying while the clock runs. */
   async stopInherited(): Promise<void> {
     if (!this.blocked) return;

@@ -2,16 +2,19 @@
 import { CancellationScope, setHandler } from '@temporalio/workflow';
 import { LIMITS, truncate } from '../../rule/limits.js';
 import type { Author } from '../../rule/operation.js';
+import { OUTDATED } from '../../rule/recovery.js';
 import { offersRetry } from '../../rule/status.js';
 import {
   cancelSignal,
   dismissSignal,
   displaceSignal,
   migrateOperationSignal,
+  recoverOperationSignal,
   retrySignal,
   statusQuery,
   supersedeSignal,
 } from '../definitions/messages.js';
+import type { OperationRecovery } from '../definitions/payloads.js';
 import type { OperationManager } from './manager.js';
 
 export function setHandlers(op: OperationManager): void {
@@ -50,7 +53,19 @@ export function setHandlers(op: OperationManager): void {
     description: 'Sent by the cluster workflow to move this operation to the current rule. Do not send it by hand.',
   });
 
+  setHandler(recoverOperationSignal, (recovery) => recover(op, recovery), {
+    description: 'Sent by `dogwatch recover` after a restore from backup. Do not send it by hand.',
+  });
+
   CancellationScope.current().cancelRequested.catch(() => op.cancel());
+}
+
+function recover(op: OperationManager, recovery: OperationRecovery | null | undefined): void {
+  op.stopWriting(() => {
+    if (recovery?.observation?.progress) op.recordObservation(recovery.observation);
+    if (recovery?.outdated) op.dismiss({ cause: 'core', reason: OUTDATED });
+    else if (recovery?.observation?.verdict === 'matches') op.succeed('resynced');
+  });
 }
 
 function authorIn(request?: Author | null): Author {

@@ -18,6 +18,7 @@ import {
   isWriting,
   type Operation,
   restarted,
+  restored,
   revised,
 } from '../../rule/operation.js';
 import { isFinal, type Phase, type Status } from '../../rule/status.js';
@@ -188,6 +189,18 @@ export class OperationManager {
     const { reason, events: old } = this.operation;
     const events = old.map((event) => (reason && event === old.at(-1) ? { ...event, reason } : event));
     this.publish(revised(this.operation, { tenant, clusterId, core, finishedAt: null, stopping: false, events }));
+    this.abandonRun = true;
+  }
+
+  /** After a restore, the operation only watches. Continuing as new drops the activities that the backup had pending. */
+  stopWriting(catchUp: () => void): void {
+    if (isFinal(this.status)) return;
+    this.input = { ...this.input, restartWrites: false, restored: this.input.restored ?? !this.operation.readOnly };
+    this.retry = undefined;
+    this.fencing.recordRecovery();
+    this.publish(restored(this.operation));
+    catchUp();
+    this.send(reportToCluster(this.operation));
     this.abandonRun = true;
   }
 

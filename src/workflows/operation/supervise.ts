@@ -2,6 +2,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import { refusalOfRestart } from '../../rule/judge.js';
 import { attemptBegan, authorOf, ownTokens } from '../../rule/operation.js';
+import { RESTORED } from '../../rule/recovery.js';
 import { clockRuns, isFinal, phasesAhead } from '../../rule/status.js';
 import { formatDuration } from '../../rule/time.js';
 import type { OperationState, Outcome, Retry } from '../definitions/payloads.js';
@@ -78,5 +79,6 @@ async function resyncOrRestart(op: OperationManager, retry: Retry): Promise<void
     const refusal = refusalOfRestart(observation);
     if (refusal) return op.refuseRetry(retry, refusal);
   }
-  op.restart(retry);
+  if (op.settings.restored) op.refuseRetry(retry, RESTORED);
+  else op.restart(retry);
 }
