@@ -28,7 +28,7 @@ export function observeActivities(callCore: CallCore, client: Client): Pick<Acti
   const stagger = pLimit(10);
   return {
     async read(cluster, { known, limit }) {
-      const { observed, error } = await readForRecord(callCore, cluster, { known, timeoutMs: limit });
+      const { observed, error } = await readForRecord(callCore, cluster, { known, timeoutMs: limit, urgent: true });
       if (error)
         log.warn('a cluster could not be read from its core', { cluster: cluster.name, core: cluster.core, error });
       return observed;

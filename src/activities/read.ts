@@ -28,6 +28,8 @@ export interface ReadOptions {
   timeoutMs?: number;
   resync?: boolean;
   direct?: boolean;
+  /** Whether the read goes before those of the watches and the sync. By default, a direct read does. */
+  urgent?: boolean;
   /** Absence is expected and decides nothing, so one read is enough. */
   mayBeAbsent?: boolean;
   /** Makes a call that only the core itself can answer, and throws if something else answers. */
@@ -60,12 +62,13 @@ export async function readCluster(callCore: CallCore, cluster: ClusterAddress, o
 export async function readForRecord(
   callCore: CallCore,
   cluster: ClusterAddress,
-  options: Pick<ReadOptions, 'known' | 'timeoutMs'>,
+  options: Pick<ReadOptions, 'known' | 'timeoutMs' | 'urgent'>,
 ): Promise<{ observed: ObservedState; error?: string }> {
   const failedAt = iso(Date.now());
   try {
     const mayBeAbsent = options.known?.snapshot?.exists === false;
-    return { observed: (await readCluster(callCore, cluster, { ...options, direct: true, mayBeAbsent })).observed };
+    const read = await readCluster(callCore, cluster, { urgent: false, ...options, direct: true, mayBeAbsent });
+    return { observed: read.observed };
   } catch (error) {
     return { observed: { failedAt }, error: coreErrorMessage(error) };
   }
@@ -75,12 +78,12 @@ export async function readForRecord(
 async function confirmedAnswer(
   core: Core,
   cluster: ClusterAddress,
-  { resync = false, direct = resync, mayBeAbsent, prove }: ReadOptions,
+  { resync = false, direct = resync, urgent = direct, mayBeAbsent, prove }: ReadOptions,
   signal: AbortSignal,
 ): Promise<Answer> {
   async function readOnce(directly: boolean): Promise<Answer> {
     try {
-      return await core.observe(refOf(cluster), { resync, direct: directly, signal });
+      return await core.observe(refOf(cluster), { resync, direct: directly, urgent, signal });
     } catch (error) {
       if (!(error instanceof UnprovenAbsence) || !prove) throw error;
       await prove(core, signal).catch(() => Promise.reject(error));

@@ -78,6 +78,8 @@ export interface ObserveCall extends Call {
   resync: boolean;
   /** True if the answer must not come from the shared list. A resync is always direct, and so is a core's own method. */
   direct?: boolean;
+  /** A person, an order or a deadline waits for the answer. A core that queues its reads puts this one before the rest. */
+  urgent?: boolean;
 }
 
 /** The message of an error from any method is shown to users and stored in Temporal, so it must hold no secret. */

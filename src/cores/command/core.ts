@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
+import PQueue from 'p-queue';
 import { withTimeout } from '../../concurrency/timeout.js';
 import { formatDuration } from '../../rule/time.js';
 import { type Call, type ClusterRef, type Core, type CoreContext, type Listing, StartRefused } from '../core.js';
@@ -14,12 +14,15 @@ import { StartStatuses } from './list.js';
 import { logOf } from './logs.js';
 import { redact } from './messages.js';
 import { observeWithStartStatus, parseFacts } from './observe.js';
-import { environment, type Launch, parseOutput, programPath, runQuery } from './programs.js';
+import { environment, type Launch, parseOutput, programPath, type Query, runQuery } from './programs.js';
 import { clusterFolderName, makeFolder, readRecord, writeOnce } from './records.js';
 import { startSupervisor, waitUntilQueued } from './start.js';
 
 /** How long one call to `stop` waits before it throws an error that says what it is waiting for. */
 const STOP_CALL_TIMEOUT_MS = 20_000;
+
+/** Which program gets the next of the `maxObserves` places. The watches and the sync are routine. */
+const PRIORITIES = { resync: 2, urgent: 1, routine: 0 };
 
 /** A core that runs programs, as docs/cores/command.md describes. Throws a `ConfigError` for a missing variable. */
 export function commandCore(
@@ -31,7 +34,7 @@ export function commandCore(
   const folderIdFile = join(stateDir, 'home');
   const dirOf = ({ id }: ClusterRef): string => join(clustersDir, clusterFolderName(id));
   const variables = environment(`cores.${name}.env`, config.env);
-  const limiter = pLimit(config.maxObserves);
+  const queries = new PQueue({ concurrency: config.maxObserves });
   const statuses = new StartStatuses(clustersDir);
 
   function launchIn(cwd: string, [program = '', ...args]: string[]): Launch {
@@ -45,8 +48,9 @@ export function commandCore(
   }
 
   /** If a caller aborts while it is queued, its call rejects at once and its program never runs. */
-  function runLimited(...[launch, query]: Parameters<typeof runQuery>): Promise<string> {
-    return withTimeout({ signal: query.signal }, () => limiter(runQuery, launch, query));
+  function runLimited(launch: Launch, query: Query, priority: number): Promise<string> {
+    const options = { priority, throwOnTimeout: true } as const;
+    return withTimeout({ signal: query.signal }, () => queries.add(() => runQuery(launch, query), options));
   }
 
   const { start, list, kubeconfig, observeTimeout: timeout, stopGrace } = config;
@@ -87,11 +91,12 @@ export function commandCore(
       await waitUntilQueued(clusterDir, token, signal);
     },
 
-    async observe(cluster, { resync, signal }) {
+    async observe(cluster, { resync, urgent, signal }) {
       const launch = await prepare(config.observe, cluster);
       const input = { ...clusterFields(cluster), resync };
+      const priority = resync ? PRIORITIES.resync : PRIORITIES[urgent ? 'urgent' : 'routine'];
       return observeWithStartStatus(dirOf(cluster), resync, async () =>
-        parseFacts(await runLimited(launch, { role: 'observe', input, timeout, signal }), launch.secrets),
+        parseFacts(await runLimited(launch, { role: 'observe', input, timeout, signal }, priority), launch.secrets),
       ).finally(() => signal.throwIfAborted());
     },
 
@@ -109,7 +114,8 @@ export function commandCore(
     async kubeconfig(cluster, { signal }) {
       if (!kubeconfig) return null;
       const launch = await prepare(kubeconfig, cluster);
-      const text = await runLimited(launch, { role: 'kubeconfig', input: clusterFields(cluster), timeout, signal });
+      const query = { role: 'kubeconfig', input: clusterFields(cluster), timeout, signal } as const;
+      const text = await runLimited(launch, query, PRIORITIES.urgent);
       return text.trim() ? text : null;
     },
 
