@@ -15,7 +15,7 @@ const MAY_IMPORT = {
   temporal: ['rule', DEFINITIONS, 'concurrency', 'process'],
   cores: ['rule', 'concurrency', 'config/fields'],
   config: ['rule', 'cores/registry'],
-  sandbox: ['rule', 'config/fields'],
+  sandbox: ['rule', 'config/fields', 'process/http-limits'],
   metrics: ['rule', DEFINITIONS],
   activities: ['rule', DEFINITIONS, 'concurrency', 'config', ...CORE_CONTRACT, 'metrics', 'temporal'],
   service: ['rule', DEFINITIONS, 'concurrency', 'process', 'temporal'],

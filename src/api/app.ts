@@ -1,5 +1,11 @@
 import { fileURLToPath } from 'node:url';
-import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Response } from 'express';
+import express, {
+  type ErrorRequestHandler,
+  type Express,
+  type Request,
+  type RequestHandler,
+  type Response,
+} from 'express';
 import type { Logger } from 'pino';
 import type { OidcConfig } from '../config/oidc.js';
 import type { Token } from '../config/tokens.js';
@@ -47,7 +53,7 @@ export function createApp({ access, logger, ...services }: Services & { access: 
     const routes = ROUTES.filter((route) => route.path === path);
     const mount = app.route(path.replaceAll(/\{(\w+)\}/g, ':$1'));
     for (const route of routes) {
-      mount[route.method](guards(route), route.body ? [readBytes] : [], serve(route, context, audienceOf));
+      mount[route.method](guards(route), route.body ? readBytes : [], serve(route, context, audienceOf));
     }
     mount.all(methodNotAllowed(routes));
   }
@@ -61,12 +67,26 @@ export function createApp({ access, logger, ...services }: Services & { access: 
 function serve(route: Route, context: Omit<Context, keyof Grant>, audienceOf: AudienceOf): RequestHandler {
   const { success } = route;
   return async (request, response) => {
-    const result = await route.handle(inputOf(route, request), { ...context, ...grantOf(response) } as Context);
+    const grant = grantOf(response);
+    const caller = grant && isWrite(request) ? { ...grant.caller, signal: closeSignal(response) } : grant?.caller;
+    const result = await route.handle(inputOf(route, request), { ...context, ...grant, caller } as Context);
     if (success.location) response.location(success.location(result));
     if (!success.schema) return void response.status(success.status).end();
     if (success.type) return send(response, success.status, success.type, result);
     send(response, success.status, 'application/json', jsonLine(asSeenBy(await audienceOf(response), result)));
   };
+}
+
+function isWrite({ method }: Request): boolean {
+  return method !== 'GET' && method !== 'HEAD';
+}
+
+/** Aborts when the client has gone, or has its response. */
+function closeSignal(response: Response): AbortSignal {
+  const controller = new AbortController();
+  if (response.closed) controller.abort();
+  else response.once('close', () => controller.abort());
+  return controller.signal;
 }
 
 function methodNotAllowed(routes: Route[]): RequestHandler {
@@ -84,9 +104,9 @@ const notFound: RequestHandler = (request) => {
 };
 
 function sendProblem(audienceOf: AudienceOf): ErrorRequestHandler {
-  return async (error: unknown, _request, response, next) => {
+  return async (error: unknown, request, response, next) => {
     if (response.headersSent) return next(error);
-    const problem = problemOf(error);
+    const problem = problemOf(error, isWrite(request));
     response.locals.error = problem.code === 'internal' ? error : (error as Error).cause;
     if (problem.code === 'unavailable') response.set('Retry-After', String(RETRY_AFTER_SECONDS));
     if (problem.code === 'unauthorized') response.set('WWW-Authenticate', 'Bearer');

@@ -2,12 +2,18 @@ import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import express, { type Request, type RequestHandler } from 'express';
 import { z } from 'zod';
 import { LIMITS } from '../rule/limits.js';
-import { ApiError } from './problem.js';
+import { ApiError, BODY_TOO_LARGE } from './problem.js';
 import { emptyObject } from './requests.js';
 import type { Fields, Input, Route } from './route.js';
 
+/** Express's body reader would wait for the whole of such a body before it refused it. */
+const checkLength: RequestHandler = (request, _response, next) => {
+  if (Number(request.get('content-length')) > LIMITS.bodyBytes) throw new ApiError('too-large', BODY_TOO_LARGE);
+  next();
+};
+
 /** Accepts every content type, because only a non-empty body has to be JSON. */
-export const readBytes: RequestHandler = express.raw({ type: () => true, limit: LIMITS.bodyBytes });
+export const readBytes: RequestHandler[] = [checkLength, express.raw({ type: () => true, limit: LIMITS.bodyBytes })];
 
 /** Express's query parser would pass a malformed escape on as text. */
 export const checkEscapes: RequestHandler = (request, _response, next) => {

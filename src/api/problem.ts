@@ -4,6 +4,7 @@ import { Refused } from '../rule/refusal.js';
 import { type Problem, type ProblemCode, PROBLEMS } from './responses.js';
 
 export const PROBLEM_TYPE = 'application/problem+json';
+export const BODY_TOO_LARGE = `body: must be at most ${LIMITS.bodyBytes / 1024} KiB`;
 
 /** An error that the API layer raises itself. The client gets it as a problem document. */
 export class ApiError extends Error {
@@ -16,7 +17,14 @@ export class ApiError extends Error {
 }
 
 /** The message of an unexpected error goes only to the log, never to the client. */
-export function problemOf(error: unknown): Problem {
+export function problemOf(error: unknown, ofWrite = false): Problem {
+  const found = problemFor(error);
+  if (!ofWrite || found.code !== 'unavailable') return found;
+  // The API layer raises its own errors before it calls the service.
+  return { ...found, mayHaveApplied: error instanceof Refused && error.mayHaveApplied };
+}
+
+function problemFor(error: unknown): Problem {
   if (error instanceof Refused)
     return { ...problem(error.refusal.code, error.message), operation: error.refusal.operation };
   if (error instanceof ApiError) return problem(error.code, error.message);
@@ -24,7 +32,7 @@ export function problemOf(error: unknown): Problem {
   if (error instanceof Error && 'status' in error) {
     if (error.status === 400) return problem('invalid', `body: ${error.message}`);
     if (error.status === 412) return problem('invalid', error.message);
-    if (error.status === 413) return problem('too-large', `body: must be at most ${LIMITS.bodyBytes / 1024} KiB`);
+    if (error.status === 413) return problem('too-large', BODY_TOO_LARGE);
     if (error.status === 415) return problem('not-json', `Content-Encoding: ${error.message}`);
   }
   return problem('internal', PROBLEMS.internal.meaning);

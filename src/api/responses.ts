@@ -103,6 +103,12 @@ export const operation = z.object({
   fromVersion: z.string().optional().describe('The version that the cluster ran when the upgrade was submitted.'),
   clockStartedAt: time.optional().describe('When the clock began, if it was taken over from an earlier operation.'),
   observed: observed.optional().describe('What the operation last read from the core.'),
+  expired: z
+    .literal(true)
+    .optional()
+    .describe(
+      'Only in the answer to a repeated Idempotency-Key. Retention has removed the operation, and only its id, status and submittedAt are remembered.',
+    ),
   link,
   stale,
 }) satisfies z.ZodType<MaybeStale<Operation>>;
@@ -228,6 +234,7 @@ export const PROBLEMS = {
   },
   'not-found': { status: 404, meaning: 'There is no such route, cluster, group, operation or kubeconfig.' },
   'method-not-allowed': { status: 405, meaning: 'The path does not support this method.' },
+  'too-slow': { status: 408, meaning: 'The headers and the body did not arrive within 10 s.' },
   conflict: { status: 409, meaning: 'The current state does not allow the request.' },
   'too-large': { status: 413, meaning: `The body is over ${LIMITS.bodyBytes / 1024} KiB.` },
   'not-json': { status: 415, meaning: 'The body was not sent as application/json, or its encoding is unknown.' },
@@ -237,7 +244,8 @@ export const PROBLEMS = {
   internal: { status: 500, meaning: 'Dogwatch had an internal error. The log has the cause.' },
   unavailable: {
     status: 503,
-    meaning: 'Temporal, the Temporal workers, the core or the OIDC issuer did not answer in time.',
+    meaning:
+      'Too many requests are waiting, Temporal is at one of its limits, or Temporal, its workers, the core or the OIDC issuer did not answer in time. For a write, `mayHaveApplied` says whether it may have taken effect.',
   },
 } as const;
 
@@ -251,6 +259,12 @@ export const problem = z
     code: z.enum(Object.keys(PROBLEMS) as ProblemCode[]),
     detail: z.string().describe('Names the field or the cause.'),
     operation: z.uuid().optional().describe('The operation that is in the way.'),
+    mayHaveApplied: z
+      .boolean()
+      .optional()
+      .describe(
+        'In every 503 to a write. If false, this request was not applied and never will be. If true, its outcome is not known, so send it again with the same Idempotency-Key.',
+      ),
   })
   .describe('An RFC 9457 problem document.');
 

@@ -78,7 +78,7 @@ export function route<Params, Query, Headers, Body, Result>(row: Route<Params, Q
 }
 
 export function problemCodesOf({ permission, params, body, problems }: Route): Set<ProblemCode> {
-  const all = new Set<ProblemCode>(['invalid', 'headers-too-large', 'internal', ...problems]);
+  const all = new Set<ProblemCode>(['invalid', 'too-slow', 'headers-too-large', 'internal', ...problems]);
   // Any sign-in may need the OIDC issuer.
   if (permission) all.add('unauthorized').add('forbidden').add('rate-limited').add('unavailable');
   if (params) all.add('not-found');

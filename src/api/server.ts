@@ -1,8 +1,14 @@
 // The HTTP server around the Express app.
 import { createServer, IncomingMessage, type Server, ServerResponse } from 'node:http';
 import type { Express } from 'express';
+import { HTTP_LIMITS } from '../process/http-limits.js';
 import { ApiError, PROBLEM_TYPE, problemOf } from './problem.js';
-import { PROBLEMS } from './responses.js';
+import { type ProblemCode, PROBLEMS } from './responses.js';
+
+const NODE_REFUSALS: Record<string, ProblemCode> = {
+  ERR_HTTP_REQUEST_TIMEOUT: 'too-slow',
+  HPE_HEADER_OVERFLOW: 'headers-too-large',
+};
 
 export function serverOf(app: Express): Server {
   // Express swaps the prototype of every request and response, which slows all code that touches them. Instances of
@@ -12,7 +18,7 @@ export function serverOf(app: Express): Server {
   app.request = Object.setPrototypeOf(Request.prototype, app.request) as Express['request'];
   app.response = Object.setPrototypeOf(Response.prototype, app.response) as Express['response'];
 
-  const options = { maxHeaderSize: 16 * 1024, IncomingMessage: Request, ServerResponse: Response };
+  const options = { ...HTTP_LIMITS, IncomingMessage: Request, ServerResponse: Response };
   return createServer(options, app).on('clientError', (error, socket) => {
     if (socket.writable) socket.write(rawResponseFor(error));
     socket.destroy();
@@ -21,10 +27,10 @@ export function serverOf(app: Express): Server {
 
 /** Node refuses some requests before Express sees them. By default, its responses to those have no body. */
 function rawResponseFor({ code, message }: NodeJS.ErrnoException): string {
-  if (code === 'ERR_HTTP_REQUEST_TIMEOUT') return 'HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n\r\n';
+  const known = NODE_REFUSALS[code ?? ''];
   const problem = problemOf(
-    code === 'HPE_HEADER_OVERFLOW'
-      ? new ApiError('headers-too-large', PROBLEMS['headers-too-large'].meaning)
+    known
+      ? new ApiError(known, PROBLEMS[known].meaning)
       : new ApiError('invalid', `The request is not valid HTTP: ${message}`),
   );
   const body = `${JSON.stringify(problem)}\n`;

@@ -282,7 +282,7 @@ export function isSettled({ status, retrying, stale }: api.Operation): boolean {
 
 /** A write whose response was lost may have been applied, and then its resend is refused. */
 function refusedOnResend(error: unknown, status: number): boolean {
-  return error instanceof DogwatchError && error.status === status && error.resent;
+  return error instanceof DogwatchError && error.status === status && error.mayHaveApplied === true;
 }
 
 function idOf(which: OperationOrId): string {

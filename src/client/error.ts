@@ -9,8 +9,10 @@ export class DogwatchError extends Error {
   /** The pause that the server asked for, in milliseconds. */
   readonly retryAfter?: number;
 
-  /** True if an earlier try of this request also failed. That try may have been applied. */
+  /** True if an earlier try of this request also failed. */
   resent = false;
+  /** Only for a write. False means that none of its tries was applied, and true that one may have been. */
+  mayHaveApplied?: boolean;
 
   constructor(message: string, details: Pick<DogwatchError, 'status' | 'problem' | 'retryAfter' | 'cause'> = {}) {
     super(message, { cause: details.cause });
@@ -21,6 +23,6 @@ export class DogwatchError extends Error {
 
   /** True if the error is transient, so that the same request may succeed later. */
   get passing(): boolean {
-    return this.status === undefined || [429, 502, 503, 504].includes(this.status);
+    return this.status === undefined || [408, 429, 502, 503, 504].includes(this.status);
   }
 }

@@ -9,7 +9,10 @@ export interface ClientOptions {
   tenant?: string;
   /** The end user for whom your program acts. Events show it as `actor`. */
   actor?: string;
-  /** How long to keep resending after a 429, a 503 or no response, in milliseconds. The default is 75,000. */
+  /**
+   * How long to keep resending after a 429, a 503 or no response, in milliseconds. The default is 75,000 for a read,
+   * and 180,000 for a write.
+   */
   patience?: number;
   /** Called before the pause that precedes each resend. Throw from it to stop resending. */
   onResend?: (error: DogwatchError) => void;

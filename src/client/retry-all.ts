@@ -112,11 +112,12 @@ async function retryOne(api: Dogwatch, listed: Operation, signal: AbortSignal): 
 function resultOfError(operation: Operation, error: Error): RetryResult {
   if (error instanceof TimeoutError) return unknown(operation, `There was ${error.message}.`);
   if (!(error instanceof DogwatchError) || error.status === undefined) return unknown(operation, error.message);
-  const { status, problem, resent, message } = error;
+  const { status, problem, resent, mayHaveApplied, message } = error;
   // A conflict names the operation that is in the way. If it names none, this operation has moved on.
   if (status === 409) return { operation, outcome: problem?.operation ? 'refused' : 'skipped', message };
-  // If an earlier try of the request got no answer, then that try may have been applied.
-  return status < 500 && !resent ? { operation, outcome: 'refused', message } : unknown(operation, message);
+  // Only the error of the retry itself says whether it was applied. A read may have failed before or after the retry.
+  const inDoubt = mayHaveApplied ?? (status >= 500 || resent);
+  return inDoubt ? unknown(operation, message) : { operation, outcome: 'refused', message };
 }
 
 function unknown(operation: Operation, cause: string): RetryResult {

@@ -23,10 +23,14 @@ export interface Call extends CallOptions {
 }
 
 /** Longer than the one-minute window of the API's rate limit. */
-const DEFAULT_RESEND_TIMEOUT_MS = 75_000;
+const READ_PATIENCE_MS = 75_000;
+/** Long enough for a burst of several hundred writes to pass through the queue of a small installation. */
+const WRITE_PATIENCE_MS = 180_000;
 /** Longer than the 25 s for which the API holds a long poll. */
 const REQUEST_TIMEOUT_MS = 40_000;
 const MAX_RESEND_INTERVAL_MS = 5000;
+/** Node's codes for a request that never left. A browser does not say why a request failed. */
+const NOT_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'];
 
 export class Transport {
   private readonly base: URL;
@@ -49,19 +53,20 @@ export class Transport {
   async send<T>(call: Call): Promise<T> {
     const {
       signal,
-      patience = this.options.patience ?? DEFAULT_RESEND_TIMEOUT_MS,
+      patience = this.options.patience ?? (call.method ? WRITE_PATIENCE_MS : READ_PATIENCE_MS),
       onResend = this.options.onResend,
     } = call;
     const end = Date.now() + patience;
+    let inDoubt = false;
     for (let tries = 0; ; tries += 1) {
       try {
         return await this.sendOnce(call);
       } catch (error) {
         if (!(error instanceof DogwatchError)) throw error;
         error.resent = tries > 0;
-        const backoff = Math.min(250 * 2 ** tries, MAX_RESEND_INTERVAL_MS);
-        // The jitter keeps clients from all resending at the same moment after an outage.
-        const pause = (error.retryAfter ?? 0) + backoff * (0.5 + Math.random() / 2);
+        inDoubt ||= leavesDoubt(error);
+        if (call.method) error.mayHaveApplied = inDoubt;
+        const pause = pauseAfter(error, tries);
         if (!error.passing || Date.now() + pause > end) throw error;
         onResend?.(error);
         await delay(pause, { signal });
@@ -128,6 +133,19 @@ export class Transport {
       throw new DogwatchError(`Cannot reach Dogwatch at ${this.base.href} (${message || code}).`, { cause });
     }
   }
+}
+
+/** The jitter keeps clients that were refused together from all coming back together. */
+function pauseAfter({ retryAfter }: DogwatchError, tries: number): number {
+  const backoff = Math.min(250 * 2 ** tries, MAX_RESEND_INTERVAL_MS);
+  if (!retryAfter) return backoff * (0.5 + Math.random() / 2);
+  return retryAfter + Math.min(Math.max(backoff, retryAfter), MAX_RESEND_INTERVAL_MS) * Math.random();
+}
+
+/** Whether the write may have been applied by the try that ended in this error. */
+function leavesDoubt({ status, problem, cause }: DogwatchError): boolean {
+  if (status !== undefined) return problem?.mayHaveApplied ?? status >= 500;
+  return !NOT_CONNECTED.includes((cause as { cause?: { code?: string } } | undefined)?.cause?.code ?? '');
 }
 
 /** fetch would quote a malformed header in its error, and this header holds a secret. */

@@ -8,7 +8,11 @@ export interface Refusal {
 
 /** A refusal as an error. The API turns it into a problem document. */
 export class Refused extends Error {
-  constructor(readonly refusal: Refusal) {
+  constructor(
+    readonly refusal: Refusal,
+    /** Only for a write that is refused as `unavailable`: it was sent, and its outcome is not known. */
+    readonly mayHaveApplied = false,
+  ) {
     super(refusal.message);
   }
 }

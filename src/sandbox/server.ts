@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { format } from 'node:url';
 import type { Logger } from 'pino';
+import { HTTP_LIMITS } from '../process/http-limits.js';
 import { sandboxApp } from './app.js';
 import { openStore } from './store.js';
 
@@ -25,7 +26,7 @@ export interface Sandbox {
 /** Serves the HTTP core protocol for simulated clusters. */
 export async function startSandbox({ dataDir, speed, host, port, logger }: SandboxOptions): Promise<Sandbox> {
   const store = await openStore(join(dataDir, 'sandbox'), logger);
-  const server = createServer(sandboxApp(store, speed, logger));
+  const server = createServer(HTTP_LIMITS, sandboxApp(store, speed, logger));
   await once(server.listen(port, host), 'listening');
   return {
     url: format({ protocol: 'http', hostname: host, port: (server.address() as AddressInfo).port }),

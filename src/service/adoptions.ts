@@ -55,7 +55,7 @@ export class Adoptions {
   }
 
   /** Adopts on a person's word, which also brings a forgotten cluster back. */
-  async adopt(tenant: string, name: string, found: Found): Promise<void> {
+  async adopt(caller: Caller, name: string, found: Found): Promise<void> {
     const refusal = refusalOfAdoption(found.facts);
     if (refusal) throw new Refused(refusal);
     const ownership = await this.ownership(found.core, found.externalId);
@@ -64,17 +64,16 @@ export class Adoptions {
       const message = `This cluster has a record already, as "${holder.record.name}" of tenant "${holder.tenant}".`;
       throw new Refused({ code: 'conflict', message });
     }
-    await this.take(tenant, name, found, ownership);
+    await this.take(caller.tenant, name, found, ownership, caller.signal);
   }
 
   /** Adopts a cluster of which the caller has found no record. */
-  async take(tenant: string, name: string, found: Found, { end }: Ownership): Promise<void> {
+  async take(tenant: string, name: string, found: Found, { end }: Ownership, signal?: AbortSignal): Promise<void> {
     // A forgotten cluster has to stay forgotten if its adoption is refused.
     if (end && (await this.named(tenant, name))) {
       throw new Refused({ code: 'conflict', message: `The name "${name}" is taken.` });
     }
-    await end?.();
-    await this.submissions.adopt(tenant, name, found);
+    await this.submissions.adopt({ tenant, signal }, name, found, end);
   }
 
   async forget(caller: Caller, name: string): Promise<void> {

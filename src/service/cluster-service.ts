@@ -13,6 +13,8 @@ import type { ReportItem } from './report-tally.js';
 export interface Caller extends Author {
   /** A list or a count may be for `ALL_TENANTS`. */
   tenant: string;
+  /** Aborts when the caller has gone. A write that still waits for its turn is then dropped. */
+  signal?: AbortSignal;
 }
 
 /** `stale` is set when no Temporal worker answered and this is the last stored state. */
@@ -103,6 +105,6 @@ export interface ClusterService {
   syncStatus(): Promise<SyncStatus>;
   /** Resolves when a write would be served. */
   ready(): Promise<void>;
-  /** Answers every request that is waiting for a change, so that the process can stop. */
+  /** Answers every request that is waiting for a change or for its turn, so that the process can stop. */
   endWaits(): void;
 }

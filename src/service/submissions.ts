@@ -13,6 +13,7 @@ import type { UpdateDefinition } from '@temporalio/common';
 import stringify from 'safe-stable-stringify';
 import type { Found } from '../rule/adoption.js';
 import { type ClusterRecord, idAtCore } from '../rule/cluster.js';
+import { authorOf } from '../rule/operation.js';
 import type { Order } from '../rule/orders.js';
 import { followingOf, type Policy } from '../rule/policy.js';
 import { type Refusal, Refused } from '../rule/refusal.js';
@@ -48,8 +49,9 @@ import {
 } from '../workflows/definitions/payloads.js';
 import type { Caller, Keyed } from './cluster-service.js';
 import { OPERATION, type WorkflowReader } from './reader.js';
+import { type Turn, WriteQueue } from './write-queue.js';
 
-/** A request that no Temporal worker has accepted by then is never applied, so that a 503 leaves nothing behind. */
+/** A request that no Temporal worker has accepted by then is never applied, so none takes effect long after its 503. */
 const EXPIRY_MS = 6000;
 export const WRITE_TIMEOUT_MS = 8000;
 const MIGRATION_PAUSE_MS = 100;
@@ -64,7 +66,11 @@ interface Submitted {
 }
 
 interface Sending {
+  tenant: string;
+  name: string;
+  /** When the write left the queue. Its expiry, and the clock of its operation, count from here. */
   at: number;
+  turn: Turn;
   /** The update starts the cluster's workflow, if there is none. */
   creates?: boolean;
   /** An order, into which the operations that the cluster asks for are read. */
@@ -72,55 +78,65 @@ interface Sending {
 }
 
 export class Submissions {
+  /** Every write of this process takes its turn here. */
+  readonly queue = new WriteQueue();
+
   constructor(
     private readonly client: Client,
     private readonly reader: WorkflowReader,
     private readonly policy: Policy,
   ) {}
 
-  async submit({ tenant, ...author }: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
-    const at = Date.now();
-    const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
-    if (idempotency && order.kind === 'provision') await this.claimKey(tenant, name, idempotency);
-    const discoverable = order.kind === 'provision' && followingOf(this.policy, order.core)?.discover;
-    const request: SubmitRequest = {
-      version: VERSION,
-      id: randomUUID(),
-      order,
-      at,
-      expiresAt: at + EXPIRY_MS,
-      ...author,
-      idempotency,
-      policy: this.policy,
-      ...(discoverable && { ownership: ownershipOf(order.core, order.clusterId) }),
-    };
-    const sending = { at, creates: order.kind === 'provision', request };
-    const receipt = await this.update(tenant, name, submitUpdate, [request], sending);
-    return { receipt, superseded: 'opened' in receipt && (receipt.superseded ?? Boolean(request.seen)) };
+  submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<Submitted> {
+    return this.queued(caller, name, async (sending) => {
+      const creates = order.kind === 'provision';
+      const idempotency = keyed && { key: hash(keyed.key), request: hash([order.kind, keyed.request]) };
+      if (idempotency && creates) await this.claimKey(caller.tenant, name, idempotency);
+      const discoverable = creates && followingOf(this.policy, order.core)?.discover;
+      const request: SubmitRequest = {
+        version: VERSION,
+        id: randomUUID(),
+        order,
+        at: sending.at,
+        expiresAt: sending.at + EXPIRY_MS,
+        ...authorOf(caller),
+        idempotency,
+        policy: this.policy,
+        ...(discoverable && { ownership: ownershipOf(order.core, order.clusterId) }),
+      };
+      const receipt = await this.update(submitUpdate, [request], { ...sending, creates, request });
+      return { receipt, superseded: 'opened' in receipt && (receipt.superseded ?? Boolean(request.seen)) };
+    });
   }
 
   /** Resolves once a Temporal worker has tried to read the cluster from its core. */
   refresh(tenant: string, name: string): Promise<void> {
-    return this.update(tenant, name, refreshUpdate, [], { at: Date.now() });
+    return this.queued({ tenant }, name, (sending) => this.update(refreshUpdate, [], sending));
   }
 
-  adopt(tenant: string, name: string, found: Found): Promise<void> {
-    const at = Date.now();
-    const ownership = ownershipOf(found.core, found.externalId);
-    const request = { clusterId: randomUUID(), found, ownership, expiresAt: at + EXPIRY_MS, policy: this.policy };
-    return this.update(tenant, name, adoptUpdate, [request], { at, creates: true });
+  /** `makeWay` ends the `ownership` workflow that an earlier record has left. */
+  adopt(caller: Caller, name: string, found: Found, makeWay?: () => Promise<unknown>): Promise<void> {
+    return this.queued(caller, name, async (sending) => {
+      sending.turn.mayHaveApplied = makeWay !== undefined;
+      await makeWay?.();
+      const ownership = ownershipOf(found.core, found.externalId);
+      const expiresAt = sending.at + EXPIRY_MS;
+      const request = { clusterId: randomUUID(), found, ownership, expiresAt, policy: this.policy };
+      return this.update(adoptUpdate, [request], { ...sending, creates: true });
+    });
   }
 
-  forget({ tenant, ...author }: Caller, record: ClusterRecord): Promise<void> {
-    const at = Date.now();
-    const ownership = ownershipOf(record.core, idAtCore(record));
-    const request = { clusterId: record.id, ownership, expiresAt: at + EXPIRY_MS, ...author };
-    return this.update(tenant, record.name, forgetUpdate, [request], { at });
+  forget(caller: Caller, record: ClusterRecord): Promise<void> {
+    return this.queued(caller, record.name, (sending) => {
+      const ownership = ownershipOf(record.core, idAtCore(record));
+      const request = { clusterId: record.id, ownership, expiresAt: sending.at + EXPIRY_MS, ...authorOf(caller) };
+      return this.update(forgetUpdate, [request], sending);
+    });
   }
 
   /** Has the cluster read its core, and open an operation for each change that was made there. */
   follow(tenant: string, name: string): Promise<void> {
-    return this.update(tenant, name, followUpdate, [{ policy: this.policy }], { at: Date.now() });
+    return this.queued({ tenant }, name, (sending) => this.update(followUpdate, [{ policy: this.policy }], sending));
   }
 
   /** Asks a cluster that 0.1 created to migrate, and gives it a moment. Resolves with false if it has no workflow. */
@@ -131,31 +147,50 @@ export class Submissions {
     return sent !== null;
   }
 
+  private queued<T>({ tenant, signal }: Caller, name: string, write: (sending: Sending) => Promise<T>): Promise<T> {
+    const target = { tenant, workflowId: clusterWorkflowId(tenant, name), signal };
+    return this.queue.run(target, (turn) => write({ tenant, name, at: Date.now(), turn }));
+  }
+
   private async update<Result, Args extends unknown[]>(
-    tenant: string,
-    name: string,
     update: UpdateDefinition<Result, Args>,
     args: Args,
     sending: Sending,
   ): Promise<Result> {
+    const { tenant, name, at, turn, creates } = sending;
     const { workflow } = this.client;
     const options = { args: args as unknown as [unknown] };
-    const send = (): Promise<Result> =>
-      sending.creates
-        ? workflow.executeUpdateWithStart(update.name, { ...options, startWorkflowOperation: startOf(tenant, name) })
-        : workflow.getHandle(clusterWorkflowId(tenant, name)).executeUpdate(update.name, options);
-    while (Date.now() < sending.at + EXPIRY_MS) {
+    const send = async (): Promise<Result> => {
+      // An update that creates a record reads no core, so it keeps its slot in the queue to the end.
+      if (creates) {
+        return workflow.executeUpdateWithStart(update.name, {
+          ...options,
+          startWorkflowOperation: startOf(tenant, name),
+        });
+      }
+      const cluster = workflow.getHandle(clusterWorkflowId(tenant, name));
+      const handle = await cluster.startUpdate<Result, [unknown]>(update.name, {
+        ...options,
+        waitForStage: 'ACCEPTED',
+      });
+      turn.onAccepted();
+      return handle.result();
+    };
+    while (Date.now() < at + EXPIRY_MS) {
+      const before = turn.mayHaveApplied;
+      turn.mayHaveApplied = true;
       try {
-        return await withDeadline(this.client, sending.at + WRITE_TIMEOUT_MS - Date.now(), send);
+        return await withDeadline(this.client, at + WRITE_TIMEOUT_MS - Date.now(), send);
       } catch (error) {
-        await this.recover(error, tenant, name, sending);
+        if (isTurnedDown(error)) turn.mayHaveApplied = before;
+        await this.recover(error, sending);
       }
     }
     throw unavailable('The cluster was too busy to take the request.');
   }
 
   /** Returns if the request is worth sending again, and throws otherwise. */
-  private async recover(error: unknown, tenant: string, name: string, { creates, request }: Sending): Promise<void> {
+  private async recover(error: unknown, { tenant, name, creates, request }: Sending): Promise<void> {
     const failure = error instanceof WorkflowUpdateFailedError ? error.cause : error;
     if (failure instanceof WorkflowNotFoundError) return creates ? undefined : this.mustExist(tenant, name);
     if (!(failure instanceof ApplicationFailure)) throw error;
@@ -204,6 +239,12 @@ export class Submissions {
 
 export function ownershipOf(core: string, id: string): string {
   return ownershipWorkflowId(core, hash(id));
+}
+
+/** Whether the cluster workflow itself has said no. After any other error, the update may have been applied. */
+function isTurnedDown(error: unknown): boolean {
+  const failure = error instanceof WorkflowUpdateFailedError && error.cause;
+  return failure instanceof ApplicationFailure && failure.type !== CLOSED_MEANWHILE;
 }
 
 function startOf(tenant: string, name: string): WithStartWorkflowOperation<(state: ClusterState) => Promise<void>> {

@@ -15,6 +15,7 @@ import { clusterWorkflowId, operationWorkflowId } from '../workflows/definitions
 import { Adoptions } from './adoptions.js';
 import type { Caller, ClusterService, Keyed, MaybeStale, WaitOptions } from './cluster-service.js';
 import { cachedCounts } from './counts.js';
+import { expiredOperation } from './expired.js';
 import { Lists } from './lists.js';
 import { operationIn } from './memo.js';
 import { type Found, OperationCache } from './operation-cache.js';
@@ -22,6 +23,7 @@ import { CLUSTER, OPERATION, QUERY_TIMEOUT_MS, WorkflowReader } from './reader.j
 import { Reports } from './report.js';
 import { Submissions, WRITE_TIMEOUT_MS } from './submissions.js';
 import { readSyncStatus } from './sync-status.js';
+import { inDoubt } from './write-queue.js';
 
 const OPERATION_TTL_MS = 500;
 
@@ -66,7 +68,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
 
   async function refresh(caller: Caller, name: string): Promise<MaybeStale<Cluster>> {
     await refreshes.run(clusterWorkflowId(caller.tenant, name), () => submissions.refresh(caller.tenant, name));
-    return cluster(caller, name);
+    return afterWrite(cluster(caller, name));
   }
 
   async function operationInMemo(workflowId: string): Promise<Found> {
@@ -77,7 +79,17 @@ export function createClusterService({ client, policy }: { client: Client; polic
   async function submit(caller: Caller, name: string, order: Order, keyed?: Keyed): Promise<MaybeStale<Operation>> {
     const { receipt, superseded } = await submissions.submit(caller, name, order, keyed);
     if (superseded) await operations.waitForExpiry();
-    return 'opened' in receipt ? receipt.opened : queryOperation(caller, receipt.existing);
+    return 'opened' in receipt ? receipt.opened : afterWrite(earlierOperation(caller, name, receipt.existing, order));
+  }
+
+  async function earlierOperation(
+    { tenant }: Caller,
+    name: string,
+    id: string,
+    order: Order,
+  ): Promise<MaybeStale<Operation>> {
+    const found = await reader.query(operationWorkflowId(tenant, id), OPERATION);
+    return found ?? expiredOperation(client, { tenant, name, id }, order);
   }
 
   /** Temporal would keep a signal for a worker that comes back hours later, so it is sent only if a worker answers. */
@@ -87,20 +99,25 @@ export function createClusterService({ client, policy }: { client: Client; polic
     conflictWith: (current: Operation) => Refusal | null | Promise<Refusal | null>,
     send: (handle: WorkflowHandle, current: Operation) => Promise<void>,
   ): Promise<MaybeStale<Operation>> {
-    for (;;) {
-      // A write waits longer for a Temporal worker than a read does, because it has no stale answer to give.
-      const current = await queryOperation(caller, id, QUERY_TIMEOUT_MS);
-      if (current.stale) throw unavailable('No Temporal worker answered.');
-      const refusal = await conflictWith(current);
-      if (refusal) throw new Refused(refusal);
-      const handle = client.workflow.getHandle(current.workflowId);
-      const sent = await withDeadline(client, WRITE_TIMEOUT_MS, () => send(handle, current)).catch(nullIfNotFound);
-      // The workflow has just closed, so the next pass reports the conflict.
-      if (sent === null) continue;
-      const answer = queryOperation(caller, id).catch(() => ({ ...current, stale: true as const }));
-      await operations.waitForExpiry();
-      return answer;
-    }
+    const workflowId = operationWorkflowId(caller.tenant, id);
+    const handle = client.workflow.getHandle(workflowId);
+    const { answer, expiry } = await submissions.queue.run({ ...caller, workflowId }, async (turn) => {
+      for (;;) {
+        // A write waits longer for a Temporal worker than a read does, because it has no stale answer to give.
+        const current = await queryOperation(caller, id, QUERY_TIMEOUT_MS);
+        if (current.stale) throw unavailable('No Temporal worker answered.');
+        const refusal = await conflictWith(current);
+        if (refusal) throw new Refused(refusal);
+        turn.mayHaveApplied = true;
+        const sent = await withDeadline(client, WRITE_TIMEOUT_MS, () => send(handle, current)).catch(nullIfNotFound);
+        // The workflow has just closed, so the next pass reports the conflict.
+        if (sent === null) continue;
+        const expiry = operations.waitForExpiry();
+        return { expiry, answer: await queryOperation(caller, id).catch(() => ({ ...current, stale: true as const })) };
+      }
+    });
+    await expiry;
+    return answer;
   }
 
   async function conflictWithRetry(caller: Caller, current: Operation, wanted?: number): Promise<Refusal | null> {
@@ -134,7 +151,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
     cluster,
     refresh,
     operation,
-    adopt: (caller, name, found) => adoptions.adopt(caller.tenant, name, found).then(() => cluster(caller, name)),
+    adopt: (caller, name, found) => adoptions.adopt(caller, name, found).then(() => afterWrite(cluster(caller, name))),
     forget: (caller, name) => adoptions.forget(caller, name).then(() => operations.waitForExpiry()),
     clusters: ({ tenant }, filter) =>
       lists.clusters(tenant, filter).then((page) => ({ ...page, items: page.items.map(offered) })),
@@ -162,8 +179,18 @@ export function createClusterService({ client, policy }: { client: Client; polic
       ),
     syncStatus: () => readSyncStatus(client),
     ready: () => reader.ready(),
-    endWaits: () => operations.endWaits(),
+    endWaits() {
+      operations.endWaits();
+      submissions.queue.endWaits();
+    },
   };
+}
+
+/** The read that makes a write's answer can fail too, and its 503 must not say that nothing was applied. */
+function afterWrite<T>(read: Promise<T>): Promise<T> {
+  return read.catch((error: unknown) => {
+    throw inDoubt(error);
+  });
 }
 
 function conflict(message: string): Refusal {

@@ -9,6 +9,9 @@ import {
 import { withTimeout } from '../concurrency/timeout.js';
 import { Refused } from '../rule/refusal.js';
 
+/** The gRPC status with which Temporal refuses a call that is over one of its limits. */
+const RESOURCE_EXHAUSTED = 8;
+
 /** Makes the calls under one gRPC deadline. Throws `Refused` as unavailable when Temporal does not answer. */
 export async function withDeadline<T>(client: Client, timeoutMs: number, call: () => Promise<T>): Promise<T> {
   try {
@@ -20,8 +23,14 @@ export async function withDeadline<T>(client: Client, timeoutMs: number, call: (
       isGrpcServiceError(error);
     if (!outage) throw error;
     const cause = isGrpcServiceError(error.cause) ? error.cause : error;
-    throw Object.assign(unavailable('Temporal or its workers did not answer.'), { cause });
+    throw Object.assign(unavailable(explain(cause)), { cause });
   }
+}
+
+function explain(cause: Error): string {
+  if (!isGrpcServiceError(cause) || Number(cause.code) !== RESOURCE_EXHAUSTED)
+    return 'Temporal or its workers did not answer.';
+  return `Temporal is at one of its limits: ${cause.details.replace(/\.$/, '')}.`;
 }
 
 /** Makes a call that waits at the server, until its gRPC deadline passes or the signal aborts. */

@@ -1,9 +1,20 @@
-import { Client, Connection } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  type ConnectionOptions,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+} from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import pRetry from 'p-retry';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { messageOf, StartError } from '../process/start-error.js';
 import { prepareNamespace } from './namespace.js';
+
+type Interceptor = NonNullable<ConnectionOptions['interceptors']>[number];
+
+/** A try with less time than this would end as a timeout, and hide the error that Temporal gave. */
+const MIN_TRY_MS = 250;
 
 export interface TemporalSettings {
   namespace: string;
@@ -40,17 +51,37 @@ function readSettings(): ClientConnectConfig {
  * it.
  */
 export async function connectClient(lifecycle: Lifecycle, settings: TemporalSettings): Promise<Client> {
-  const { namespace, connectionOptions } = settings;
-  // By default, gRPC waits up to two minutes before it notices that Temporal is back.
-  const connection = Connection.lazy({ ...connectionOptions, channelArgs: { 'grpc.max_reconnect_backoff_ms': 1000 } });
-  const client = new Client({ connection, namespace });
-
+  const client = createClient(settings);
+  const { connection } = client;
+  const { namespace } = settings;
   await waitForTemporal(lifecycle, settings, async () => {
     await connection.withDeadline(Date.now() + 3000, () => connection.workflowService.describeNamespace({ namespace }));
     await connection.withAbortSignal(lifecycle.signal, () => prepareNamespace(client));
   });
   return client;
 }
+
+/** A client that connects at its first call. */
+export function createClient({ namespace, connectionOptions }: TemporalSettings): Client {
+  // By default, gRPC waits up to two minutes before it notices that Temporal is back.
+  const channelArgs = { 'grpc.max_reconnect_backoff_ms': 1000 };
+  const connection = Connection.lazy({ ...connectionOptions, channelArgs, interceptors: [retryWithinDeadline] });
+  return new Client({ connection, namespace });
+}
+
+/** The SDK's own retry sleeps past the call's deadline. This one gives up before such a pause, with Temporal's error. */
+const retryWithinDeadline: Interceptor = (options, nextCall) => {
+  const defaults = defaultGrpcRetryOptions();
+  const lastTryAt = Number(options.deadline ?? Infinity) - MIN_TRY_MS;
+  let pause = 0;
+  return makeGrpcRetryInterceptor({
+    retryableDecider(attempt, status) {
+      pause = defaults.delayFunction(attempt, status);
+      return defaults.retryableDecider(attempt, status) && Date.now() + pause < lastTryAt;
+    },
+    delayFunction: () => pause,
+  })(options, nextCall);
+};
 
 export function waitForTemporal<T>(
   lifecycle: Lifecycle,

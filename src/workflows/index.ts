@@ -5,6 +5,7 @@ import { runCluster } from './cluster/workflow.js';
 import type { SyncActivities } from './definitions/activities.js';
 import { pingQuery } from './definitions/messages.js';
 import type { ClusterState, ClusterStateV1 } from './definitions/payloads.js';
+import { recentQuery } from './definitions/recent.js';
 import { supervise } from './operation/supervise.js';
 import { clusterV1 } from './v1/workflow.js';
 
@@ -12,6 +13,8 @@ export { ownership } from './ownership.js';
 export { webhook } from './webhook.js';
 
 export function cluster(input: ClusterState | ClusterStateV1): Promise<void> {
+  // Both versions keep their state in their input.
+  setHandler(recentQuery, () => input.recent, { description: 'The id and the last status of the latest operations.' });
   return input.version ? runCluster(input) : clusterV1(input);
 }
 

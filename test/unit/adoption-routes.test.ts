@@ -50,7 +50,7 @@ test.for<[string, object, RegExp]>([
 test('forget answers 204 with no body', async () => {
   const { api, service } = await serve();
   expect(await api.forget('shop')).toMatchObject({ status: 204, body: '' });
-  expect(service.forget.mock.calls).toEqual([[{ tenant: 'default' }, 'shop']]);
+  expect(service.forget.mock.calls).toMatchObject([[{ tenant: 'default' }, 'shop']]);
 });
 
 test("the core is asked for an adopted cluster's kubeconfig by its own id", async () => {

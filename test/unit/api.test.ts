@@ -9,7 +9,7 @@ import { Refused } from '../../src/rule/refusal.js';
 import { accepted, eventually, expectProblem } from '../support/api.js';
 import { JSON_TYPE, operation, serve } from '../support/api-on-mocks.js';
 
-const CALLER = { tenant: 'default' };
+const CALLER = { tenant: 'default', signal: expect.any(AbortSignal) };
 const SHOP = { name: 'shop', workers: 3 };
 
 const nested = (levels: number) => `${'{"a":'.repeat(levels)}1${'}'.repeat(levels)}`;

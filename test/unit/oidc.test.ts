@@ -37,7 +37,7 @@ test("the provider's tokens give a tenant, a role and a name, and no token gives
     role: 'operator',
   });
   await bearing(desk).forTenant('acme').retry(operation);
-  expect(service.retry.mock.calls[0][0]).toEqual({ tenant: 'acme', by: 'desk@provider.example' });
+  expect(service.retry.mock.calls[0][0]).toMatchObject({ tenant: 'acme', by: 'desk@provider.example' });
   await eventually(() => expect(log.find(({ method }) => method === 'POST')).toMatchObject({ subject: 'desk' }));
   expect(JSON.stringify(log)).not.toContain(desk.split('.')[2]);
   expectProblem(await api.get('/v1/clusters'), 401, /Send a token/);

@@ -37,7 +37,8 @@ function headingOf(operation: Operation): string {
 }
 
 function detailsOf(operation: Operation): string[] {
-  const { progress, reason, stale } = operation;
+  const { progress, reason, stale, expired } = operation;
+  if (expired) return ['It finished long ago, and only its status is remembered.'];
   const caveat = caveatOf(operation);
   return [
     [nodesOf(operation), progress.message !== reason?.message && truncate(progress.message ?? '', 400)]

@@ -30,7 +30,7 @@ export async function run(action: ActionName, command: Command): Promise<void> {
     if (!(error instanceof DogwatchError)) throw error;
     if (flags.json && error.problem) printJson(error.problem);
     const hint = api && name && mayBeElsewhere(error, action) ? await tenantHint(api, name, flags) : '';
-    throw new StartError(sanitize(`${explain(error, flags)} ${hint}`));
+    throw new StartError(sanitize([explain(error, flags), fateOf(error), hint].filter(Boolean).join(' ')));
   }
 }
 
@@ -61,6 +61,12 @@ function explain(error: DogwatchError, flags: Flags): string {
   if (status === 403 && message.includes('needs a staff token')) return STAFF_ONLY;
   if (cause) return `${message} Start it, or set DOGWATCH_URL.`;
   return inFlagTerms(message, flags);
+}
+
+/** A refusal such as a 409 needs no word on this, unless an earlier try may have got through. */
+function fateOf({ mayHaveApplied, status }: DogwatchError): string {
+  if (mayHaveApplied) return 'The request may have been applied, so check with "dogwatch status" before you repeat it.';
+  return mayHaveApplied === false && status === 503 ? 'The request was not applied.' : '';
 }
 
 /** The API's messages name the fields of a request. */
