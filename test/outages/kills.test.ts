@@ -16,6 +16,8 @@ const { stack, api, core, hung, failed } = await useScriptedStack({
   }),
 });
 
+const QUEUED = Array.from({ length: 30 }, (_, index) => `queued-${index}`);
+
 /** The API caches its readiness for a second. */
 const becomesUnready = () => eventually(async () => expectProblem(await api.get('/readyz'), 503));
 
@@ -80,15 +82,20 @@ describe('when the only Temporal worker is killed', () => {
       await becomesUnready();
     });
 
-    test('every write gets 503', async () => {
+    test('every write gets 503, and those in the queue get it with the first', async () => {
       const replies = await Promise.all([
         api.create({ name: 'unborn', workers: 1 }, 'unborn'),
         api.scale('idle', { workers: 9 }),
         api.delete('working'),
         api.retry(broken.operation),
         api.cancel(working.operation),
+        ...QUEUED.map((name) => api.create({ name, workers: 1 })),
       ]);
-      for (const reply of replies) expectProblem(reply, 503);
+      for (const reply of replies) expectProblem(reply, 503, /did not answer|No Temporal worker/);
+      const inDoubt = replies.map(({ body }) => body.mayHaveApplied);
+      // A retry and a cancel send nothing unless a worker answers.
+      expect(inDoubt.slice(3, 5)).toEqual([false, false]);
+      expect(inDoubt.slice(5)).toContain(false);
     });
   });
 
@@ -116,6 +123,7 @@ describe('when the only Temporal worker is killed', () => {
       await api.until(accepted(await api.create({ name: 'unborn', workers: 2 })), 'succeeded');
       await api.until(accepted(await api.scale('idle', { workers: 3 })), 'succeeded');
       expect(core.cluster('idle').begun.map(({ body }) => body.groups.default)).toEqual([2, 3]);
+      for (const name of QUEUED) expect(core.cluster(name).calls).toEqual([]);
       working.cluster.finish();
       await api.until(working.operation, 'succeeded');
       expect(await api.operation(broken.operation)).toEqual(broken.operation);

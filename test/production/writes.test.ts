@@ -95,7 +95,7 @@ test('20 and 80 writes to one cluster at once, through two API processes, are ea
   const apis = [api, new Api(`http://127.0.0.1:${port}`)];
   await stack.await(() => apis[1].read('/readyz'));
 
-  // Each of these is admitted, and reads the core while it is in flight.
+  // Until the first has opened, each of these passes the validator, and stays in flight while it reads the core.
   const groups = range(20).map((index) => ({ name: `g${index}`, workers: 1 }));
   await api.provision({ name: 'wide', groups });
   const scale = (index: number) =>

@@ -2,13 +2,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { run } from '../../src/cli/remote/run.js';
 import { Dogwatch } from '../../src/client/index.js';
+import { reservePort } from '../support/ports.js';
 
 const event = (sequence, cause) => ({ sequence, cause });
 const IN_ERROR: any = { id: 'op', status: 'error', attempt: 1, revision: 4, events: [event(4, 'timer')] };
 const RESTARTED = { ...IN_ERROR, status: 'provisioning', attempt: 2, revision: 6, events: [event(5, 'restarted')] };
 
-/** Answers each request with the next reply: a status, an operation, or a dropped connection. */
+/** Answers each request with the next reply: a status, a problem, an operation, or a dropped connection. */
 async function serve(replies: (number | object | 'drop')[], options = {}) {
   const requests: any[] = [];
   const server = createServer(async (request, response) => {
@@ -18,6 +20,10 @@ async function serve(replies: (number | object | 'drop')[], options = {}) {
     const reply = replies.shift();
     if (reply === 'drop') return response.destroy();
     if (reply === 204) return response.writeHead(204).end();
+    if (typeof reply === 'object' && 'mayHaveApplied' in reply) {
+      const headers = { 'content-type': 'application/problem+json', 'retry-after': '1' };
+      return response.writeHead(503, headers).end(JSON.stringify({ status: 503, detail: 'Busy.', ...reply }));
+    }
     const [status, type] = typeof reply === 'number' ? [reply, 'problem+json'] : [200, 'json'];
     response.writeHead(status, {
       'content-type': `application/${type}`,
@@ -27,10 +33,8 @@ async function serve(replies: (number | object | 'drop')[], options = {}) {
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  return {
-    requests,
-    client: new Dogwatch({ url: `http://127.0.0.1:${(server.address() as any).port}/base`, ...options }),
-  };
+  const url = `http://127.0.0.1:${(server.address() as any).port}/base`;
+  return { requests, url, client: new Dogwatch({ url, ...options }) };
 }
 
 test('a write is sent again with the same key after a 503 or a lost response, and the next write has a new key', async () => {
@@ -149,4 +153,46 @@ test('a forget succeeds on a 204, and on a 404 only if its first response was lo
   await client.forget('shop');
   await expect(client.forget('shop')).rejects.toMatchObject({ status: 404 });
   expect(requests.map(({ line }) => line)).toEqual(Array(4).fill('POST /base/v1/clusters/shop/forget'));
+});
+
+const [NOT_APPLIED, IN_DOUBT] = [{ mayHaveApplied: false }, { mayHaveApplied: true }];
+
+test('the error of a write says whether any of its tries may have been applied', async () => {
+  const errorAfter = async (...replies) =>
+    (await serve(replies, { patience: replies.length > 1 ? 60_000 : 0 })).client.delete('shop').catch((error) => error);
+  const cases = [
+    [[NOT_APPLIED], false],
+    [[IN_DOUBT], true],
+    [[409], false],
+    [[502], true],
+    [['drop'], true],
+    [[NOT_APPLIED, 409], false],
+    [[IN_DOUBT, NOT_APPLIED, 409], true],
+  ] as const;
+  const errors = await Promise.all(cases.map(([replies]) => errorAfter(...replies)));
+  expect(errors.map(({ mayHaveApplied }) => mayHaveApplied)).toEqual(cases.map(([, expected]) => expected));
+
+  const down = new Dogwatch({ url: `http://127.0.0.1:${await reservePort()}`, patience: 0 });
+  await expect(down.delete('shop')).rejects.toMatchObject(NOT_APPLIED);
+  await expect(down.cluster('shop')).rejects.toMatchObject({ mayHaveApplied: undefined });
+});
+
+test('a resend waits for Retry-After, and a 404 after a forget that was not applied is an error', async () => {
+  const { client } = await serve([NOT_APPLIED, 404]);
+  const began = performance.now();
+  await expect(client.forget('shop')).rejects.toMatchObject({ status: 404 });
+  expect(performance.now() - began).toBeGreaterThan(990);
+});
+
+test.for([
+  [NOT_APPLIED, 'Busy. The request was not applied.'],
+  [IN_DOUBT, 'Busy. The request may have been applied, so check with "dogwatch status" before you repeat it.'],
+] as const)('a command that gives up on %j says so', async ([problem, words]) => {
+  const { url } = await serve([problem]);
+  // The command's patience has run out by the time that the answer comes.
+  vi.useFakeTimers({ toFake: ['Date'], shouldAdvanceTime: false });
+  onTestFinished(() => void vi.useRealTimers());
+  const ended = run('scale', { opts: () => ({ url, workers: 2 }), args: ['shop'] } as any);
+  vi.setSystemTime(Date.now() + 60_000);
+  await expect(ended).rejects.toThrow(words);
 });

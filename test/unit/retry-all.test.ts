@@ -78,6 +78,7 @@ test('every kind of answer has its outcome, and none stops the rest', async () =
     expired: fails('Expired.', 401, { resent: true }),
     lost: fails('Cannot reach Dogwatch.'),
     broken: fails('Internal error.', 500),
+    busy: fails('Busy.', 503, { resent: true, mayHaveApplied: false }),
     resynced: after(0, 'resynced'),
     restarted: after(0, 'restarted'),
   };
@@ -101,10 +102,11 @@ test('every kind of answer has its outcome, and none stops the rest', async () =
     ['unknown', `Expired. ${doubt}`],
     ['unknown', `Cannot reach Dogwatch. ${doubt}`],
     ['unknown', `Internal error. ${doubt}`],
+    ['refused', 'Busy.'],
     ['resynced', undefined],
     ['restarted', undefined],
   ]);
-  expect(describeTally(tallyOf(results))).toBe('1 resynced, 1 restarted, 3 refused, 3 skipped, 4 with no outcome yet.');
+  expect(describeTally(tallyOf(results))).toBe('1 resynced, 1 restarted, 4 refused, 3 skipped, 4 with no outcome yet.');
 });
 
 test('an abort sends no further retry, and gives those under way a moment', async () => {
