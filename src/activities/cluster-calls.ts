@@ -3,6 +3,7 @@ import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { ClusterRecord } from '../rule/cluster.js';
 import { mergeObserved } from '../rule/observed.js';
 import { nullIfNotFound, withDeadline } from '../temporal/calls.js';
+import { isOpen } from '../temporal/statuses.js';
 import type { Activities, AttemptInput } from '../workflows/definitions/activities.js';
 import { claimUpdate } from '../workflows/definitions/messages.js';
 import { clusterWorkflowId } from '../workflows/definitions/names.js';
@@ -15,7 +16,7 @@ const CALL_TIMEOUT_MS = 30_000;
 export async function recordOf(client: Client, { tenant, name, id }: ClusterAddress): Promise<ClusterRecord | null> {
   const handle = client.workflow.getHandle(clusterWorkflowId(tenant, name));
   const found = await withDeadline(client, CALL_TIMEOUT_MS, () => handle.describe()).catch(nullIfNotFound);
-  const open = found?.status.name === 'RUNNING' || found?.status.name === 'CONTINUED_AS_NEW';
+  const open = isOpen(found?.status.code);
   const memo: Memo | undefined = found?.memo;
   return open && memo?.cluster?.id === id ? memo.cluster : null;
 }

@@ -1,4 +1,4 @@
-// Reads what the fleet page shows. The API cannot sort, so a page is cut from one list for each status, worst first.
+// Reads what the fleet page shows. The API cannot sort, so a page is cut from the clusters of each status, worst first.
 import { keyOf, WORST_FIRST } from '../client/display/fleet.js';
 import type { Cluster, Counts, CountsQuery, Dogwatch } from '../client/index.js';
 import { sum } from '../rule/facts.js';
@@ -22,6 +22,13 @@ export interface FleetView {
   pages: number;
 }
 
+/** The positions that a page shows of the clusters in one status. */
+interface Cut {
+  status: ClusterStatus;
+  from: number;
+  to: number;
+}
+
 /** A page is a range of positions, and not a cursor, so that the pages always divide up the fleet as it is now. */
 export async function readFleet(api: Dogwatch, filter: FleetFilter, signal: AbortSignal): Promise<FleetView> {
   const scope = scopeOf(api, filter);
@@ -30,18 +37,33 @@ export async function readFleet(api: Dogwatch, filter: FleetFilter, signal: Abor
   const statuses = within(filter, WORST_FIRST);
   const pages = Math.max(1, Math.ceil(countOf(counts, statuses) / PAGE_SIZE));
   const page = Math.min(filter.page, pages);
-  // A map, because a cluster may change its status between two reads and be listed twice.
-  const found = new Map<string, Cluster>();
+  const cuts: Cut[] = [];
   let first = (page - 1) * PAGE_SIZE;
   for (const status of statuses) {
     const [from, to] = [Math.max(first, 0), Math.min(first + PAGE_SIZE, counts[status])];
     first -= counts[status];
-    if (from >= to) continue;
-    const query = { ...scope.query, status, limit: Math.min(to, MAX_API_PAGE_SIZE) };
-    const listed = await take(scope.api.allClusters(query, { signal }), to);
-    for (const cluster of listed.slice(from)) found.set(keyOf(cluster), cluster);
+    if (from < to) cuts.push({ status, from, to });
   }
-  return { counts, clusters: [...found.values()], page, pages };
+  const listed: Cluster[] = [];
+  for (const { status, length } of listsFor(cuts, counts)) {
+    const query = { ...scope.query, status, limit: Math.min(length, MAX_API_PAGE_SIZE) };
+    listed.push(...(await take(scope.api.allClusters(query, { signal }), length)));
+  }
+  const shown = cuts.flatMap(({ status, from, to }) => listed.filter((each) => each.status === status).slice(from, to));
+  // A cluster may change its status between two reads, and be listed twice.
+  return { counts, clusters: [...new Map(shown.map((cluster) => [keyOf(cluster), cluster])).values()], page, pages };
+}
+
+/** Temporal allows few lists a second, so the statuses with few clusters share one. Any other has its own. */
+function listsFor(cuts: Cut[], counts: Counts): { status: ClusterStatus[]; length: number }[] {
+  const shared: ClusterStatus[] = [];
+  const own = [];
+  for (const { status, to } of cuts) {
+    if (countOf(counts, [...shared, status]) <= 2 * PAGE_SIZE) shared.push(status);
+    else own.push({ status: [status], length: to });
+  }
+  // The shared list has room for clusters that have entered its statuses since they were counted.
+  return shared.length > 0 ? [{ status: shared, length: MAX_API_PAGE_SIZE }, ...own] : own;
 }
 
 /** The clusters of all pages that have an operation to retry. */

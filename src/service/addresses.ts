@@ -1,15 +1,15 @@
 // Which cluster an operation works on, and at which core. The input of its workflow says so, also when the cluster's
 // record is gone, and for an operation that finished under 0.1.
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { withDeadline } from '../temporal/calls.js';
+import { nullIfNoWorkflow } from '../temporal/statuses.js';
 import type { ClusterAddress, OperationState } from '../workflows/definitions/payloads.js';
 
 const CALL_TIMEOUT_MS = 3000;
 const MAX_CONCURRENT_READS = 4;
-const NOT_FOUND = 5;
 
 export class Addresses {
   private readonly limiter = pLimit(MAX_CONCURRENT_READS);
@@ -30,9 +30,7 @@ export class Addresses {
   private async read(workflowId: string): Promise<ClusterAddress | undefined> {
     const { workflowService, options } = this.client;
     const request = { namespace: options.namespace, execution: { workflowId }, maximumPageSize: 1, skipArchival: true };
-    const page = await workflowService.getWorkflowExecutionHistory(request).catch((error: unknown) => {
-      if (!isGrpcServiceError(error) || Number(error.code) !== NOT_FOUND) throw error;
-    });
+    const page = await workflowService.getWorkflowExecutionHistory(request).catch(nullIfNoWorkflow);
     const input = page?.history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads?.[0];
     return input && defaultPayloadConverter.fromPayload<OperationState>(input).cluster;
   }

@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { longPoll } from '../temporal/calls.js';
+import { withoutLimitRetries } from '../temporal/limits.js';
 
 /** A client is away for a moment between two waits, and a new watch would read the history from its start. */
 const LINGER_MS = 10_000;
-const PAUSE_AFTER_ERROR_MS = 1000;
 /** Temporal answers a long poll within 20 s, so after this the connection is dead. */
 const POLL_TIMEOUT_MS = 45_000;
 
@@ -18,10 +18,11 @@ interface Watch {
 export class HistoryWatcher {
   private readonly watches = new Map<string, Watch>();
 
-  /** `onChange` is called before the listeners. */
+  /** `onChange` is called before the listeners. Without a long poll, both are called in each `pollIntervalMs`. */
   constructor(
     private readonly client: Client,
     private readonly onChange: (workflowId: string) => void,
+    private readonly pollIntervalMs: number,
   ) {}
 
   /** Calls the listener whenever the workflow's memo may have changed. Returns the function that unsubscribes it. */
@@ -46,19 +47,21 @@ export class HistoryWatcher {
     controller.signal.addEventListener('abort', () => this.watches.delete(workflowId));
     while (!controller.signal.aborted) {
       if (await this.watchRun(workflowId, controller.signal, notify).catch(() => false)) continue;
-      // Either the workflow has closed or Temporal is down. The listeners' own reads find out which.
+      // The workflow has closed or is paused, or Temporal is down or holds no more long polls (frontend.namespaceCount).
+      // The listeners' own reads find out what has changed.
       notify();
-      await sleep(PAUSE_AFTER_ERROR_MS, undefined, { ref: false });
+      await sleep(this.pollIntervalMs, undefined, { ref: false });
       if (listeners.size === 0) controller.abort();
     }
   }
 
   /** Returns when the current run closes. The result is true if the workflow has continued as new. */
   private async watchRun(workflowId: string, signal: AbortSignal, notify: () => void): Promise<boolean> {
-    const { workflowService, options } = this.client;
+    const client = withoutLimitRetries(this.client);
+    const { workflowService, options } = client;
     const request = { namespace: options.namespace, execution: { workflowId }, waitNewEvent: true, skipArchival: true };
     for (let nextPageToken: Uint8Array | undefined; ;) {
-      const page = await longPoll(this.client, { timeoutMs: POLL_TIMEOUT_MS, signal }, () =>
+      const page = await longPoll(client, { timeoutMs: POLL_TIMEOUT_MS, signal }, () =>
         workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken }),
       );
       const events = page.history?.events ?? [];

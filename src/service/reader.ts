@@ -12,7 +12,8 @@ import { SingleFlight } from '../concurrency/single-flight.js';
 import { withTimeout } from '../concurrency/timeout.js';
 import type { ClusterRecord } from '../rule/cluster.js';
 import type { Operation } from '../rule/operation.js';
-import { nullIfNotFound, unavailable, withDeadline } from '../temporal/calls.js';
+import { unavailable, withDeadline } from '../temporal/calls.js';
+import { nullIfNoWorkflow } from '../temporal/statuses.js';
 import { ping } from '../temporal/probe.js';
 import { clusterQuery, ownerQuery, statusQuery } from '../workflows/definitions/messages.js';
 import { QUERY_RAN_AHEAD } from '../workflows/definitions/names.js';
@@ -66,14 +67,11 @@ export class WorkflowReader {
    * Temporal worker replay the workflow, in the same queue as deadlines and retries.
    */
   async read<T extends object>(workflowId: string, view: View<T>): Promise<MaybeStale<T> | null> {
-    const workerAnswers = withTimeout({ timeoutMs: STALE_AFTER_MS }, () => this.ready()).then(
-      () => true,
-      () => false,
-    );
+    const workerAnswers = this.readiness.has('ready') || this.workerAnswers();
     const execution = await this.limited(() => this.describe(workflowId));
     const value = execution && view.fromMemo(execution);
     if (!execution?.open) return value;
-    if (!(await workerAnswers)) return value && { ...value, stale: true };
+    if (execution.paused || !(await workerAnswers)) return value && { ...value, stale: true };
     return execution.taskPending ? this.limited(() => this.query(workflowId, view)) : value;
   }
 
@@ -102,17 +100,28 @@ export class WorkflowReader {
       const value = execution && view.fromMemo(execution);
       if (!execution?.open) return value;
       // If the query met a closed run, the workflow has continued as new, and the next query goes to the new run.
-      if (!worthRepeating || Date.now() >= end) return value && { ...value, stale: true };
+      if (execution.paused || !worthRepeating || Date.now() >= end) return value && { ...value, stale: true };
     }
   }
 
   /** `taskPending` means that the workflow has work waiting, such as a signal, which its memo does not show yet. */
   async describe(workflowId: string): Promise<(Execution & { taskPending: boolean }) | null> {
-    const handle = this.openOnly.getHandle(workflowId);
-    const found = await withDeadline(this.client, DESCRIBE_TIMEOUT_MS, () => handle.describe()).catch(nullIfNotFound);
+    const { workflowService, options } = this.client;
+    const request = { namespace: options.namespace, execution: { workflowId } };
+    // The SDK's `describe` would decode the memo and every search attribute a second time.
+    const found = await withDeadline(this.client, DESCRIBE_TIMEOUT_MS, () =>
+      workflowService.describeWorkflowExecution(request).catch(nullIfNoWorkflow),
+    );
     if (!found) return null;
-    const { workflowExecutionInfo, pendingWorkflowTask } = found.raw;
+    const { workflowExecutionInfo, pendingWorkflowTask } = found;
     return { ...executionOf(workflowExecutionInfo ?? {}), taskPending: Boolean(pendingWorkflowTask) };
+  }
+
+  private workerAnswers(): Promise<boolean> {
+    return withTimeout({ timeoutMs: STALE_AFTER_MS }, () => this.ready()).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Reads queue here instead of in Temporal, where they would hold up deadlines and writes too. */

@@ -4,13 +4,13 @@ import { ALL_TENANTS } from '../rule/limits.js';
 import type { Indexes } from '../rule/policy.js';
 import type { Status } from '../rule/status.js';
 import { iso, MINUTE } from '../rule/time.js';
+import { OPEN } from '../temporal/statuses.js';
 import { ABSENT, ATTRIBUTES, CORE_ATTRIBUTE, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
 import type { ClusterFilter, OperationFilter } from './cluster-service.js';
 import { label } from './visibility.js';
 
 const [TENANT, CLUSTER, KIND] = [ATTRIBUTES.tenant.name, ATTRIBUTES.cluster.name, ATTRIBUTES.kind.name];
-export const STATUS = ATTRIBUTES.status.name;
-export const OPEN = "ExecutionStatus = 'Running'";
+const STATUS = ATTRIBUTES.status.name;
 /** An operation is dated by the clock of the API, and its workflow by that of Temporal. */
 const CLOCK_SKEW_MS = MINUTE;
 

@@ -4,8 +4,10 @@ import type { Client } from '@temporalio/client';
 import { LABEL_PREFIX } from '../rule/limits.js';
 import { Refused } from '../rule/refusal.js';
 import { withDeadline } from '../temporal/calls.js';
+import { withoutLimitRetries } from '../temporal/limits.js';
 import type { Page, Paging } from './cluster-service.js';
 import { type Execution, executionOf } from './memo.js';
+import { VisibilityBudget } from './visibility-budget.js';
 
 const LIST_TIMEOUT_MS = 5000;
 const SCAN_PAGE_SIZE = 100;
@@ -21,12 +23,32 @@ export interface Search<T> {
   selectsBy: (string | number | undefined)[];
 }
 
+const budgets = new WeakMap<Client, VisibilityBudget>();
+
+/** A process has one client, so all of its lists and counts share one budget. */
+export function budgetOf(client: Client): VisibilityBudget {
+  const budget = budgets.get(client) ?? new VisibilityBudget();
+  budgets.set(client, budget);
+  return budget;
+}
+
 export class Visibility {
-  constructor(private readonly client: Client) {}
+  private readonly client: Client;
+  private readonly budget: VisibilityBudget;
+
+  /** `caller` is whose share of the budget the calls use. */
+  constructor(
+    client: Client,
+    private readonly caller: string,
+  ) {
+    this.client = withoutLimitRetries(client);
+    this.budget = budgetOf(client);
+  }
 
   async count(terms: string[]): Promise<number> {
-    const query = terms.join(' AND ');
-    return (await withDeadline(this.client, LIST_TIMEOUT_MS, () => this.client.workflow.count(query))).count;
+    const { workflowService, options } = this.client;
+    const request = { namespace: options.namespace, query: terms.join(' AND ') };
+    return (await this.call(() => workflowService.countWorkflowExecutions(request))).count.toNumber();
   }
 
   /** `salt` enters the checksum of the cursor. */
@@ -34,7 +56,7 @@ export class Visibility {
     const { workflowService, options } = this.client;
     const query = terms.join(' AND ');
     const nextPageToken = cursor ? tokenIn(cursor, query + salt) : undefined;
-    const reply = await withDeadline(this.client, LIST_TIMEOUT_MS, () =>
+    const reply = await this.call(() =>
       workflowService.listWorkflowExecutions({ namespace: options.namespace, query, pageSize: limit, nextPageToken }),
     );
     const items = reply.executions.map(executionOf);
@@ -69,6 +91,10 @@ export class Visibility {
       found.nextCursor = page.nextCursor;
     }
     return found;
+  }
+
+  private call<T>(call: () => Promise<T>): Promise<T> {
+    return this.budget.run(this.caller, () => withDeadline(this.client, LIST_TIMEOUT_MS, call));
   }
 }
 

@@ -51,7 +51,9 @@ export class Reporter {
     return observed;
   }
 
-  needsReport({ record, indexed }: ListedCluster, observed: ObservedState): boolean {
+  /** A paused workflow would pile up one signal after another. It gets the news once it is unpaused. */
+  needsReport({ record, indexed, paused }: ListedCluster, observed: ObservedState): boolean {
+    if (paused) return false;
     const lacksAttribute = OPTIONAL_ATTRIBUTES.some(({ index }) => this.indexes[index] && !indexed[index]);
     return !record.operations || isNews(record, observed) || lacksAttribute;
   }
@@ -66,7 +68,8 @@ export class Reporter {
     await this.call(cluster, (handle) => handle.signal(observedSignal, report));
   }
 
-  needsFollow({ record }: ListedCluster, observed: ObservedState): boolean {
+  needsFollow({ record, paused }: ListedCluster, observed: ObservedState): boolean {
+    if (paused) return false;
     const following = followingOf(this.dependencies.policy, record.core);
     return following !== undefined && nextStep(applyObserved(record, observed), following, Date.now()) !== null;
   }

@@ -30,6 +30,10 @@ test('a workflow with a pending workflow task is queried', async () => {
   expect(await readerOf(async () => TASK_PENDING).read()).toEqual({ from: 'query' });
 });
 
+test('a paused workflow is stale, and is not queried', async () => {
+  expect(await readerOf(async () => ({ ...TASK_PENDING, paused: true })).read()).toEqual({ ...IN_MEMO, stale: true });
+});
+
 test('a Temporal worker that is behind gets four such queries at once', async () => {
   const { read, query } = readerOf(async () => TASK_PENDING);
   query.mockImplementation(never);

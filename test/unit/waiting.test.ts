@@ -2,6 +2,8 @@
 import { EventEmitter, once } from 'node:events';
 import { expect, test, vi } from 'vitest';
 import { OperationCache } from '../../src/service/operation-cache.js';
+import { withoutLimitRetries } from '../../src/temporal/limits.js';
+import { temporalClient } from '../support/temporal-client.js';
 
 function counted(ttlMs: number) {
   const temporal = new EventEmitter();
@@ -11,12 +13,8 @@ function counted(ttlMs: number) {
     const events = nextPageToken ? await once(temporal, 'event') : [{}];
     return { history: { events }, nextPageToken: Uint8Array.of(1) };
   });
-  const client: any = {
-    options: {},
-    withAbortSignal: (_, call) => call(),
-    withDeadline: (_, call) => call(),
-    workflowService: { getWorkflowExecutionHistory: history },
-  };
+  const client = temporalClient('127.0.0.1:1');
+  withoutLimitRetries(client).workflowService.getWorkflowExecutionHistory = history as any;
   return {
     temporal,
     operation,

@@ -9,7 +9,7 @@ import { formatDuration, MINUTE } from '../../rule/time.js';
 import type { Cluster, Deadlines, GroupChange, Operation } from '../types.js';
 import { formatNodes } from './counts.js';
 
-export const STALE_MESSAGE = 'No Temporal worker answers, so this is the last stored state.';
+export const STALE_MESSAGE = 'No Temporal worker answers or the workflow is paused, so this is the last stored state.';
 
 const DAY = 24 * 60 * MINUTE;
 /** Nobody can picture more minutes than these. */
