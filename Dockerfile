@@ -18,7 +18,8 @@ ENV NODE_ENV=production
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
-USER node
+# The user "node". Kubernetes can verify runAsNonRoot only for a number.
+USER 1000:1000
 WORKDIR /data
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]
 CMD ["--help"]
