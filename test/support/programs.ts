@@ -7,6 +7,7 @@ const PACKAGES = {
   etcd: 'etcd',
   'kube-apiserver': 'kubernetes-server',
   'kube-controller-manager': 'kubernetes-server',
+  helm: 'kubernetes-helm',
   kubectl: 'kubernetes-client',
   tofu: 'opentofu',
 };

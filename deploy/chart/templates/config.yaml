@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: ConfigMap
+{{ include "dogwatch.metadata" (dict "root" . "component" "config") }}
+data: {{ include "dogwatch.files" . }}
