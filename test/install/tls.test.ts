@@ -22,6 +22,7 @@ test('over TLS with an API key, Dogwatch asks for the search attributes that it 
 
   await stack.start();
   await stack.http.provision({ name: 'shop', workers: 3 });
+  await stack.await(async () => expect(await stack.http.read('/v1/counts')).toMatchObject({ running: 1 }));
   expect(proxy.keyless).toEqual([]);
   for (const part of parts) expect(part.output).not.toContain(API_KEY);
 });
