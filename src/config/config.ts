@@ -1,8 +1,6 @@
-import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import { YAMLException } from 'js-yaml';
 import untildify from 'untildify';
-import { parse } from 'yaml';
 import { z } from 'zod';
 import { allowsNoGroups, type CoreConfig, coreSchema, featuresOf, restartsAutoscales } from '../cores/registry.js';
 import { type AllTimeouts, DEFAULT_TIMEOUTS } from '../rule/deadlines.js';
@@ -11,8 +9,10 @@ import type { Following, Pacing, Policy } from '../rule/policy.js';
 import { MINUTE } from '../rule/time.js';
 import { ConfigError } from './fields/config-error.js';
 import { duration, durationOrOff, durationOrZero, timerDelay } from './fields/duration.js';
+import { KIB, TooLarge } from './fields/files.js';
 import { atSpeed, timeoutsSchema, withOverrides } from './fields/timeouts.js';
 import { baseUrl } from './fields/url.js';
+import { readYaml } from './fields/yaml.js';
 import { type OidcConfig, oidcSchema } from './oidc.js';
 import { type TokenConfig, tokensSchema } from './tokens.js';
 import { type WebhookConfig, webhooksSchema } from './webhooks.js';
@@ -41,6 +41,10 @@ export interface Config {
   /** Where people open the console. Slack messages link to it. */
   consoleUrl?: string;
 }
+
+/** Room for some thousands of tokens. */
+const MAX_FILE_BYTES = 512 * KIB;
+const MAX_PROBLEMS_SHOWN = 100;
 
 /** A failed export, or a template that rendered nothing, leaves an empty file. */
 const EMPTY_FILE_WARNING =
@@ -86,7 +90,7 @@ const fileSchema = z.strictObject({
 
 /** With no path, every key has its default. */
 export async function loadConfig(path: string | undefined, overrides: { speed?: number } = {}): Promise<Config> {
-  const content = path === undefined ? {} : await readYaml(path);
+  const content = path === undefined ? {} : await readConfigFile(path);
   const file = validate(fileSchema, content ?? {}, path);
   const speed = validate(speedSchema, overrides.speed ?? file.speed, 'speed');
   const cores: Config['cores'] =
@@ -176,25 +180,38 @@ function pacingOf(file: z.output<typeof fileSchema>, speed: number): Pacing {
   };
 }
 
-/** Null for a file that holds nothing but comments and whitespace. */
-async function readYaml(path: string): Promise<unknown> {
+async function readConfigFile(path: string): Promise<unknown> {
   try {
-    const text = legacyHookDecode(await readFile(path));
-    return parse(text, { merge: true, logLevel: 'error' }) as unknown;
+    return await readYaml(path, MAX_FILE_BYTES);
   } catch (error) {
-    // After its first line, a YAML error quotes the file, which may hold a secret.
-    const problem = (error as Error).message.replace(/:?\n.*/s, '');
-    const hint = problem.startsWith('Alias cannot be an empty') ? `. Put * in quotes, as '*'` : '';
-    throw new ConfigError(`${path}: ${problem}${hint}`);
+    if (error instanceof TooLarge) throw new ConfigError(error.message);
+    throw new ConfigError(
+      `${path}: ${error instanceof YAMLException ? syntaxProblem(error) : (error as Error).message}`,
+    );
   }
 }
 
+/** The error's own message quotes the file, which may hold a secret. */
+function syntaxProblem({ reason, mark }: YAMLException): string {
+  const place = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : '';
+  const hint = reason.startsWith('name of an alias node must') ? `. Put * in quotes, as '*'` : '';
+  return `${reason}${place}${hint}`;
+}
+
 function validate<T>(schema: z.ZodType<T>, value: unknown, source?: string): T {
-  const result = schema.safeParse(value);
+  let result: z.ZodSafeParseResult<T>;
+  try {
+    result = schema.safeParse(value);
+  } catch (error) {
+    // zod runs out of stack for a list with over 100,000 errors.
+    throw error instanceof RangeError ? new ConfigError(`${source}: has too many errors to list`) : error;
+  }
   if (result.success) return result.data;
-  const lines = result.error.issues
-    .flatMap(problemsOf)
+  const problems = result.error.issues.flatMap(problemsOf);
+  const lines = problems
+    .slice(0, MAX_PROBLEMS_SHOWN)
     .map(({ path, message }) => [source, z.core.toDotPath(path), message].filter(Boolean).join(': '));
+  if (problems.length > lines.length) lines.push(`${source}: and ${problems.length - lines.length} more errors`);
   throw new ConfigError(lines.join('\n'));
 }
 

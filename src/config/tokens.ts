@@ -30,9 +30,11 @@ const token = z
 export const tokensSchema = z
   .array(token, 'must be a list')
   .superRefine((tokens, context) => {
+    const seen = new Set<string>();
     for (const [index, { name, tenant }] of tokens.entries()) {
-      if (tokens.findIndex((other) => other.name === name && other.tenant === tenant) === index) continue;
-      context.addIssue({ code: 'custom', path: [index, 'name'], message: `tenant ${tenant} has a token of this name` });
+      const message = `tenant ${tenant} has a token of this name`;
+      if (seen.has(`${tenant} ${name}`)) context.addIssue({ code: 'custom', path: [index, 'name'], message });
+      seen.add(`${tenant} ${name}`);
     }
   })
   .nullish();

@@ -207,7 +207,7 @@ describe('the config', () => {
       'cores: {a: {type: command, start: [a], observe: [b], features: [concurrent-groups]}}',
       'cores.a.features: a command core cannot have concurrent-groups',
     ],
-    ['cores: {a: {url: "s3cret', 'line 1'],
+    ['cores: {a: {url: "s3cret', 'within a double quoted scalar at line'],
   ])('refuses %j, with the file and the cause', async (content, cause) => {
     const error = await load(content).catch((error) => error);
     expect(error).toBeInstanceOf(ConfigError);

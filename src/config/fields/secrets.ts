@@ -1,8 +1,11 @@
 // The config names environment variables and files, and never holds a secret itself.
-import { readFileSync } from 'node:fs';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import { z } from 'zod';
 import { ConfigError } from './config-error.js';
+import { KIB, readLimitedSync, TooLarge } from './files.js';
+
+/** A token travels in a header, and Node takes no more than this for all of a request's headers. */
+const MAX_SECRET_FILE_BYTES = 16 * KIB;
 
 export const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
 
@@ -17,8 +20,9 @@ export function secretIn(key: string, variable: string): string {
 export function secretInFile(key: string, path: string): string {
   let secret: string;
   try {
-    secret = legacyHookDecode(readFileSync(path)).trim();
+    secret = legacyHookDecode(readLimitedSync(path, MAX_SECRET_FILE_BYTES)).trim();
   } catch (error) {
+    if (error instanceof TooLarge) throw new ConfigError(`${key}: ${error.message}`);
     throw new ConfigError(`${key}: ${path} cannot be read (${(error as NodeJS.ErrnoException).code})`);
   }
   if (!secret) throw new ConfigError(`${key}: ${path} is empty`);

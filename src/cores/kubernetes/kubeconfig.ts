@@ -1,8 +1,13 @@
 // Reads the cluster and the user of one context from a kubeconfig file, by kubectl's rules.
-import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
-import { parse } from 'yaml';
+import { MIB, readLimited, TooLarge } from '../../config/fields/files.js';
+import { readYaml } from '../../config/fields/yaml.js';
+
+/** Room for hundreds of clusters with their certificates. */
+const MAX_KUBECONFIG_BYTES = 4 * MIB;
+/** For each certificate, key and token that it names. */
+const MAX_FILE_BYTES = MIB;
 
 export interface ClusterEntry {
   server: string;
@@ -60,13 +65,14 @@ interface KubeconfigFile {
 export async function readContext(path: string, name?: string): Promise<Context> {
   let context: Context | undefined;
   try {
-    const file = parse(await readText(path), { logLevel: 'error', merge: true, uniqueKeys: false }) as KubeconfigFile;
+    const file = (await readYaml(path, MAX_KUBECONFIG_BYTES, { duplicateKeys: true })) as KubeconfigFile;
     name ??= file['current-context'];
     const names = file.contexts?.find((entry) => entry.name === name)?.context;
     const cluster = file.clusters?.find((entry) => entry.name === names?.cluster)?.cluster;
     const user = file.users?.find((entry) => entry.name === names?.user)?.user;
     if (cluster?.server) context = await resolveContext({ cluster, user: user ?? {} }, dirname(path));
   } catch (error) {
+    if (error instanceof TooLarge) throw error;
     // A parser's error quotes the file, so it is not kept as the cause.
     throw new Error(`${path} cannot be read as a kubeconfig${codeOf(error)}.`);
   }
@@ -82,7 +88,7 @@ async function resolveContext({ cluster, user }: Context, folder: string): Promi
     return { cluster: { ...cluster, server }, user: Object.fromEntries(impersonation) };
   }
   const content = async (file?: string, data?: string): Promise<string | undefined> =>
-    file ? readFile(resolve(folder, file), 'base64') : data;
+    file ? (await readLimited(resolve(folder, file), MAX_FILE_BYTES)).toString('base64') : data;
   const { exec } = user;
   return {
     cluster: {
@@ -114,15 +120,11 @@ async function readToken(user: UserEntry, folder: string): Promise<string | unde
   const file = user.tokenFile ? resolve(folder, user.tokenFile) : !user.token && user['token-file'];
   if (!file) return user.token;
   try {
-    return (await readText(file)).trim();
+    return legacyHookDecode(await readLimited(file, MAX_FILE_BYTES)).trim();
   } catch (error) {
     if (user.token) return user.token;
     throw error;
   }
-}
-
-async function readText(path: string): Promise<string> {
-  return legacyHookDecode(await readFile(path));
 }
 
 /** Only the error's code and path are safe to show. Its message may quote a file. */
