@@ -4,6 +4,7 @@ import { mapAll } from '../config/fields/config-error.js';
 import { urlOf, type WebhookConfig, type WebhookFormat } from '../config/webhooks.js';
 import type { Status } from '../rule/status.js';
 import type { WebhookEvent } from '../workflows/definitions/payloads.js';
+import { Pause } from './webhook-pause.js';
 import { slackSender } from './webhook-slack.js';
 import { standardSender } from './webhook-standard.js';
 
@@ -14,6 +15,7 @@ export interface Endpoint {
   origin: string;
   tenant?: string;
   statuses?: Status[];
+  pause: Pause;
   /** Resolves with the HTTP status. */
   post(input: WebhookEvent): Promise<number>;
 }
@@ -26,7 +28,8 @@ export function openEndpoints(webhooks: WebhookConfig[], messages: Messages): En
   return mapAll(webhooks, (webhook, index) => {
     const { urlEnv, format, secretEnv, tenant, statuses } = webhook;
     const url = urlOf(webhook, index);
-    const send = format === 'slack' ? slackSender(url) : standardSender(url, webhook, index);
+    const pause = new Pause();
+    const send = format === 'slack' ? slackSender(url, pause) : standardSender(url, pause, webhook, index);
     return {
       id: createHash('sha256')
         .update(`${secretEnv ?? format} ${url}`)
@@ -35,6 +38,7 @@ export function openEndpoints(webhooks: WebhookConfig[], messages: Messages): En
       origin: urlEnv ? `$${urlEnv}` : new URL(url).origin,
       tenant,
       statuses,
+      pause,
       post: (input) => send(JSON.stringify(messages[format](input)), input).catch(urlEnv ? withoutAddress : undefined),
     };
   });

@@ -10,5 +10,10 @@ export type Sender = (body: string, input: WebhookEvent) => Promise<number>;
 /** The endpoint has said that it will never accept this post. */
 export class PostRejected extends Error {}
 
+/** The endpoint wants no more posts at all. */
+export class EndpointGone extends PostRejected {
+  readonly status = 410;
+}
+
 /** Nothing was posted, in order to keep to the endpoint's rate limit. */
 export class PostDeferred extends Error {}

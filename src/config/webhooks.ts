@@ -16,6 +16,7 @@ const webhook = z
     urlEnv: variableName.optional(),
     format: z.enum(FORMATS, `must be ${FORMATS.join(' or ')}`).default('standard'),
     secretEnv: variableName.optional(),
+    previousSecretEnv: variableName.optional(),
     tenant: tenantName.optional(),
     statuses: z
       .array(z.enum(STATUSES, `must be one of ${STATUSES.join(', ')}`), 'must be a list')
@@ -30,6 +31,10 @@ const webhook = z
   .refine(({ format, secretEnv }) => format !== 'slack' || secretEnv === undefined, {
     path: ['secretEnv'],
     error: 'must be left out, because a Slack message is not signed. Name the variable of the URL in urlEnv',
+  })
+  .refine(({ secretEnv, previousSecretEnv }) => secretEnv !== undefined || previousSecretEnv === undefined, {
+    path: ['previousSecretEnv'],
+    error: 'must be left out, because there is no secretEnv',
   });
 
 export const webhooksSchema = z.array(webhook, 'must be a list').max(20, 'must hold at most 20 endpoints').nullish();

@@ -20,7 +20,7 @@ const receiver = createServer(async (request, response) => {
   if (path === '/silent' && message.data.operation.cluster === 'late') return;
   const status = path === '/portal' ? portalAnswers : 204;
   posts.push({ path, id: String(request.headers['webhook-id']), status, message });
-  response.writeHead(status, { location: '/elsewhere' }).end();
+  response.writeHead(status, { location: '/elsewhere', ...(status === 503 && { 'retry-after': 600 }) }).end();
 });
 await once(receiver.listen(0, '127.0.0.1'), 'listening');
 const origin = `http://127.0.0.1:${(receiver.address() as any).port}`;
@@ -142,4 +142,16 @@ test('neither the secret nor the rest of a URL is logged, counted or stored', as
   const everything = [history, payloads, await metrics(), stack.worker.output, stack.api.output].join('\n');
   expect(everything).not.toContain(IN_URL);
   expect(everything).not.toContain(SECRET.slice(6));
+});
+
+test("a Retry-After becomes the workflow's timer, so every Temporal worker keeps to it", async () => {
+  portalAnswers = 503;
+  const operation = await api.provision({ name: 'busy', workers: 1 });
+  await eventually(() => expect(postsOf(operation, '/portal')).not.toEqual([]));
+  const handle = stack.client.workflow.getHandle(`default:webhook:${postsOf(operation, '/portal')[0].id}`);
+  await eventually(async () => {
+    const { events } = await handle.fetchHistory();
+    const timers = events!.flatMap((event) => event.timerStartedEventAttributes?.startToFireTimeout ?? []);
+    expect(Number(timers.at(-1)?.seconds)).toBeGreaterThan(500);
+  });
 });

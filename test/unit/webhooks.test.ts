@@ -1,8 +1,9 @@
-// The config of webhook endpoints, the text of a Slack message, and what delivery makes of Slack's answers.
+// The config of webhook endpoints, the text of a Slack message, and what delivery makes of an endpoint's answers.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { MockActivityEnvironment } from '@temporalio/testing';
+import { Webhook } from 'standardwebhooks';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { deliverActivity } from '../../src/activities/deliver.js';
 import { endpointsFor } from '../../src/cli/endpoints.js';
@@ -39,6 +40,7 @@ describe('the config', () => {
     [{ ...SLACK, url: 'http://127.0.0.1/' }, 'must have either url or urlEnv'],
     [{ urlEnv: 'A' }, 'is required, unless the format is slack'],
     [{ ...SLACK, secretEnv: 'A' }, 'a Slack message is not signed'],
+    [{ ...SLACK, previousSecretEnv: 'A' }, 'because there is no secretEnv'],
     [{ ...SLACK, format: 'teams' }, 'must be standard or slack'],
     [{ ...SLACK, statuses: ['stuck'] }, 'must be one of provisioning'],
     [{ ...SLACK, statuses: [] }, 'must name a status'],
@@ -173,5 +175,92 @@ describe('delivery to Slack', () => {
     const deliveries = await Promise.all(Array.from({ length: 40 }, () => deliver()));
     expect(posts).toHaveLength(9);
     expect(deliveries.filter(({ faults }) => faults.length > 0)).toHaveLength(31);
+  });
+});
+
+describe('delivery by Standard Webhooks', () => {
+  const [NEW, OLD] = [btoa('the new secret'), `whsec_${btoa('the old secret')}`];
+
+  /** Two endpoints, whose answers the test sets by path. The clock of the pauses moves only when the test moves it. */
+  async function setUp(keys = {}) {
+    const answers: Record<string, [number, object?]> = { '/first': [204], '/second': [204] };
+    const posts: { path: string; headers: any; body: string }[] = [];
+    const server = createServer(async (request, response) => {
+      posts.push({ path: request.url!, headers: request.headers, body: (await request.toArray()).join('') });
+      response.writeHead(...(answers[request.url!] as [number])).end();
+    }).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    const clock = { now: 1000 };
+    const spy = vi.spyOn(performance, 'now').mockImplementation(() => clock.now);
+    onTestFinished(() => [spy.mockRestore(), server.close().closeAllConnections()]);
+    vi.stubEnv('NEW', NEW).stubEnv('OLD', OLD);
+    const origin = `http://127.0.0.1:${(server.address() as any).port}`;
+    const endpoints = open(...Object.keys(answers).map((path) => ({ url: origin + path, secretEnv: 'NEW', ...keys })));
+    const [metrics, errors] = [new Metrics(), [] as unknown[][]];
+    const logger: any = { trace() {}, debug() {}, info() {}, warn() {}, error: (...entry) => errors.push(entry) };
+    const activity = deliverActivity(endpoints, metrics);
+    const deliver = (): Promise<any> =>
+      new MockActivityEnvironment(undefined, { logger }).run(activity, eventOf('error'), []);
+    const count = (path: string) => posts.filter((post) => post.path === path).length;
+    return { answers, posts, count, clock, origin, endpoints, metrics, errors, deliver };
+  }
+
+  test('during a rotation either secret verifies a post, and the endpoint keeps its id', async () => {
+    const { deliver, posts, origin, endpoints } = await setUp({ previousSecretEnv: 'OLD' });
+    await deliver();
+    const [{ body, headers }] = posts;
+    for (const secret of [NEW, OLD]) expect(new Webhook(secret).verify(body, headers)).toEqual(JSON.parse(body));
+    expect(() => new Webhook(btoa('another')).verify(body, headers)).toThrow();
+    expect(open({ url: `${origin}/first`, secretEnv: 'NEW' })[0].id).toBe(endpoints[0].id);
+    expect(() => open({ url: origin, secretEnv: 'NEW', previousSecretEnv: 'UNSET' })).toThrow(
+      'webhooks[0].previousSecretEnv: the environment variable UNSET is not set',
+    );
+  });
+
+  test('410 ends the posts to that endpoint alone, and shows in the log and the metrics', async () => {
+    const { answers, deliver, count, errors, metrics, origin } = await setUp();
+    answers['/second'] = [410];
+    for (let event = 0; event < 3; event++) expect((await deliver()).faults).toEqual([]);
+    expect([count('/first'), count('/second')]).toEqual([3, 1]);
+    expect(errors).toMatchObject([[expect.stringContaining('410 Gone'), { origin, key: 'webhooks[1]' }]]);
+    const text = await metrics.registry.metrics();
+    expect(text).toContain(`dogwatch_webhook_endpoints_disabled{origin="${origin}"} 1`);
+    expect(text).toContain(`dogwatch_webhook_posts_total{origin="${origin}",outcome="error"} 3`);
+  });
+
+  test.each([
+    [503, '120', 120_000],
+    [429, '120', 120_000],
+    [500, '999999', 3_600_000],
+    [503, 'Fri, 01 Jan 2100 00:00:00 GMT', 3_600_000],
+    [429, 'soon', 1000],
+  ])('%i with Retry-After: %s holds back every event for %i ms', async (status, header, retryAfter) => {
+    const { answers, deliver, count, clock } = await setUp();
+    answers['/first'] = [status, { 'retry-after': header }];
+    expect(await deliver()).toMatchObject({ faults: [expect.stringContaining(`answered ${status}`)], retryAfter });
+    answers['/first'] = [204];
+    clock.now += retryAfter - 1;
+    expect(await deliver()).toMatchObject({ faults: [expect.stringContaining('is paused')], retryAfter: 1 });
+    clock.now += 1;
+    expect((await deliver()).faults).toEqual([]);
+    expect([count('/first'), count('/second')]).toEqual([2, 3]);
+  });
+
+  test.each([429, 502, 504])('%i pauses the endpoint for longer each time, until a post succeeds', async (status) => {
+    const { answers, deliver, clock } = await setUp();
+    const pauses: unknown[] = [];
+    for (const answer of [...Array(8).fill(status), 204, status]) {
+      answers['/first'] = [answer];
+      const [{ retryAfter = 0 }] = await Promise.all([deliver(), deliver()]);
+      pauses.push(retryAfter / 1000);
+      clock.now += retryAfter;
+    }
+    expect(pauses).toEqual([1, 2, 4, 8, 16, 32, 60, 60, 0, 1]);
+  });
+
+  test("one endpoint's Retry-After does not delay the next post to another", async () => {
+    const { answers, deliver } = await setUp();
+    Object.assign(answers, { '/first': [503, { 'retry-after': '600' }], '/second': [503] });
+    expect(await deliver()).toEqual({ served: [], faults: [expect.any(String), expect.any(String)] });
   });
 });
