@@ -3,9 +3,11 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { ConfigError } from '../config/fields/config-error.js';
+import { hasProxy } from '../network/proxy.js';
 import { StartError } from '../process/start-error.js';
 import {
   type ApiOptions,
+  checkForOption,
   type CheckOptions,
   configOption,
   conformanceOptions,
@@ -32,6 +34,9 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 const program = new Command('dogwatch').description(description).version(version).showSuggestionAfterError(false);
 // Otherwise --version after a command would count as the program's flag, and exit with 0 without running the command.
 program.enablePositionalOptions();
+program.hook('preAction', async () => {
+  if (hasProxy()) (await import('../network/agent.js')).routeHttpCalls();
+});
 
 addRemoteCommands(program.commandsGroup('Clusters, through the API at DOGWATCH_URL:'));
 addReportCommand(program);
@@ -98,6 +103,7 @@ const check = program
   .addOption(dataDirOption())
   .addOption(configOption())
   .addOption(speedOption())
+  .addOption(checkForOption())
   .action(async (options: CheckOptions) => (await import('./commands/check.js')).check(options));
 for (const option of conformanceOptions()) check.addOption(option);
 

@@ -14,6 +14,7 @@ export type DevOptions = CommonOptions & { port: number };
 export type DiscoverOptions = CommonOptions & { core?: string; json?: boolean };
 export type SandboxOptions = Omit<CommonOptions, 'config'> & Address;
 export interface CheckOptions extends CommonOptions {
+  for?: 'api' | 'worker';
   conformance?: true;
   core?: string;
   clusterVersion?: string;
@@ -55,6 +56,12 @@ export function configOption(): Option {
 
 export function speedOption(): Option {
   return new Option('--speed <factor>', 'divides every duration; at 60, a minute takes a second').argParser(parseSpeed);
+}
+
+export function checkForOption(): Option {
+  return new Option('--for <process>', 'check only what this process needs (default: both)')
+    .choices(['api', 'worker'])
+    .conflicts('conformance');
 }
 
 export function conformanceOptions(): Option[] {

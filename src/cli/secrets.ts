@@ -3,7 +3,12 @@ import { mapAll } from '../config/fields/config-error.js';
 import { readTokens } from '../config/tokens.js';
 import { endpointsFor } from './endpoints.js';
 
-/** For a command that needs both API tokens and webhook secrets. Throws one `ConfigError` that lists every bad one. */
-export function checkSecrets(config: Config): void {
-  mapAll([() => readTokens(config.tokens), () => endpointsFor(config)], (read) => read());
+/** What each process reads, besides the cores' secrets, which both need. */
+const SECRETS = { api: (config: Config) => readTokens(config.tokens), worker: endpointsFor };
+
+export type ProcessName = keyof typeof SECRETS;
+
+/** Throws one `ConfigError` that lists every bad secret of these processes. */
+export function checkSecrets(config: Config, processes: ProcessName[] = ['api', 'worker']): void {
+  mapAll(processes, (name) => SECRETS[name](config));
 }

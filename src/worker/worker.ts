@@ -7,6 +7,7 @@ import type { Endpoint } from '../activities/webhook-endpoint.js';
 import type { Config } from '../config/config.js';
 import type { Cores } from '../cores/core.js';
 import { Metrics } from '../metrics/metrics.js';
+import { withTemporalProxy } from '../network/temporal.js';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { type TemporalSettings, waitForTemporal } from '../temporal/connect.js';
 import { TASK_QUEUE, WATCH_QUEUE } from '../workflows/definitions/names.js';
@@ -46,9 +47,8 @@ export async function startWorkers(
   { settings, client, cores, endpoints, config }: Dependencies,
 ): Promise<Metrics> {
   await requireSharedStateFolders(lifecycle, { settings, client, cores });
-  const connection = await waitForTemporal(lifecycle, settings, () =>
-    NativeConnection.connect(settings.connectionOptions),
-  );
+  const connectionOptions = withTemporalProxy(settings.connectionOptions);
+  const connection = await waitForTemporal(lifecycle, settings, () => NativeConnection.connect(connectionOptions));
   lifecycle.onStop("The Temporal workers' connection", () => connection.close());
 
   const metrics = new Metrics(cores.keys());

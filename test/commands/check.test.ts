@@ -38,6 +38,8 @@ async function check(...args: Parameters<typeof launch>) {
 
 const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
 
+const retain = (period: string) => stack.cli('operator', 'namespace', 'update', '--retention', period);
+
 async function existingClusters() {
   const { items }: any = await (await fetch(`${sandbox.url}/clusters`)).json();
   return items.filter(({ exists }) => exists);
@@ -142,6 +144,7 @@ describe('--conformance, with no Temporal', () => {
     [config, ['--conformance', '--group-parameters', '{}'], '"groups", which the core "main" does not declare'],
     [config, ['--core', 'main', '--upgrade-to', '1.35'], 'need --conformance: --core, --upgrade-to.'],
     [config, ['--failing-parameters', '{}'], 'need --conformance'],
+    [config, ['--for', 'console'], 'Allowed choices are api, worker'],
   ])('%#: bad arguments are refused before anything is built', async (config, args, cause) => {
     const { exitCode, stdout, stderr } = await check(config, args);
     expect({ exitCode, stderr }).toEqual({ exitCode: 1, stderr: expect.stringContaining(cause) });
@@ -229,9 +232,41 @@ describe('dogwatch check, as each part of a deployment comes up', () => {
     expect(existsSync(dataDir)).toBe(false);
   });
 
-  test('a complete deployment passes, until its Temporal worker dies', async () => {
+  test('72 hours of retention are a warning that says what is lost', async () => {
     await stack.start();
-    expect(await check({ cores: { main } })).toMatchObject({ exitCode: 0, lines: matching(...Array(5).fill(/^ok/)) });
+    await retain('72h');
+    await eventually(async () => {
+      const { exitCode, stdout } = await check({});
+      expect(stdout).toMatch(/^WARN {2}retention: .*only 3 days.*the report.*Idempotency-Key.*--retention 30d/m);
+      expect(exitCode).toBe(0);
+    });
+  });
+
+  test('--for checks only the secrets and the issuer that one process needs', async () => {
+    const closed = `http://127.0.0.1:${await reservePort()}`;
+    const config = {
+      cores: { main },
+      tokens: [{ name: 'portal', role: 'operator', tokenEnv: 'PORTAL' }],
+      webhooks: [{ url: closed, secretEnv: 'HOOK' }],
+    };
+    const [worker, api] = [{ HOOK: 'c2VjcmV0' }, { PORTAL: 'token' }];
+    const failures = async (...args: Parameters<typeof check>) => {
+      const { exitCode, lines, stdout } = await check(...args);
+      const failed = lines.filter((line) => line.startsWith('FAIL'));
+      expect([exitCode, stdout]).toEqual([failed.length > 0 ? 1 : 0, expect.stringMatching(/^ok {4}core main/m)]);
+      return failed;
+    };
+    const oidc = { issuer: closed, audience: 'dogwatch' };
+    expect(await failures({ ...config, oidc }, ['--for', 'worker'], worker)).toEqual([]);
+    expect(await failures(config, ['--for', 'api'], api)).toEqual([]);
+    expect(await failures({ ...config, oidc }, ['--for', 'api'], worker)).toEqual(matching(/PORTAL.*empty$/, /oidc/));
+    expect(await failures(config)).toEqual(matching(/PORTAL is not set.*--for worker/, /HOOK is not set.*--for api/));
+  });
+
+  test('a complete deployment passes, until its Temporal worker dies', async () => {
+    await retain('30d');
+    const passed = { exitCode: 0, lines: matching(...Array(5).fill(/^ok/)) };
+    await eventually(async () => expect(await check({ cores: { main } })).toMatchObject(passed));
     await stack.worker.kill();
     const { exitCode, lines } = await check({ cores: { main } });
     expect(exitCode).toBe(1);

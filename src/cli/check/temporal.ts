@@ -1,41 +1,58 @@
 // Checks that Temporal is ready for Dogwatch. Every call is read-only.
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { optionalTsToMs } from '@temporalio/common';
+import { formatTimeSpan } from '../../client/display/format.js';
+import { withTimeout } from '../../concurrency/timeout.js';
+import { routeTemporalClient, temporalProxy, withTemporalProxy } from '../../network/temporal.js';
 import { messageOf } from '../../process/start-error.js';
-import { temporalSettings } from '../../temporal/connect.js';
+import { MINUTE } from '../../rule/time.js';
+import { type TemporalSettings, temporalSettings } from '../../temporal/connect.js';
 import { ATTRIBUTE_NAMES, hasAttributes, OPTIONAL_ATTRIBUTES } from '../../temporal/namespace.js';
 import { isPolled } from '../../temporal/probe.js';
 import { TASK_QUEUE } from '../../workflows/definitions/names.js';
 import { type Finding, findingOf } from './report.js';
 
 const CALL_TIMEOUT_MS = 4000;
+/** Includes the start of the SDK's native runtime. */
+const WORKER_TIMEOUT_MS = 10_000;
+const ADVISED_RETENTION_MS = 30 * 24 * 60 * MINUTE;
 const NOT_FOUND = 5;
 const PERMISSION_DENIED = 7;
 const UNAUTHENTICATED = 16;
 
 /** If the namespace cannot be reached, the other checks are skipped and there is only one finding. */
-export async function checkTemporal(): Promise<Finding[]> {
+export async function checkTemporal({ asWorker }: { asWorker: boolean }): Promise<Finding[]> {
   let client: Client | undefined;
-  const reached = await findingOf('Temporal', () => {
+  let retention: number | undefined;
+  const reached = await findingOf('Temporal', async () => {
     const { namespace, connectionOptions } = temporalSettings();
+    const { address } = connectionOptions;
+    routeTemporalClient(address);
+    const proxy = temporalProxy(address);
+    const route = proxy ? `${address}, through the proxy ${proxy.host},` : `${address}`;
     // With no interceptors there are no retries, so a refused connection is known at once.
     client = new Client({ namespace, connection: Connection.lazy({ ...connectionOptions, interceptors: [] }) });
-    return checkNamespace(client, connectionOptions.address);
+    retention = await readRetention(client, route);
+    if (asWorker) await connectAsWorker(connectionOptions, route);
+    return `${route} answers, and has the namespace "${namespace}"`;
   });
   try {
     if (!client || !reached.ok) return [reached];
-    return [reached, ...(await Promise.all([checkAttributes(client), checkWorker(client)]))];
+    const findings = await Promise.all([checkAttributes(client), checkWorker(client)]);
+    return [reached, ...findings, ...checkRetention(retention)];
   } finally {
     await client?.connection.close();
   }
 }
 
-async function checkNamespace(client: Client, address?: string): Promise<string> {
+/** Throws an error that says what to fix if the namespace cannot be reached. */
+async function readRetention(client: Client, route: string): Promise<number | undefined> {
   const { namespace } = client.options;
   try {
-    await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
+    const { config } = await client.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
       client.workflowService.describeNamespace({ namespace }),
     );
-    return `${address} answers, and has the namespace "${namespace}"`;
+    return optionalTsToMs(config?.workflowExecutionRetentionTtl);
   } catch (cause) {
     const code = isGrpcServiceError(cause) ? Number(cause.code) : 0;
     let reason = `does not answer (${messageOf(cause)}). Start it, or name the right one in TEMPORAL_ADDRESS.`;
@@ -44,8 +61,29 @@ async function checkNamespace(client: Client, address?: string): Promise<string>
     if (code === PERMISSION_DENIED || code === UNAUTHENTICATED) {
       reason = `denies access to "${namespace}". Check TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS*.`;
     }
-    throw new Error(`${address} ${reason}`, { cause });
+    throw new Error(`${route} ${reason}`, { cause });
   }
+}
+
+/** A worker polls over a connection of its own, which is made by another library with other certificate authorities. */
+async function connectAsWorker(options: TemporalSettings['connectionOptions'], route: string): Promise<void> {
+  const { NativeConnection } = await import('@temporalio/worker');
+  try {
+    const connecting = NativeConnection.connect(withTemporalProxy(options));
+    await (await withTimeout({ timeoutMs: WORKER_TIMEOUT_MS }, () => connecting)).close();
+  } catch (cause) {
+    const problem = `answers a client, but not a Temporal worker (${messageOf(cause)})`;
+    throw new Error(`${route} ${problem}. Check TEMPORAL_TLS* and https_proxy.`, { cause });
+  }
+}
+
+function checkRetention(retention?: number): Finding[] {
+  if (!retention || retention >= ADVISED_RETENTION_MS) return [];
+  const text =
+    `the namespace keeps a finished operation for only ${formatTimeSpan(retention)}. After that, the operation is ` +
+    "missing from lists and the report, and a create's Idempotency-Key is no longer tied to its name. " +
+    'Raise it with "temporal operator namespace update --retention 30d".';
+  return [{ ok: true, warn: true, subject: 'retention', text }];
 }
 
 function checkAttributes(client: Client): Promise<Finding> {

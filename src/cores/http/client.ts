@@ -1,6 +1,7 @@
-import { Agent, type Dispatcher, errors } from 'undici';
+import { type Dispatcher, errors } from 'undici';
 import { TimeoutError, withTimeout } from '../../concurrency/timeout.js';
 import { timerDelay } from '../../config/fields/duration.js';
+import { proxyAwareAgent } from '../../network/agent.js';
 import { formatDuration } from '../../rule/time.js';
 import { endOf, RAW_LOG_BYTES } from '../log-text.js';
 
@@ -45,7 +46,7 @@ export function httpClient({ url, token, timeout }: Endpoint, maxReplyMiB = 1): 
   const { origin, pathname } = new URL(url);
   const delay = timerDelay(timeout);
   const unlimited = maxReplyMiB === Infinity;
-  const agent = new Agent({
+  const agent = proxyAwareAgent({
     maxResponseSize: unlimited ? -1 : maxReplyMiB * 2 ** 20,
     connectTimeout: delay,
     headersTimeout: 0,

@@ -2,6 +2,7 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { Agent, RequestOptions } from 'node:https';
 import type { Cluster, User } from '@kubernetes/client-node';
+import { proxyFor } from '../../network/proxy.js';
 import type { ExecPlugin, PluginCredential } from './exec-plugin.js';
 import { type ClusterEntry, codeOf, type Context, readContext, type UserEntry } from './kubeconfig.js';
 
@@ -30,6 +31,8 @@ export async function loadCredentials(source: Source, plugin: ExecPlugin, signal
   if (context) config.loadFromClusterAndUser(clusterOf(context.cluster), userOf(context.user, fromPlugin));
   else if (process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
   else throw new Error('Dogwatch does not run in a pod, so this core needs the path of a file in `kubeconfig`.');
+  const cluster = config.getCurrentCluster();
+  if (cluster) Object.assign(cluster, { proxyUrl: proxyUrlOf(cluster) });
 
   try {
     const compression = context?.cluster['disable-compression'] ? {} : { 'accept-encoding': 'gzip' };
@@ -37,7 +40,7 @@ export async function loadCredentials(source: Source, plugin: ExecPlugin, signal
     const options: RequestOptions = { timeout: IDLE_CONNECTION_TIMEOUT_MS, headers };
     await config.applyToHTTPSOptions(options);
     Object.assign(options.agent as Agent, { keepAlive: true });
-    return { server: config.getCurrentCluster()?.server ?? '', options, fromPlugin };
+    return { server: cluster?.server ?? '', options, fromPlugin };
   } catch (error) {
     // The package's errors may quote a token or a proxy's password, so they are not kept as the cause.
     const hint = 'Check its certificates, its proxy-url and its auth-provider.';
@@ -67,9 +70,16 @@ function clusterOf(entry: ClusterEntry): Cluster {
     tlsServerName: entry['tls-server-name'],
     // The package takes a plain http:// server only with this setting.
     skipTLSVerify: entry['insecure-skip-tls-verify'] === true || entry.server.startsWith('http:'),
-    // kubectl lets a SOCKS proxy resolve the server's name, and the package does that only for socks5h.
-    proxyUrl: entry['proxy-url']?.replace(/^socks5:/, 'socks5h:'),
+    proxyUrl: entry['proxy-url'],
   };
+}
+
+/** As in kubectl, the kubeconfig's proxy comes before the environment's. */
+function proxyUrlOf({ server, proxyUrl }: Cluster): string | undefined {
+  const target = URL.parse(server);
+  const url = proxyUrl || (target && proxyFor(target, ['http', 'https', 'socks5', 'socks5h'])?.href);
+  // kubectl lets a SOCKS proxy resolve the server's name, and the package does that only for socks5h.
+  return url?.replace(/^socks5:/, 'socks5h:');
 }
 
 function userOf(entry: UserEntry, fromPlugin?: PluginCredential): User {

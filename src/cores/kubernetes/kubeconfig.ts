@@ -72,12 +72,15 @@ export async function readContext(path: string, name?: string): Promise<Context>
     const user = file.users?.find((entry) => entry.name === names?.user)?.user;
     if (cluster?.server) context = await resolveContext({ cluster, user: user ?? {} }, dirname(path));
   } catch (error) {
-    if (error instanceof TooLarge) throw error;
-    // A parser's error quotes the file, so it is not kept as the cause.
-    throw new Error(`${path} cannot be read as a kubeconfig${codeOf(error)}.`);
+    throw unreadable(path, error);
   }
   if (!context) throw new Error(`${path} has no context "${name ?? ''}" with a server. Set \`context\`.`);
   return context;
+}
+
+/** A parser's error quotes the file, so it is not kept as the cause. */
+function unreadable(path: string, error: unknown): Error {
+  return error instanceof TooLarge ? error : new Error(`${path} cannot be read as a kubeconfig${codeOf(error)}.`);
 }
 
 async function resolveContext({ cluster, user }: Context, folder: string): Promise<Context> {
