@@ -18,7 +18,9 @@ import {
   metricsHostOption,
   metricsPortOption,
   parseText,
+  parseTime,
   portOption,
+  type RecoverOptions,
   type SandboxOptions,
   speedOption,
   type WorkerOptions,
@@ -96,6 +98,17 @@ program
   .option('--core <name>', 'only this core (default: every core that can list its clusters)', parseText)
   .option('--json', 'print JSON, for scripts')
   .action(async (options: DiscoverOptions) => (await import('./commands/discover.js')).discover(options));
+
+program
+  .command('recover')
+  .description("after Temporal's database was restored, and before any worker or API starts: catch up with the cores")
+  .addOption(dataDirOption())
+  .addOption(configOption())
+  .addOption(speedOption())
+  .option('--dry-run', 'print what would be done, and change nothing')
+  .option('--since <time>', 'on a core without discover, adopt no cluster that was created before this time', parseTime)
+  .option('--json', 'print JSON, for scripts')
+  .action(async (options: RecoverOptions) => (await import('./commands/recover.js')).recover(options));
 
 const check = program
   .command('check')

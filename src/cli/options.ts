@@ -12,6 +12,7 @@ export type WorkerOptions = CommonOptions & { metricsHost: string; metricsPort?:
 export type ApiOptions = CommonOptions & Address & { allowAnonymous?: boolean; allowHost?: string[] };
 export type DevOptions = CommonOptions & { port: number };
 export type DiscoverOptions = CommonOptions & { core?: string; json?: boolean };
+export type RecoverOptions = CommonOptions & { dryRun?: boolean; since?: number; json?: boolean };
 export type SandboxOptions = Omit<CommonOptions, 'config'> & Address;
 export interface CheckOptions extends CommonOptions {
   for?: 'api' | 'worker';
@@ -99,6 +100,11 @@ function parseDuration(text: string): number {
   const { data, error } = duration.safeParse(text);
   if (error) throw new InvalidArgumentError(`It ${error.issues[0]?.message}.`);
   return data;
+}
+
+export function parseTime(text: string): number {
+  if (z.iso.datetime({ offset: true }).safeParse(text).success) return Date.parse(text);
+  throw new InvalidArgumentError('It must be a time with its zone, such as 2027-01-04T09:00:00Z.');
 }
 
 /** An unset shell variable arrives as '', which would mean every interface, or the working folder. */

@@ -3,7 +3,7 @@ import prettyMs from 'pretty-ms';
 import { sum } from '../../rule/facts.js';
 import { changesVersion, type Kind, KIND_RULES, removesCluster } from '../../rule/kinds.js';
 import { truncate } from '../../rule/limits.js';
-import { groupOf } from '../../rule/operation.js';
+import { groupOf, isRestoredOrder } from '../../rule/operation.js';
 import { type Cause, isFinal, type Phase, PHASES, phasesAhead } from '../../rule/status.js';
 import { formatDuration, MINUTE } from '../../rule/time.js';
 import type { Cluster, Deadlines, GroupChange, Operation } from '../types.js';
@@ -50,7 +50,10 @@ export function versionOf({ version, desiredVersion }: Cluster): string | null {
 }
 
 /** What a reader must know about the operation's attempt, beyond its status. */
-export function caveatOf({ readOnly, stopping, status }: Operation): string | null {
+export function caveatOf({ readOnly, stopping, status, trigger }: Operation): string | null {
+  if (isRestoredOrder({ readOnly, trigger }) && !isFinal(status)) {
+    return 'This order was restored from a backup, and Dogwatch only watches it. Send it again if it is still wanted.';
+  }
   if (readOnly) return isFinal(status) ? null : 'This change was made at the core, and Dogwatch only watches it.';
   return stopping ? 'The attempt is still stopping: the core has not confirmed the stop yet.' : null;
 }
