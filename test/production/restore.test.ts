@@ -362,7 +362,8 @@ describe('after the recovery', () => {
         expect.stringMatching(/^midway /),
         'reborn running',
         'reshaped running',
-        'restarted running',
+        // The core still reports the failure of the attempt that the backup knows.
+        'restarted failed',
         'spared deleting',
         'stall error',
         'succeeded running',
@@ -388,8 +389,9 @@ describe('after the recovery', () => {
       expect(await api.operation(ops[name])).toMatchObject({ status: 'canceled', reason: { code: 'restored' } });
       expectProblem(await api.retry(ops[name]), 409);
     }
-    for (const name of ['stall', 'kept']) {
-      const { status, deadlines } = ops[name];
+    for (const name of ['stall', 'kept', 'restarted']) {
+      const { deadlines } = ops[name];
+      const status = name === 'stall' ? 'error' : 'failed';
       accepted(await api.retry(ops[name]));
       await api.until(ops[name], { status, deadlines, attempt: 1, retrying: false, reason: { code: 'restored' } });
     }
