@@ -60,7 +60,7 @@ export async function plan(context: Context, since = -Infinity): Promise<Plan> {
   const strays: Stray[] = [];
   for (const stray of listed) {
     const { core, item } = stray;
-    const wanted = config.cores[core]?.discover || (isOwn(item) && !(Date.parse(item.facts.createdAt ?? '') < since));
+    const wanted = config.cores[core]?.discover || (isOwn(item) && !createdBefore(item, since));
     if (!wanted || known.has(keyOf(core, item.id))) continue;
     known.add(keyOf(core, item.id));
     const ownership = await describe(client, ownershipOf(core, item.id));
@@ -77,6 +77,11 @@ export async function plan(context: Context, since = -Infinity): Promise<Plan> {
 /** A core lists a cluster that Dogwatch created under the id, the tenant and the name of its job. */
 function isOwn({ id, tenant = '', name }: ListItem): boolean {
   return OWN_ID.test(id) && DNS_LABEL.test(tenant) && DNS_LABEL.test(name);
+}
+
+/** False if the core does not say. */
+function createdBefore({ facts: { createdAt } }: ListItem, time: number): boolean {
+  return createdAt !== undefined && Date.parse(createdAt) < time;
 }
 
 async function examine({ cores, signal }: Context, subject: Subject, replaced: boolean): Promise<Finding> {
