@@ -8,18 +8,19 @@ export type BenchCore = Awaited<ReturnType<typeof startBenchCore>>;
 const PAGE_SIZE = 500;
 
 export async function startBenchCore() {
-  const clusters = new Map<string, ScriptedCluster & { name: string; observedAt: number }>();
-  let observations = 0;
+  const clusters = new Map<string, ScriptedCluster & { name: string }>();
   let calls = 0;
   let message: (() => string) | undefined;
 
   function add(id: string, name: string, script: Partial<ScriptedCluster>): void {
-    clusters.set(id, Object.assign(new ScriptedCluster(script), { name, observedAt: 0 }));
+    clusters.set(id, Object.assign(new ScriptedCluster(script), { name }));
   }
 
   function pageAt(first: number) {
     const end = first + PAGE_SIZE;
-    const items = [...clusters].slice(first, end).map(([id, { name, facts }]) => ({ id, name, ...facts }));
+    const items = [...clusters].slice(first, end).map(([id, cluster]) => {
+      return { id, name: cluster.name, ...cluster.facts, ...(message && cluster.hangs && { message: message() }) };
+    });
     return { items, nextCursor: end < clusters.size ? String(end) : null };
   }
 
@@ -29,9 +30,7 @@ export async function startBenchCore() {
     if (verb === 'list') return { status: 200, body: pageAt(Number(cursor ?? 0)) };
     if (verb === 'start' && !clusters.has(id)) add(id, body.name, { hangs: body.name.startsWith('open') });
     const cluster = clusters.get(id);
-    if (verb === 'observe') observations += 1;
     if (!cluster) return { status: 404 };
-    if (verb === 'observe') cluster.observedAt = Date.now();
     const reply = obey(cluster, call);
     return message && reply.status === 200
       ? { ...reply, body: { ...(reply.body as object), message: message() } }
@@ -40,8 +39,6 @@ export async function startBenchCore() {
 
   return {
     ...server,
-    observations: () => observations,
-
     /** Requests of every kind. Each page of a list is one. */
     calls: () => calls,
 
@@ -57,9 +54,5 @@ export async function startBenchCore() {
       cluster.hangs = false;
       cluster.finish();
     },
-
-    /** How many of the hanging clusters have not been observed since this time. */
-    unobservedSince: (time: number) =>
-      [...clusters.values()].filter(({ hangs, observedAt }) => hangs && observedAt < time).length,
   };
 }

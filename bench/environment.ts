@@ -1,14 +1,15 @@
-// Where a measurement runs: a new Temporal with the settings of `dogwatch dev`, a core, and the processes under test.
+// Where a measurement runs: a new Temporal on PostgreSQL with its default limits, a core, and the processes under test.
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { request } from 'undici';
-import { serverArgs } from '../src/cli/dev/dev-server.js';
 import { Dogwatch } from '../src/client/index.js';
+import { loadConfig } from '../src/config/config.js';
 import { ManagedProcess } from '../test/support/managed-process.js';
 import { reservePort } from '../test/support/ports.js';
 import { temporalClient } from '../test/support/temporal-client.js';
-import { createDevTemporal, untilServing } from '../test/support/temporal-server.js';
+import { createPostgresTemporal } from '../test/support/temporal-postgres/server.js';
+import { untilServing } from '../test/support/temporal-server.js';
 import { type BenchCore, startBenchCore } from './core.js';
 import { until } from './measure.js';
 
@@ -18,19 +19,26 @@ export async function withEnvironment<T>(measure: (environment: BenchEnvironment
   const parts: ManagedProcess[] = [];
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-bench-'));
   const core = await startBenchCore();
+  const temporal = await createPostgresTemporal();
   try {
-    return await measure(await startEnvironment(dir, core, parts));
+    return await measure(await startEnvironment(dir, core, temporal, parts));
   } catch (cause) {
     throw new Error(parts.map(({ output }) => output.slice(-1500)).join('\n---\n'), { cause });
   } finally {
     await Promise.all(parts.map((part) => part.kill()));
+    await temporal.close();
     core.close();
     await rm(dir, { recursive: true, force: true });
   }
 }
 
-async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProcess[]) {
-  const { address, server: temporal } = await createDevTemporal(serverArgs(dir));
+async function startEnvironment(
+  dir: string,
+  core: BenchCore,
+  temporal: Awaited<ReturnType<typeof createPostgresTemporal>>,
+  parts: ManagedProcess[],
+) {
+  const { address, server, postgres } = temporal;
   const apiPort = await reservePort();
   const url = `http://127.0.0.1:${apiPort}`;
   const env = {
@@ -46,8 +54,7 @@ async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProc
     return part;
   }
 
-  parts.push(temporal);
-  temporal.start();
+  await temporal.start();
   await untilServing(address);
   const client = temporalClient(address);
   const isReady = async (): Promise<boolean> => {
@@ -59,37 +66,30 @@ async function startEnvironment(dir: string, core: BenchCore, parts: ManagedProc
   return {
     core,
     client,
-    temporal,
+    servers: { postgres, temporal: server },
     url,
     isReady,
     dogwatch: new Dogwatch({ url }),
 
-    /**
-     * A provision's phases last a day, unless `phases` shortens them for a core. `settings` are top-level keys of the
-     * config, and `coreSettings` are keys of every core. All else has its default.
-     */
-    async startDogwatch(
-      phases: Record<string, { slowing?: string; pending?: string }> = {},
-      settings = {},
-      coreSettings = {},
-    ) {
-      const cores = Object.entries({ main: {}, ...phases }).map(([name, short]) => [
-        name,
-        {
-          type: 'http',
-          url: env.CORE_URL,
-          ...coreSettings,
-          timeouts: { provision: { slowing: '1d', pending: '1d', ...short } },
-        },
-      ]);
+    /** A provision's phases last a day. `settings` are top-level keys of the config. All else has its default. */
+    async startDogwatch({ settings = {}, core = {}, workers = 1 } = {}) {
+      const timeouts = { provision: { slowing: '1d', pending: '1d' } };
       const config = join(dir, 'config.yaml');
-      await writeFile(config, JSON.stringify({ ...settings, cores: Object.fromEntries(cores) }));
+      const cores = { main: { type: 'http', url: env.CORE_URL, ...core, timeouts } };
+      await writeFile(config, JSON.stringify({ ...settings, cores }));
       const run = (...args: string[]) =>
         start(process.execPath, 'dist/cli/main.js', ...args, '--config', config, '--data-dir', dir);
-      const running = { api: run('api', '--port', String(apiPort)), worker: run('worker') };
+      const running: Record<string, ManagedProcess> = {
+        api: run('api', '--port', String(apiPort)),
+        worker: run('worker'),
+      };
+      for (let number = 2; number <= workers; number++) running[`worker${number}`] = run('worker');
       await until('Dogwatch is ready', () => isReady().catch(() => false));
       return running;
     },
+
+    /** The config that `startDogwatch` wrote. */
+    loadConfig: () => loadConfig(join(dir, 'config.yaml')),
 
     async startBaseline(): Promise<ManagedProcess> {
       const worker = start(process.execPath, '--import', 'tsx', 'bench/baseline/worker.ts');

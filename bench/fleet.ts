@@ -4,7 +4,6 @@ import { loadConfig } from '../src/config/config.js';
 import type { Facts, Feature } from '../src/rule/facts.js';
 import type { BenchEnvironment } from './environment.js';
 import { concurrently, cpuRate, type Figures, mapFigures, peakMebibytes, timed, total, until } from './measure.js';
-import { create } from './stalled.js';
 
 export interface FleetPlan {
   adopted: number;
@@ -31,8 +30,8 @@ const HEALTHY: Facts = {
 };
 
 export async function adoption(environment: BenchEnvironment, { adopted, idle }: FleetPlan) {
-  const { core, dogwatch, temporal } = environment;
-  const parts = { temporal, ...(await environment.startDogwatch({}, {}, { features: ['list'], discover: true })) };
+  const { core, dogwatch, servers } = environment;
+  const parts = { ...servers, ...(await environment.startDogwatch({ core: { features: ['list'], discover: true } })) };
   const cores = async (seconds: number): Promise<Figures> => {
     await delay(SETTLE * 1000);
     const shares = mapFigures(await cpuRate(parts, seconds), (rate) => rate / 60_000);
@@ -57,10 +56,10 @@ export async function adoption(environment: BenchEnvironment, { adopted, idle }:
 
 /** Counts every call that the core gets while hung provisions are watched, also those of the poller and the sync. */
 export async function watchedCalls(environment: BenchEnvironment, plan: FleetPlan, features: Feature[]) {
-  const { core, dogwatch, temporal } = environment;
-  const parts = { temporal, ...(await environment.startDogwatch({}, {}, { features })) };
+  const { core, dogwatch, servers } = environment;
+  const parts = { ...servers, ...(await environment.startDogwatch({ core: { features } })) };
   const { pollInterval } = (await loadConfig(undefined)).policy.pacing;
-  const fleet = await concurrently(plan.watched, 10, (n) => create(environment, { name: `open-${n}`, workers: 3 }));
+  const fleet = await concurrently(plan.watched, 10, (n) => dogwatch.create({ name: `open-${n}`, workers: 3 }));
   await delay(SETTLE * 1000);
 
   const before = core.calls();

@@ -1,6 +1,7 @@
 // What Temporal itself has recorded.
 import type { Client } from '@temporalio/client';
 import { tsToMs } from '@temporalio/common';
+import { ATTRIBUTES } from '../src/workflows/definitions/names.js';
 import { concurrently, type Figures, percentile } from './measure.js';
 
 export interface Deadline {
@@ -16,17 +17,21 @@ export async function lateness(
   client: Client,
   deadlines: Deadline[],
   passed = 0,
-): Promise<{ p50: number; p99: number }> {
+): Promise<{ p50: number; p99: number; lastAt: number }> {
   const values = await concurrently(deadlines.length, 4, async (index) => {
     const { workflowId, at } = deadlines[index];
     const stored = (await eventsOf(client, workflowId)).filter(
-      (event) => event.upsertWorkflowSearchAttributesEventAttributes ?? event.workflowExecutionCompletedEventAttributes,
+      (event) =>
+        event.upsertWorkflowSearchAttributesEventAttributes?.searchAttributes?.indexedFields?.[
+          ATTRIBUTES.status.name
+        ] ?? event.workflowExecutionCompletedEventAttributes,
     )[passed];
     if (!stored) throw new Error(`${workflowId} has not met its deadline.`);
     if (tsToMs(stored.eventTime) < at) throw new Error(`${workflowId} changed before its deadline.`);
     return tsToMs(stored.eventTime) - at;
   });
-  return { p50: percentile(values, 0.5), p99: percentile(values, 0.99) };
+  const lastAt = Math.max(...values.map((late, index) => deadlines[index].at + late));
+  return { p50: percentile(values, 0.5), p99: percentile(values, 0.99), lastAt };
 }
 
 export async function sizeOf(client: Client, ...workflowIds: string[]): Promise<Figures> {

@@ -4,42 +4,42 @@ import { Command, Option } from 'commander';
 import { stringify } from 'yaml';
 import { withEnvironment } from './environment.js';
 import { adoption, watchedCalls } from './fleet.js';
-import { reads } from './reads.js';
-import { plainLateness, plainWatching, stalled } from './stalled.js';
+import { plain } from './plain.js';
+import { sharedReads } from './reads.js';
+import { stalled } from './stalled.js';
 import { talkative } from './talkative.js';
 import { throughput } from './throughput.js';
 
 const SIZES = {
   full: {
     throughput: { count: 150, rounds: 3 },
-    reads: { baseline: 6000, dogwatch: 90_000 },
-    plan: { pace: 6, watch: 96 },
+    readSeconds: 15,
     talkative: { count: 500, speed: 1 },
     fleet: { adopted: 2000, idle: 300, watched: 1000, intervals: 12 },
-    compareAt: 1000,
-    stages: [
-      { size: 500, timed: 200, kill: true },
-      { size: 1000, timed: 500, refresh: true, kill: true },
-      { size: 5000, timed: 500, kill: true },
-    ],
   },
   quick: {
     throughput: { count: 100, rounds: 2 },
-    reads: { baseline: 3000, dogwatch: 45_000 },
-    plan: { pace: 6, watch: 48 },
+    readSeconds: 5,
     talkative: { count: 100, speed: 5 },
     fleet: { adopted: 200, idle: 20, watched: 100, intervals: 3 },
-    compareAt: 300,
-    stages: [{ size: 300, timed: 300, kill: false }],
   },
 };
 
-const PARTS = ['throughput', 'reads', 'stalled', 'talkative', 'fleet'];
+const GROWTH = [
+  { idle: 1000, open: 1000 },
+  { idle: 5000, open: 5000, kill: true },
+];
+
+const HEADLINE_PARTS = ['throughput', 'stalled'];
+const PARTS = [...HEADLINE_PARTS, 'reads', 'talkative', 'fleet', 'growth'];
 
 const TARGETS: Record<string, [bound: 'at least' | 'at most', value: number]> = {
-  watchCpuGain: ['at least', 20],
+  watchCpuGain: ['at least', 40],
   latenessRatio: ['at most', 2],
+  waveRatio: ['at most', 3],
+  waveWritesRefused: ['at most', 0],
   throughputRatio: ['at least', 0.4],
+  distinctReadGain: ['at least', 2],
   readGain: ['at least', 10],
   talkativeRatio: ['at most', 2],
   adoptionSeconds: ['at most', 300],
@@ -47,13 +47,14 @@ const TARGETS: Record<string, [bound: 'at least' | 'at most', value: number]> = 
   listCallsPerInterval: ['at most', 5],
 };
 
-const { quick, json, only, growth } = new Command('npm run bench --')
-  .option('--quick', 'smaller counts, within 20 minutes')
+const options = new Command('npm run bench --')
+  .option('--quick', 'only the five headline ratios, with smaller counts, within ten minutes')
   .option('--json', 'end with one line of JSON that has the figures with a target')
-  .option('--no-growth', 'leave out the fleets of 500 and 5,000')
-  .addOption(new Option('--only <parts...>', 'run only these').choices(PARTS).default(PARTS))
+  .option('--no-growth', 'leave out the fleet that grows to 10,000 clusters')
+  .addOption(new Option('--only <parts...>', 'run only these').choices(PARTS))
   .parse()
-  .opts<{ quick?: true; json?: true; only: string[]; growth: boolean }>();
+  .opts<{ quick?: true; json?: true; only?: string[]; growth: boolean }>();
+const { quick, json, only = quick ? HEADLINE_PARTS : PARTS, growth } = options;
 
 const sizes = quick ? SIZES.quick : SIZES.full;
 const ratios: Record<string, number> = {};
@@ -73,30 +74,32 @@ if (only.includes('throughput')) {
 }
 
 if (only.includes('reads')) {
-  const result = await withEnvironment((environment) => reads(environment, sizes.reads));
+  const result = await withEnvironment((environment) => sharedReads(environment, sizes.readSeconds));
   print('reads', result);
   ratios.readGain = result.dogwatch.perSecond / result.baseline.perSecond;
 }
 
 if (only.includes('stalled')) {
-  console.error('Filling a fleet and waiting for its deadlines. Each size takes minutes.');
-  const stages = await withEnvironment((environment) =>
-    stalled(
-      environment,
-      sizes.stages.filter(({ size }) => growth || size === sizes.compareAt),
-      sizes.plan,
-      (figures) => print('stalled', figures),
-    ),
+  console.error(
+    'Opening 1,000 operations and waiting for their deadlines, and then the baselines. This takes minutes.',
   );
-  const compared = stages.find(({ figures }) => figures.open === sizes.compareAt)!;
-  console.error('Running the baselines of that, for about three minutes.');
-  const watching = await withEnvironment((environment) => plainWatching(environment, 20, 30));
-  const sleeping = await withEnvironment((environment) =>
-    plainLateness(environment, sizes.compareAt, compared.deadlines),
+  const plan = { stages: [{ idle: 0, open: 1000 }], workers: 1, readSeconds: sizes.readSeconds };
+  const { figures: ours, wave } = await withEnvironment((environment) =>
+    stalled(environment, plan, (figures) => print('stalled', figures)),
   );
-  print('stalled baselines', { watching, sleeping });
-  ratios.watchCpuGain = watching.cpuMsPerOperationMinute.all / compared.figures.cpuMsPerOperationMinute.all;
-  ratios.latenessRatio = compared.figures.latenessMs.p99 / sleeping.latenessMs.p99;
+  const theirs = await withEnvironment((environment) => plain(environment, wave, sizes.readSeconds));
+  print('stalled baselines', theirs);
+  ratios.watchCpuGain = theirs.cpuMsPerOperationMinute.all / ours.cpuMsPerOperationMinute.all;
+  ratios.latenessRatio = ours.latenessMs.p99 / theirs.latenessMs.p99;
+  ratios.waveRatio = ours.wave.seconds / theirs.wave.seconds;
+  ratios.waveWritesRefused = ours.wave.writesRefused;
+  ratios.distinctReadGain = ours.distinctReadsPerSecond / theirs.distinctReadsPerSecond;
+}
+
+if (only.includes('growth') && growth) {
+  console.error('Growing a fleet to 2,000 and then to 10,000 clusters, on two Temporal workers.');
+  const plan = { stages: GROWTH, workers: 2, readSeconds: sizes.readSeconds };
+  await withEnvironment((environment) => stalled(environment, plan, (figures) => print('growth', figures)));
 }
 
 if (only.includes('talkative')) {

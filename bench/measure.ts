@@ -3,6 +3,7 @@ import delay from 'delay';
 import pLimit from 'p-limit';
 import pidusage from 'pidusage';
 import type { ManagedProcess } from '../test/support/managed-process.js';
+import { Postgres } from '../test/support/temporal-postgres/postgres.js';
 
 export type Figures = Record<string, number>;
 
@@ -29,14 +30,22 @@ export async function timed<T>(
   parts: Record<string, ManagedProcess>,
   work: () => Promise<T>,
 ): Promise<{ result: T; wall: number; cpu: Figures }> {
-  const read = async (): Promise<Figures> =>
-    Object.fromEntries(
-      await Promise.all(Object.entries(parts).map(async ([name, { pid }]) => [name, (await pidusage(pid!)).ctime])),
-    );
+  const read = () => Promise.all(Object.values(parts).map(cpuByProcess));
   const [before, began] = [await read(), performance.now()];
   const result = await work();
   const wall = performance.now() - began;
-  return { result, wall, cpu: mapFigures(await read(), (spent, name) => spent - before[name]) };
+  const spent = (await read()).map((after, index) =>
+    total(mapFigures(after, (ms, pid) => ms - (before[index][pid] ?? 0))),
+  );
+  return { result, wall, cpu: Object.fromEntries(Object.keys(parts).map((name, index) => [name, spent[index]])) };
+}
+
+/** PostgreSQL has a process for each connection, and for each of its background jobs. */
+async function cpuByProcess(part: ManagedProcess): Promise<Figures> {
+  const query = 'SELECT pid FROM pg_stat_activity WHERE pid != pg_backend_pid()';
+  const others = part instanceof Postgres ? (await part.run('psql', '-Atc', query)).split('\n') : [];
+  const usage = Object.entries(await pidusage([part.pid!, ...others]));
+  return Object.fromEntries(usage.flatMap(([pid, stats]) => (stats ? [[pid, stats.ctime]] : [])));
 }
 
 /** Milliseconds of CPU a minute, by process. */
@@ -45,11 +54,14 @@ export async function cpuRate(parts: Record<string, ManagedProcess>, seconds: nu
   return mapFigures(cpu, (spent) => (spent * 60_000) / wall);
 }
 
-/** Samples resident memory every second. The returned function stops the sampling, and returns each process's peak. */
+/**
+ * Samples resident memory every second. The returned function stops the sampling, and returns each process's peak.
+ * PostgreSQL is left out, because its processes share most of their memory.
+ */
 export function peakMebibytes(parts: Record<string, ManagedProcess>): () => Figures {
   const peaks: Figures = {};
   const sampler = setInterval(async () => {
-    for (const [name, { pid }] of Object.entries(parts)) {
+    for (const [name, { pid }] of Object.entries(parts).filter(([, part]) => !(part instanceof Postgres))) {
       const usage = await pidusage(pid!).catch(() => undefined);
       if (usage) peaks[name] = Math.max(peaks[name] ?? 0, usage.memory / 2 ** 20);
     }

@@ -1,4 +1,5 @@
 // Status reads a second, against one Temporal query for each read.
+import delay from 'delay';
 import { Pool } from 'undici';
 import type { Operation } from '../src/client/index.js';
 import type { BenchEnvironment } from './environment.js';
@@ -6,25 +7,14 @@ import { concurrently, timed, until } from './measure.js';
 
 const [CLIENTS, OPERATIONS] = [100, 20];
 
-export async function reads(environment: BenchEnvironment, counts: { baseline: number; dogwatch: number }) {
+/** A few operations that many clients read, so that most reads share an answer. */
+export async function sharedReads(environment: BenchEnvironment, seconds: number) {
   const { client, dogwatch } = environment;
   await environment.startDogwatch();
   await environment.startBaseline();
   const open = await concurrently(OPERATIONS, 4, (index) => dogwatch.create({ name: `open-${index}`, workers: 3 }));
-  const plain = await concurrently(OPERATIONS, 4, (index) =>
-    environment.startWorkflow('answerer', `plain-${index}`, open[index]),
-  );
-  const pool = new Pool(environment.url, { connections: CLIENTS });
-
-  const query = (index: number): Promise<Operation> => plain[index].query('status');
-  async function get(index: number): Promise<Operation> {
-    const { statusCode, body } = await pool.request({ method: 'GET', path: `/v1/operations/${open[index].id}` });
-    const operation = (await body.json()) as Operation;
-    if (statusCode !== 200 || operation.stale) throw new Error(`A read was not served: ${JSON.stringify(operation)}`);
-    return operation;
-  }
-
-  const rates = { baseline: await rateOf(query, counts.baseline), dogwatch: await rateOf(get, counts.dogwatch) };
+  const get = readerOf(environment, open);
+  const rates = { baseline: await queryRate(environment, open, seconds), dogwatch: await rateOf(get, seconds) };
 
   // Half are canceled behind the API's back, and half through it.
   const stalestMs = await underLoad(get, async () => {
@@ -40,28 +30,50 @@ export async function reads(environment: BenchEnvironment, counts: { baseline: n
     });
     return Math.max(...delays);
   });
-  await pool.close();
   return { dogwatch: { perSecond: rates.dogwatch, stalestMs }, baseline: { perSecond: rates.baseline } };
 }
 
-type Read = (index: number) => Promise<unknown>;
+/** Reads the operation of this number, counting round and round. */
+type Read = (index: number) => Promise<Operation>;
 
-/** Reads a second over this many reads, after a warm-up of a third as many. */
-async function rateOf(read: Read, count: number): Promise<number> {
-  const send = (reads: number) => runClients(read, () => reads-- > 0);
-  await send(count / 3);
-  return (1000 * count) / (await timed({}, () => send(count))).wall;
+export function readerOf({ url }: BenchEnvironment, operations: Operation[]): Read {
+  const pool = new Pool(url, { connections: CLIENTS });
+  return async (index) => {
+    const path = `/v1/operations/${operations[index % operations.length].id}`;
+    const { statusCode, body } = await pool.request({ method: 'GET', path });
+    const operation = (await body.json()) as Operation;
+    if (statusCode !== 200 || operation.stale) throw new Error(`A read was not served: ${JSON.stringify(operation)}`);
+    return operation;
+  };
 }
 
-async function underLoad<T>(read: Read, work: () => Promise<T>): Promise<T> {
-  let working = true;
-  const [result] = await Promise.all([work().finally(() => (working = false)), runClients(read, () => working)]);
-  return result;
+/** The baseline: a workflow for each operation, which answers a query with it. There is no HTTP in between. */
+export async function queryRate(environment: BenchEnvironment, operations: Operation[], seconds: number) {
+  const plain = await concurrently(operations.length, 16, (index) =>
+    environment.startWorkflow('answerer', `answerer-${index}`, operations[index]),
+  );
+  await concurrently(plain.length, 16, (index) => plain[index].query('status'));
+  return rateOf((index) => plain[index % plain.length].query('status'), seconds);
 }
 
-/** Each client reads its operation again as soon as it has the answer. */
-function runClients(read: Read, goesOn: () => boolean): Promise<unknown> {
-  return concurrently(CLIENTS, CLIENTS, async (index) => {
-    while (goesOn()) await read(index % OPERATIONS);
+/** Reads a second, after a warm-up of half the time. */
+export async function rateOf(read: Read, seconds: number): Promise<number> {
+  let reads = 0;
+  const counted: Read = (index) => read(index).finally(() => (reads += 1));
+  return underLoad(counted, async () => {
+    await delay(seconds * 500);
+    const before = reads;
+    const { wall } = await timed({}, () => delay(seconds * 1000));
+    return (1000 * (reads - before)) / wall;
   });
+}
+
+/** Each client reads the next operation as soon as it has its answer. */
+async function underLoad<T>(read: Read, work: () => Promise<T>): Promise<T> {
+  let [working, next] = [true, 0];
+  const clients = concurrently(CLIENTS, CLIENTS, async () => {
+    while (working) await read(next++);
+  });
+  const [result] = await Promise.all([work().finally(() => (working = false)), clients]);
+  return result;
 }

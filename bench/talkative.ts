@@ -12,8 +12,8 @@ const CREATES = 25;
 
 /** A higher `speed` shortens the poll interval and the delay alike, so each message still stands for 60 reads. */
 export async function talkative(environment: BenchEnvironment, { count, speed }: { count: number; speed: number }) {
-  const { core, dogwatch, temporal } = environment;
-  const parts = { temporal, ...(await environment.startDogwatch({}, { speed })) };
+  const { core, dogwatch, servers } = environment;
+  const parts = { ...servers, ...(await environment.startDogwatch({ settings: { speed } })) };
   await delay(SETTLE * 1000);
   const idle = await cpuRate(parts, SETTLE);
   core.say(() => 'Still creating…');

@@ -6,8 +6,8 @@ import { concurrently, type Figures, mapFigures, peakMebibytes, timed, until } f
 const CONCURRENCY = 16;
 
 export async function throughput(environment: BenchEnvironment, { count, rounds }: { count: number; rounds: number }) {
-  const { client, dogwatch, temporal } = environment;
-  const parts = { temporal, ...(await environment.startDogwatch()), baseline: await environment.startBaseline() };
+  const { client, dogwatch, servers } = environment;
+  const parts = { ...servers, ...(await environment.startDogwatch()), baseline: await environment.startBaseline() };
   const done: Figures = {};
   const peaks = peakMebibytes(parts);
 
