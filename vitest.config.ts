@@ -44,7 +44,7 @@ const GROUPS = [
     },
   },
   // Each wait in these tests has a timeout of its own, and the settings decide how many waits there are.
-  { chaos: { ...ONE_FILE_AT_A_TIME, testTimeout: 0 } },
+  { chaos: { ...ONE_FILE_AT_A_TIME, ...ON_POSTGRES, testTimeout: 0 } },
   { install: { ...ONE_FILE_AT_A_TIME, testTimeout: 600_000 } },
   { schema: { ...ONE_FILE_AT_A_TIME, testTimeout: 600_000 } },
   { upgrade: { ...ONE_FILE_AT_A_TIME, testTimeout: 600_000 } },

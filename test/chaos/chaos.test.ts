@@ -1,6 +1,7 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { eventually } from '../support/api.js';
 import { createStack, type Stack } from '../support/stack.js';
@@ -16,9 +17,11 @@ import { neverHappened, tally } from './tally.js';
 const seed = process.env.DOGWATCH_CHAOS_SEED || '1';
 const operations = Number(process.env.DOGWATCH_CHAOS_OPERATIONS || 200);
 if (!Number.isInteger(operations) || operations < 1) throw new Error('DOGWATCH_CHAOS_OPERATIONS must be 1 or more.');
-const rounds = Math.ceil(operations / 70);
+/** Each kill stops all work for some seconds, so a long run spreads its kills more thinly. */
+const rounds = Math.min(10, Math.ceil(operations / 70));
 /** A longer run has more customers, because a cluster remembers only its last 100 idempotency keys. */
 const CUSTOMERS = Math.max(20, Math.ceil(operations / 40));
+const MAX_ACTIVE_CUSTOMERS = 50;
 const ORDERS_EACH = Math.ceil(operations / CUSTOMERS);
 
 function configFor(cores: Record<CoreName, UnrulyCore>) {
@@ -59,11 +62,12 @@ test(`${operations} operations keep every promise through kills and unruly cores
   const names = Array.from({ length: CUSTOMERS }, (_, index) => `c${index}`);
   const customers = names.map((name) => new Customer(name, client, cores, random.stream(name), journal));
 
+  const limit = pLimit(MAX_ACTIVE_CUSTOMERS);
   await Promise.all([
     killProcesses(stack, random.stream('killer'), journal, { rounds, operations }).catch(recordUnexpected),
-    ...customers.map((customer) => customer.run(ORDERS_EACH).catch(recordUnexpected)),
+    ...customers.map((customer) => limit(() => customer.run(ORDERS_EACH)).catch(recordUnexpected)),
   ]);
-  await Promise.all(customers.map((customer) => customer.repeatAll().catch(recordUnexpected)));
+  await Promise.all(customers.map((customer) => limit(() => customer.repeatAll()).catch(recordUnexpected)));
 
   // The list may lag, and the last canceled attempts may still be stopping. No other breach can heal.
   const settled = eventually(async () => {

@@ -18,7 +18,7 @@ export const CORES = Object.keys(FEATURES) as CoreName[];
 
 export const CALL_ERRORS = ['throttled', 'hung', 'dropped', 'garbled', 'bloated', '404 page', 'sign-in page'] as const;
 export type CallError = (typeof CALL_ERRORS)[number];
-export type Victim = 'worker' | 'api' | 'temporal';
+export type Victim = 'worker' | 'api' | 'temporal' | 'postgres';
 
 /** A line of the core's own log. `cluster` is the id of the cluster, which is new for each create. */
 export type CoreEntry = { at: number; cluster: string } & (

@@ -4,7 +4,7 @@ import type { Stack } from '../support/stack.js';
 import type { Journal, Victim } from './journal.js';
 import type { SeededRandom } from './random.js';
 
-export const VICTIMS: Victim[] = ['worker', 'api', 'temporal'];
+export const VICTIMS: Victim[] = ['worker', 'api', 'temporal', 'postgres'];
 
 interface Plan {
   /** How often each process is killed. */
