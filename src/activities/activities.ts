@@ -9,6 +9,7 @@ import { coreCaller } from './core-calls.js';
 import { deliverActivity } from './deliver.js';
 import { observeActivities } from './observe.js';
 import { outcomeActivity } from './outcome.js';
+import { watchActivity } from './watch.js';
 import { withAudiences } from './webhook-audience.js';
 import type { Endpoint } from './webhook-endpoint.js';
 
@@ -24,6 +25,7 @@ export function createActivities({ cores, client, endpoints = [], metrics = new 
   return {
     ...attemptActivities(callCore, client),
     ...observeActivities(callCore, client),
+    watch: watchActivity(callCore, cores, metrics),
     claim: claimActivity(client),
     awaitOutcome: outcomeActivity(client),
     deliver: deliverActivity(withAudiences(endpoints, cores), metrics),

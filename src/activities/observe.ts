@@ -1,14 +1,11 @@
-// The activities that only observe a cluster. One that outlives its workflow does no harm.
-import { setImmediate, setTimeout } from 'node:timers/promises';
-import { cancellationSignal, log } from '@temporalio/activity';
+// The activities that observe a cluster once. One that outlives its workflow does no harm.
+import { log } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import pLimit from 'p-limit';
 import { CoreBusy, FailedWithoutFacts, StartRefused } from '../cores/core.js';
 import { type Reason, reasonOf } from '../rule/facts.js';
-import { sameCounts } from '../rule/goal.js';
-import { isDecisive, judge, type Observation, retryAfterOf } from '../rule/judge.js';
+import { judge, type Observation } from '../rule/judge.js';
 import { changesVersion, removesCluster } from '../rule/kinds.js';
-import { mergeObserved, type ObservedState, sameObserved } from '../rule/observed.js';
+import type { ObservedState } from '../rule/observed.js';
 import { groupOf } from '../rule/operation.js';
 import { iso } from '../rule/time.js';
 import type {
@@ -22,10 +19,7 @@ import { type CallCore, coreErrorMessage, refOf, withHeartbeat } from './core-ca
 import { jobOf } from './job.js';
 import { CoreMoved, readCluster, readForRecord, type ReadOptions } from './read.js';
 
-export function observeActivities(callCore: CallCore, client: Client): Pick<Activities, 'read' | 'look' | 'watch'> {
-  // Thousands of watches can be due at once. Only a few call the core in each iteration of the event loop, so that a
-  // workflow's deadline does not wait behind them all, and the core does not get a connection from each.
-  const stagger = pLimit(10);
+export function observeActivities(callCore: CallCore, client: Client): Pick<Activities, 'read' | 'look'> {
   return {
     async read(cluster, { known, limit }) {
       const { observed, error } = await readForRecord(callCore, cluster, { known, timeoutMs: limit, urgent: true });
@@ -41,46 +35,24 @@ export function observeActivities(callCore: CallCore, client: Client): Pick<Acti
           direct: true,
         }),
       ),
-
-    watch: (attempt, { pollInterval, window, pause: firstPause, quiet = 0 }) =>
-      withHeartbeat(async () => {
-        const quietUntil = Date.now() + quiet;
-        await sleep(firstPause);
-        const end = Date.now() + window;
-        for (;;) {
-          await stagger(() => setImmediate());
-          const next = Date.now() + pollInterval;
-          const observation = await observe(callCore, attempt);
-          // Time spent waiting for a shared list counts towards the pause, or the watch would miss every other list.
-          const pause = Math.max(next - Date.now(), pollInterval / 2, retryAfterOf(observation));
-          if (isDecisive(observation) || hasMoved(attempt, observation)) return observation;
-          if (Date.now() >= quietUntil && observation.progress.message !== attempt.progress.message) return observation;
-          if (Date.now() + pause >= end) return { ...observation, progress: attempt.progress };
-          await sleep(pause);
-        }
-      }),
   };
-}
-
-/** Whether more than the message has changed. Other groups' counts are left to their own operations and to the sync. */
-function hasMoved({ goal, progress, observed }: AttemptInput, observation: Observation): boolean {
-  if (!sameCounts(observation.progress, progress)) return true;
-  // An operation that 0.1 opened keeps no reading until it is migrated.
-  if (!observed && !goal.from) return false;
-  const groups = changesVersion(goal.kind) ? undefined : Object.keys(goal.target);
-  return !sameObserved(observed, mergeObserved(observed, observation.observed), groups);
 }
 
 export async function observe(
   callCore: CallCore,
   attempt: AttemptInput,
-  { resync = false, limit: timeoutMs, direct }: Partial<ObserveOptions> & Pick<ReadOptions, 'direct'> = {},
+  {
+    resync = false,
+    limit: timeoutMs,
+    direct,
+    since,
+  }: Partial<ObserveOptions> & Pick<ReadOptions, 'direct' | 'since'> = {},
 ): Promise<TimedObservation> {
   const { cluster, goal, observed: known } = attempt;
   const failedAt = iso(Date.now());
   const mayBeAbsent = !resync && !removesCluster(goal.kind) && !known?.snapshot?.exists;
   try {
-    const options = { known, timeoutMs, resync, direct, mayBeAbsent, prove: proofOf(attempt, resync) };
+    const options = { known, timeoutMs, resync, direct, since, mayBeAbsent, prove: proofOf(attempt, resync) };
     const { answer, observed } = await readCluster(callCore, cluster, options);
     return { ...judge(answer, goal, resync, known?.snapshot), observed, at: Date.now() };
   } catch (error) {
@@ -123,10 +95,4 @@ export function failedObservation(attempt: AttemptInput, error: unknown, observe
 
 export function refusedObservation({ progress }: AttemptInput, reason: Reason, observed?: ObservedState): Observation {
   return { verdict: 'failed', progress: { ...progress, message: null }, reason: reasonOf(reason), observed };
-}
-
-/** The SDK's own sleep keeps each of its timers in memory until the activity ends, and a watch makes hundreds. */
-async function sleep(milliseconds: number): Promise<void> {
-  const signal = cancellationSignal();
-  await setTimeout(milliseconds, undefined, { signal }).catch(() => signal.throwIfAborted());
 }

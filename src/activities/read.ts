@@ -30,6 +30,8 @@ export interface ReadOptions {
   direct?: boolean;
   /** Whether the read goes before those of the watches and the sync. By default, a direct read does. */
   urgent?: boolean;
+  /** A shared list that began at or after this time will do, and the read is dated to this time. */
+  since?: number;
   /** Absence is expected and decides nothing, so one read is enough. */
   mayBeAbsent?: boolean;
   /** Makes a call that only the core itself can answer, and throws if something else answers. */
@@ -43,7 +45,7 @@ export interface Read {
 
 /** Throws if the read proves nothing. */
 export async function readCluster(callCore: CallCore, cluster: ClusterAddress, options: ReadOptions): Promise<Read> {
-  const at = Date.now();
+  const at = options.since ?? Date.now();
   const { answer, place } = await callCore(
     cluster,
     { name: 'observe', timeoutMs: options.timeoutMs },
@@ -78,12 +80,12 @@ export async function readForRecord(
 async function confirmedAnswer(
   core: Core,
   cluster: ClusterAddress,
-  { resync = false, direct = resync, urgent = direct, mayBeAbsent, prove }: ReadOptions,
+  { resync = false, direct = resync, urgent = direct, since, mayBeAbsent, prove }: ReadOptions,
   signal: AbortSignal,
 ): Promise<Answer> {
   async function readOnce(directly: boolean): Promise<Answer> {
     try {
-      return await core.observe(refOf(cluster), { resync, direct: directly, urgent, signal });
+      return await core.observe(refOf(cluster), { resync, direct: directly, urgent, since, signal });
     } catch (error) {
       if (!(error instanceof UnprovenAbsence) || !prove) throw error;
       await prove(core, signal).catch(() => Promise.reject(error));

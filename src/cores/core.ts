@@ -80,6 +80,8 @@ export interface ObserveCall extends Call {
   direct?: boolean;
   /** A person, an order or a deadline waits for the answer. A core that queues its reads puts this one before the rest. */
   urgent?: boolean;
+  /** The answer may come from a shared list that has ended, if it began at or after this time. */
+  since?: number;
 }
 
 /** The message of an error from any method is shown to users and stored in Temporal, so it must hold no secret. */
@@ -118,6 +120,12 @@ export interface Core {
 
   /** The feature `list`: every cluster that exists. It throws unless it has read every page. */
   list?(call: Call): Promise<Listing>;
+
+  /**
+   * Dogwatch adds this to a core with `list`. It waits through the shared lists in which `isNews` finds nothing, and
+   * returns a time to observe `since`.
+   */
+  untilNews?(cluster: ClusterRef, isNews: (facts: Facts) => boolean, call: Call): Promise<number>;
 
   /**
    * For a core on which one cluster has several ids: the id under which `list` gives it, or null if it is absent.
