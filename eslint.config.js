@@ -13,7 +13,7 @@ const MAY_IMPORT = {
   concurrency: [],
   process: ['concurrency'],
   network: ['process'],
-  temporal: ['rule', DEFINITIONS, 'concurrency', 'process'],
+  temporal: ['rule', DEFINITIONS, 'concurrency', 'network', 'process'],
   cores: ['rule', 'concurrency', 'config/fields', 'network'],
   config: ['rule', 'cores/registry'],
   sandbox: ['rule', 'config/fields', 'process/http-limits'],

@@ -1,8 +1,7 @@
 import { log } from '@temporalio/activity';
 import type { Metrics } from '../metrics/metrics.js';
 import { disabledEndpointsGauge } from '../metrics/webhooks.js';
-import type { Activities } from '../workflows/definitions/activities.js';
-import type { PacedDelivery } from '../workflows/definitions/delivery.js';
+import type { Activities, Delivery } from '../workflows/definitions/activities.js';
 import type { WebhookEvent } from '../workflows/definitions/payloads.js';
 import type { Endpoint } from './webhook-endpoint.js';
 import { EndpointGone, PostDeferred, PostRejected } from './webhook-post.js';
@@ -23,7 +22,7 @@ export function deliverActivity(endpoints: Endpoint[], metrics: Metrics): Activi
   }
 
   return async (event, served) => {
-    const delivery: PacedDelivery = { served: [...served], faults: [] };
+    const delivery: Delivery = { served: [...served], faults: [] };
     const [failures, pauses]: [string[], number[]] = [[], []];
     const due = endpoints.filter((endpoint) => wants(endpoint, event) && !served.includes(endpoint.id));
     await Promise.all(

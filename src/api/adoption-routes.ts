@@ -25,11 +25,13 @@ export const ADOPTION_ROUTES: readonly Route[] = [
     problems: ['conflict', 'unavailable'],
     async handle({ params: { name }, body: { externalId: id, core: wanted } }, { service, cores, caller }) {
       const [core, driver] = chooseCore([...cores], wanted);
-      const found = await inspect([core, driver], { id, tenant: caller.tenant, name }).catch((error: Error) => {
-        if (error instanceof AmbiguousId) throw new ApiError('invalid', `externalId: ${error.message}`);
-        const code = error instanceof CoreDenied ? 'not-found' : 'unavailable';
-        throw new ApiError(code, `The core "${core}" could not be read: ${error.message}`);
-      });
+      const found = await inspect([core, driver], { id, tenant: caller.tenant, name }, { urgent: true }).catch(
+        (error: Error) => {
+          if (error instanceof AmbiguousId) throw new ApiError('invalid', `externalId: ${error.message}`);
+          const code = error instanceof CoreDenied ? 'not-found' : 'unavailable';
+          throw new ApiError(code, `The core "${core}" could not be read: ${error.message}`);
+        },
+      );
       if (!found) throw new ApiError('not-found', `The core "${core}" has no cluster with the id "${id}".`);
       return service.adopt(caller, name, found);
     },

@@ -15,7 +15,10 @@ import type { MaybeStale, Page } from '../service/cluster-service.js';
 const time = z.iso.datetime();
 const count = z.int().min(0);
 const ordinal = z.int().min(1);
-const stale = z.literal(true).optional().describe('No Temporal worker answered, and this is the last stored state.');
+const stale = z
+  .literal(true)
+  .optional()
+  .describe('No Temporal worker answered, or the workflow is paused. This is the last stored state.');
 const link = z.string().optional().describe("Only for staff: the core's own page, as an http or https URL.");
 const reason = z.object({ code: z.string(), message: z.string() });
 const groupCounts = z.object({
@@ -94,7 +97,10 @@ export const operation = z.object({
   core: z.string().optional(),
   finishedAt: time.nullable().optional(),
   stopping: z.boolean().optional().describe('The operation is canceled, and its attempt has not stopped yet.'),
-  readOnly: z.boolean().optional().describe('The operation follows a change made at the core, and sends it no job.'),
+  readOnly: z
+    .boolean()
+    .optional()
+    .describe('The operation sends the core no job: it follows a change made there, or was restored from a backup.'),
   change: groupSettings
     .extend({ action: z.enum(GROUP_ACTIONS) })
     .optional()

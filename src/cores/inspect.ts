@@ -14,12 +14,16 @@ export async function placeOf(core: Core): Promise<string> {
 }
 
 /** Null if the core has no such cluster. Throws if the core cannot be read. */
-export function inspect([name, core]: [string, Core], cluster: ClusterRef): Promise<Found | null> {
+export function inspect(
+  [name, core]: [string, Core],
+  cluster: ClusterRef,
+  { urgent = false } = {},
+): Promise<Found | null> {
   return withTimeout({ timeoutMs: INSPECT_TIMEOUT_MS }, async (signal) => {
     const at = Date.now();
     const id = core.identify ? await core.identify(cluster.id, { signal }) : cluster.id;
     if (id === null) return null;
-    const facts = factsIn(await core.observe({ ...cluster, id }, { resync: false, direct: true, signal }));
+    const facts = factsIn(await core.observe({ ...cluster, id }, { resync: false, direct: true, urgent, signal }));
     return facts && { core: name, externalId: id, facts, at, place: await placeOf(core) };
   });
 }

@@ -15,6 +15,8 @@ export function temporalProxy(address = DEFAULT_ADDRESS): URL | undefined {
 
 /** Call this before a client connects. grpc-js takes a proxy only from the environment, where these two variables win. */
 export function routeTemporalClient(address = DEFAULT_ADDRESS): void {
+  // Whoever set this has chosen the client's route.
+  if (process.env.grpc_proxy) return;
   const proxy = temporalProxy(address);
   if (proxy) Object.assign(process.env, { grpc_proxy: proxy.href, no_grpc_proxy: 'none.invalid' });
   else process.env.no_grpc_proxy = address.replace(/:\d+$/, '').replace(/^\[|\]$/g, '');

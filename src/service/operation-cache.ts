@@ -21,7 +21,7 @@ export class OperationCache {
     client: Client,
     read: (workflowId: string) => Promise<Found>,
     private readonly ttlMs: number,
-    pollIntervalMs = 5000,
+    pollIntervalMs: number,
   ) {
     this.reads = new LRUCache({ max: 2000, ttl: ttlMs, ttlResolution: 0, memoMethod: (id) => read(id) });
     this.histories = new HistoryWatcher(client, (workflowId) => this.reads.delete(workflowId), pollIntervalMs);

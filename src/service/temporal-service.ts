@@ -37,6 +37,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
     client,
     (workflowId) => reader.read(workflowId, OPERATION),
     Math.ceil(Math.min(OPERATION_TTL_MS, policy.pacing.pollInterval)),
+    policy.pacing.pollInterval,
   );
   const offered = (view: MaybeStale<Cluster>): MaybeStale<Cluster> => withActionsOfCore(view, policy);
   const refreshes = new SingleFlight<void>();
@@ -105,7 +106,7 @@ export function createClusterService({ client, policy }: { client: Client; polic
       for (;;) {
         // A write waits longer for a Temporal worker than a read does, because it has no stale answer to give.
         const current = await queryOperation(caller, id, QUERY_TIMEOUT_MS);
-        if (current.stale) throw unavailable('No Temporal worker answered.');
+        if (current.stale) throw unavailable('No Temporal worker answered, or the workflow is paused in Temporal.');
         const refusal = await conflictWith(current);
         if (refusal) throw new Refused(refusal);
         turn.mayHaveApplied = true;

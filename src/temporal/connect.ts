@@ -7,6 +7,7 @@ import {
 } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import pRetry from 'p-retry';
+import { routeTemporalClient } from '../network/temporal.js';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { messageOf, StartError } from '../process/start-error.js';
 import { prepareNamespace } from './namespace.js';
@@ -63,6 +64,7 @@ export async function connectClient(lifecycle: Lifecycle, settings: TemporalSett
 
 /** A client that connects at its first call. */
 export function createClient({ namespace, connectionOptions }: TemporalSettings): Client {
+  routeTemporalClient(connectionOptions.address);
   // By default, gRPC waits up to two minutes before it notices that Temporal is back.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 1000 };
   const connection = Connection.lazy({ ...connectionOptions, channelArgs, interceptors: [retryWithinDeadline] });

@@ -4,6 +4,7 @@ import express from 'express';
 import { collectDefaultMetrics } from 'prom-client';
 import type { Metrics } from '../metrics/metrics.js';
 import { addGauges } from '../metrics/gauges.js';
+import { HTTP_LIMITS } from '../process/http-limits.js';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { type Address, listen } from '../process/ports.js';
 import { Lists } from '../service/lists.js';
@@ -24,7 +25,7 @@ export async function serveMetrics(
       );
       response.sendStatus(served && !lifecycle.signal.aborted ? 200 : 503);
     });
-  const server = createServer(app);
+  const server = createServer(HTTP_LIMITS, app);
   const url = await listen(server, address, '--metrics-port');
   lifecycle.onStop('The metrics server', () => server.close().closeAllConnections());
 

@@ -21,6 +21,7 @@ import { WorkflowReader } from '../service/reader.js';
 import { Submissions } from '../service/submissions.js';
 import type { SyncActivities, SyncStatus } from '../workflows/definitions/activities.js';
 import { Directory } from './directory.js';
+import type { PhaseRelay } from './phase-relay.js';
 import { Poller } from './poller.js';
 import { Reporter } from './reporter.js';
 
@@ -37,6 +38,7 @@ interface Dependencies {
   cores: Cores;
   config: Config;
   metrics: Metrics;
+  relay: PhaseRelay;
 }
 
 export function syncActivities({ logger, signal: stopping }: Lifecycle, dependencies: Dependencies): SyncActivities {
@@ -63,6 +65,7 @@ export function syncActivities({ logger, signal: stopping }: Lifecycle, dependen
 class Sync {
   private readonly lists: Lists;
   private readonly reporter: Reporter;
+  private readonly relay: PhaseRelay;
   private readonly pollers: Map<string, Poller>;
   private readonly interval: number | null;
   /** A core that hangs holds up only its own clusters. */
@@ -71,7 +74,7 @@ class Sync {
   private readonly reading = new Set<string>();
 
   constructor(
-    { client, cores, config, metrics }: Dependencies,
+    { client, cores, config, metrics, relay }: Dependencies,
     private readonly logger: Logger,
     private readonly signal: AbortSignal,
   ) {
@@ -80,6 +83,7 @@ class Sync {
     const submissions = new Submissions(client, reader, policy);
     const adoptions = new Adoptions(client, reader, submissions);
     this.interval = syncInterval;
+    this.relay = relay;
     this.lists = new Lists(client);
     this.reporter = new Reporter({ client, callCore: coreCaller(cores, metrics), submissions, policy, logger });
 
@@ -143,6 +147,7 @@ class Sync {
     let turn = 0;
     for await (const cluster of this.lists.allClusters()) {
       await this.sleepUntil(start + Math.min(interval, step * turn++));
+      this.relay.catchUp(cluster.tenant, cluster.record);
       const { id, core, name } = cluster.record;
       if (this.reading.has(id) || this.pollers.get(core)?.covers(cluster.record)) continue;
       this.reading.add(id);

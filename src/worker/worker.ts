@@ -11,12 +11,12 @@ import { withTemporalProxy } from '../network/temporal.js';
 import type { Lifecycle } from '../process/lifecycle.js';
 import { type TemporalSettings, waitForTemporal } from '../temporal/connect.js';
 import { TASK_QUEUE, WATCH_QUEUE } from '../workflows/definitions/names.js';
-import type { MetricsSinks } from '../workflows/definitions/sinks.js';
+import type { WorkerSinks } from '../workflows/definitions/sinks.js';
+import { type PhaseRelay, startRelay } from './phase-relay.js';
 import { requireSharedStateFolders } from './state-folders.js';
 import { syncActivities } from './sync.js';
 
 const BUNDLE = new URL('../workflow-bundle.js', import.meta.url);
-
 const MAIN_OPTIONS: WorkerOptions = {
   taskQueue: TASK_QUEUE,
   // How long a workflow waits for a Temporal worker that has died, before another worker may take it over.
@@ -52,11 +52,12 @@ export async function startWorkers(
   lifecycle.onStop("The Temporal workers' connection", () => connection.close());
 
   const metrics = new Metrics(cores.keys());
+  const relay = startRelay(lifecycle, client);
   const activities = {
     ...createActivities({ cores, client, endpoints, metrics }),
-    ...syncActivities(lifecycle, { client, cores, config, metrics }),
+    ...syncActivities(lifecycle, { client, cores, config, metrics, relay }),
   };
-  const shared = { connection, namespace: settings.namespace, activities, sinks: sinksOf(metrics) };
+  const shared = { connection, namespace: settings.namespace, activities, sinks: sinksOf(metrics, relay) };
   const workflowBundle = await loadBundle(BUNDLE, { stackTraces: lifecycle.logger.isLevelEnabled('debug') });
   const queues = [
     { ...MAIN_OPTIONS, workflowBundle, maxCachedWorkflows: config.maxCachedWorkflows },
@@ -73,8 +74,11 @@ export async function startWorkers(
   return metrics;
 }
 
-export function sinksOf(metrics: Metrics): InjectedSinks<MetricsSinks> {
-  return { metrics: { countEvent: { fn: (_workflow, event) => metrics.countEvent(event) } } };
+export function sinksOf(metrics: Metrics, relay: PhaseRelay): InjectedSinks<WorkerSinks> {
+  return {
+    metrics: { countEvent: { fn: (_workflow, event) => metrics.countEvent(event) } },
+    relay: { send: { fn: (_workflow, change) => relay.send(change) } },
+  };
 }
 
 /** The SDK captures a stack trace for every promise in a workflow, which costs more than the workflow's own work. */

@@ -10,9 +10,9 @@ import {
 import type { Operation } from '../rule/operation.js';
 import { reportSignal } from './definitions/messages.js';
 import { webhookWorkflowId } from './definitions/names.js';
-import type { MetricsSinks } from './definitions/sinks.js';
+import type { WorkerSinks } from './definitions/sinks.js';
 
-const { metrics } = proxySinks<MetricsSinks>();
+const { metrics, relay } = proxySinks<WorkerSinks>();
 
 interface Scope {
   tenant: string;
@@ -47,4 +47,10 @@ export async function reportToCluster(operation: Operation): Promise<void> {
   const cluster = getExternalWorkflowHandle(parent.workflowId);
   const sending = CancellationScope.nonCancellable(() => cluster.signal(reportSignal, operation));
   await sending.catch((error: unknown) => log.warn('the cluster workflow did not accept a report', { error }));
+}
+
+/** Has the Temporal worker report the operation, which costs this workflow no further task. It may be late, or lost. */
+export function relayToCluster({ workflowId, revision }: Operation): void {
+  const { parent } = workflowInfo();
+  if (parent) relay.send({ cluster: parent.workflowId, workflowId, revision });
 }

@@ -9,6 +9,7 @@ import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import type { Core } from '../../src/cores/core.js';
 import { Metrics } from '../../src/metrics/metrics.js';
 import { MINUTE } from '../../src/rule/time.js';
+import { PhaseRelay } from '../../src/worker/phase-relay.js';
 import { loadBundle, sinksOf } from '../../src/worker/worker.js';
 import { ATTRIBUTES, TASK_QUEUE, WATCH_QUEUE } from '../../src/workflows/definitions/names.js';
 import { findTestServer, startTestServer } from '../support/test-server.js';
@@ -67,7 +68,7 @@ export class TestEnvironment {
     const client = (this.client = new Client({ connection: this.env.connection }));
     const connection = this.env.nativeConnection;
     const shared = { connection, activities: createActivities({ cores: this.cores, client }) };
-    const sinks = sinksOf(new Metrics());
+    const sinks = sinksOf(new Metrics(), new PhaseRelay(client, console));
     this.workers = [
       await Worker.create({ ...shared, taskQueue: TASK_QUEUE, workflowBundle: this.workflowBundle, sinks }),
       await Worker.create({ ...shared, taskQueue: WATCH_QUEUE }),

@@ -1,6 +1,5 @@
 import { startApi } from '../../api/serve.js';
 import { loadConfig } from '../../config/config.js';
-import { routeTemporalClient } from '../../network/temporal.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
 import { createLogger } from '../../process/logger.js';
 import { checkFree } from '../../process/ports.js';
@@ -13,7 +12,6 @@ export async function api(options: ApiOptions): Promise<void> {
   const config = await loadConfig(options.config, { speed: options.speed });
   const access = await accessFor(config, options);
   const settings = temporalSettings();
-  routeTemporalClient(settings.connectionOptions.address);
   await checkFree(options);
 
   await runUntilStopped(createLogger('info'), async (lifecycle) => {

@@ -3,7 +3,6 @@ import { msToTs } from '@temporalio/common';
 import { request } from 'undici';
 import { startApi } from '../../api/serve.js';
 import { hasSignIn, loadConfig } from '../../config/config.js';
-import { routeTemporalClient } from '../../network/temporal.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
 import { createLogger } from '../../process/logger.js';
 import { checkFree, freePort, isPortTaken, LOOPBACK } from '../../process/ports.js';
@@ -36,7 +35,6 @@ export async function dev(options: DevOptions): Promise<void> {
   await checkFree(address);
   const dataDir = await openDataDir(options.dataDir);
   installSdkRuntime(logger);
-  routeTemporalClient(LOOPBACK);
   const program = await findTemporal({ notify: console.log });
 
   await runUntilStopped(logger, async (lifecycle) => {

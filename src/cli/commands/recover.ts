@@ -30,7 +30,7 @@ export async function recover({ config: path, speed, dataDir, dryRun, since, jso
     await requireSharedStateFolders(lifecycle, { settings, client, cores });
     const context = { client, cores, config, signal };
     const planned = await plan(context, since);
-    const means = { ...context, logger, runWorkflows: () => runWorkflows(lifecycle, settings) };
+    const means = { ...context, logger, runWorkflows: () => runWorkflows(lifecycle, settings, client) };
     const applied = dryRun ? undefined : await apply(means, planned);
     signal.throwIfAborted();
     account = accountOf(planned, cores, applied);

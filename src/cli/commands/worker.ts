@@ -1,5 +1,4 @@
 import { loadConfig } from '../../config/config.js';
-import { routeTemporalClient } from '../../network/temporal.js';
 import { runUntilStopped } from '../../process/lifecycle.js';
 import { createLogger } from '../../process/logger.js';
 import { connectClient, temporalSettings } from '../../temporal/connect.js';
@@ -14,7 +13,6 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const config = await loadConfig(options.config, { speed: options.speed });
   const endpoints = endpointsFor(config);
   const settings = temporalSettings();
-  routeTemporalClient(settings.connectionOptions.address);
 
   await runUntilStopped(createLogger('info'), async (lifecycle) => {
     installSdkRuntime(lifecycle.logger);

@@ -3,10 +3,12 @@ import type { Client } from '@temporalio/client';
 import proto from '@temporalio/proto';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { Metrics } from '../../metrics/metrics.js';
+import { withTemporalProxy } from '../../network/temporal.js';
 import type { Lifecycle } from '../../process/lifecycle.js';
 import { StartError } from '../../process/start-error.js';
 import { withDeadline } from '../../temporal/calls.js';
 import type { TemporalSettings } from '../../temporal/connect.js';
+import { startRelay } from '../../worker/phase-relay.js';
 import { installSdkRuntime } from '../../worker/sdk-runtime.js';
 import { loadBundle, sinksOf } from '../../worker/worker.js';
 import { TASK_QUEUE, WATCH_QUEUE } from '../../workflows/definitions/names.js';
@@ -14,16 +16,16 @@ import { CALL_TIMEOUT_MS } from './survey.js';
 
 const BUNDLE = new URL('../../workflow-bundle.js', import.meta.url);
 
-export async function runWorkflows(lifecycle: Lifecycle, settings: TemporalSettings): Promise<void> {
+export async function runWorkflows(lifecycle: Lifecycle, settings: TemporalSettings, client: Client): Promise<void> {
   installSdkRuntime(lifecycle.logger);
-  const connection = await NativeConnection.connect(settings.connectionOptions);
+  const connection = await NativeConnection.connect(withTemporalProxy(settings.connectionOptions));
   lifecycle.onStop("The Temporal worker's connection", () => connection.close());
   const worker = await Worker.create({
     connection,
     namespace: settings.namespace,
     taskQueue: TASK_QUEUE,
     workflowBundle: await loadBundle(BUNDLE, { stackTraces: false }),
-    sinks: sinksOf(new Metrics()),
+    sinks: sinksOf(new Metrics(), startRelay(lifecycle, client)),
     enableNonLocalActivities: false,
     stickyQueueScheduleToStartTimeout: '1s',
   });

@@ -40,7 +40,7 @@ export function adopt(parts: Parts, request: AdoptRequest): Promise<void> {
 }
 
 export function validateForget(manager: ClusterManager, request: ForgetRequest): void {
-  refuseIfExpired(request);
+  if (manager.exists) refuseIfExpired(request);
   if (manager.state.record?.id !== request.clusterId)
     refuse({ code: 'not-found', message: 'There is no such cluster.' });
 }

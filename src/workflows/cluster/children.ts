@@ -30,6 +30,12 @@ const { awaitOutcome } = proxyActivities<Activities>({
   retry: { maximumInterval: '5 seconds' },
 });
 
+/**
+ * One step below the default, which clusters have. When many deadlines fall together, an order's workflow tasks then
+ * go ahead of theirs. A Temporal server without priorities ignores this.
+ */
+const OPERATION_PRIORITY = { priorityKey: 4 };
+
 export class Children {
   private readonly open: Map<string, Child>;
   /** Each unstopped token with its group, which is undefined if the attempt may touch any group. */
@@ -153,6 +159,7 @@ export class Children {
         workflowId,
         args: [{ ...input, cluster, inherited }],
         parentClosePolicy: 'ABANDON',
+        priority: OPERATION_PRIORITY,
         memo: { operation } satisfies Memo,
         typedSearchAttributes: [
           ...attributes({ tenant: cluster.tenant, cluster: cluster.name, kind, status }),

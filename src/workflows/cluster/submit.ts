@@ -17,8 +17,9 @@ type State = ClusterManager['state'];
 
 /** The update's validator. A request that it refuses never enters the history. */
 export function validateSubmit(state: State, request: SubmitRequest): void {
-  refuseIfExpired(request);
+  // A request that is sent again after its expiry must not be told that it was not applied.
   if (earlierAnswer(state, request)) return;
+  refuseIfExpired(request);
   const bearing = state.record ? bearingOn(state.record, request.order, isConcurrent(state, request)) : [];
   // A 0.1 API can read only one operation.
   const needed = bearing.map(({ id }) => id).slice(0, request.version ? undefined : 1);

@@ -37,6 +37,8 @@ export interface Delivery {
   served: string[];
   /** The error at each of the other endpoints. */
   faults: string[];
+  /** Milliseconds until the first of the unserved endpoints takes a post again. Absent if one of them does now. */
+  retryAfter?: number;
 }
 
 export interface Activities {

@@ -1,4 +1,4 @@
-// How workflows reach the Temporal worker's metrics. Sinks are not stored, and are silent during a replay.
+// How workflows reach the Temporal worker's metrics and its relay. Sinks are not stored, and are silent during a replay.
 import type { Sinks } from '@temporalio/workflow';
 import type { Kind } from '../../rule/kinds.js';
 import type { OperationEvent } from '../../rule/operation.js';
@@ -12,6 +12,15 @@ export interface CountedEvent {
   supervisedSince: number;
 }
 
-export interface MetricsSinks extends Sinks {
+/** An operation has become `slowing` or `pending` in this revision. */
+export interface PhaseChange {
+  /** The id of its cluster's workflow. */
+  cluster: string;
+  workflowId: string;
+  revision: number;
+}
+
+export interface WorkerSinks extends Sinks {
   metrics: { countEvent(event: CountedEvent): void };
+  relay: { send(change: PhaseChange): void };
 }

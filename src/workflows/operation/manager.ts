@@ -1,6 +1,7 @@
 import {
   condition,
   makeContinueAsNewFunc,
+  patched,
   setCurrentDetails,
   upsertMemo,
   upsertSearchAttributes,
@@ -21,7 +22,7 @@ import {
   restored,
   revised,
 } from '../../rule/operation.js';
-import { isFinal, type Phase, type Status } from '../../rule/status.js';
+import { clockRuns, isFinal, type Phase, type Status } from '../../rule/status.js';
 import { MINUTE } from '../../rule/time.js';
 import type { TimedObservation } from '../definitions/activities.js';
 import { attributes } from '../definitions/names.js';
@@ -36,7 +37,7 @@ import {
   VERSION,
 } from '../definitions/payloads.js';
 import { detailsOf } from '../details.js';
-import { broadcast, reportToCluster } from '../events.js';
+import { broadcast, relayToCluster, reportToCluster } from '../events.js';
 import { Fencing } from './fencing.js';
 
 const TIMEOUT: Reason = {
@@ -266,7 +267,10 @@ export class OperationManager {
     this.publish(next);
     this.broadcast();
     // After a success or a supersede the workflow closes at once, and its result informs the cluster workflow.
-    if (next.status !== 'succeeded' && !this.fencing.state.superseded) this.send(reportToCluster(this.operation));
+    if (next.status === 'succeeded' || this.fencing.state.superseded) return;
+    const onlySlower = clockRuns(next.status) && next.events.at(-1)?.cause === 'timer';
+    if (onlySlower && this.input.version && patched('relay-phases')) relayToCluster(this.operation);
+    else this.send(reportToCluster(this.operation));
   }
 
   /** Nothing changes a final operation, not even an observation in the same workflow task as the cancel. */
