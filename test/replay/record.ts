@@ -12,6 +12,7 @@ import { FLEET_STORIES } from './fleet-stories.js';
 import { gapsIn, leaksIn, writeFixtures } from './fixtures.js';
 import { closed, GROUP_STORIES, type Story } from './group-stories.js';
 import { type Recorder, startRecorder } from './recorder.js';
+import { RESTORE_STORIES } from './restore-stories.js';
 import { SHAPE_STORIES } from './shape-stories.js';
 
 /** An operation that the core has begun and takes no further. */
@@ -85,6 +86,7 @@ const STORIES: Record<string, Story> = {
   ...GROUP_STORIES,
   ...FLEET_STORIES,
   ...SHAPE_STORIES,
+  ...RESTORE_STORIES,
 
   async 'retry-refused'(s, name) {
     const op = await begin(s, name, 'provision');

@@ -9,6 +9,7 @@ import type { State } from '../../src/sandbox/state.js';
 import type { Activities, SyncActivities } from '../../src/workflows/definitions/activities.js';
 import type * as messages from '../../src/workflows/definitions/messages.js';
 import type { Memo, OperationState, Outcome } from '../../src/workflows/definitions/payloads.js';
+import type { recentQuery } from '../../src/workflows/definitions/recent.js';
 import type * as workflows from '../../src/workflows/index.js';
 
 type Calls<Functions> = {
@@ -51,6 +52,7 @@ export interface Stored {
     operationStatus: Query<typeof messages.statusQuery>;
     clusterStatus: Query<typeof messages.clusterQuery>;
     owner: Query<typeof messages.ownerQuery>;
+    recent: Query<typeof recentQuery>;
     ping: Query<typeof messages.pingQuery>;
   };
   update: {
