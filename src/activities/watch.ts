@@ -13,6 +13,9 @@ import type { Activities, AttemptInput } from '../workflows/definitions/activiti
 import { type CallCore, refOf, withHeartbeat } from './core-calls.js';
 import { observe } from './observe.js';
 
+/** This and one call to the core fit into the time that the activity has beyond its window. */
+const MAX_OVERRUN_MS = 30_000;
+
 export function watchActivity(callCore: CallCore, cores: Cores, metrics: Metrics): Activities['watch'] {
   // Thousands of watches can be due at once. Only a few call the core in each iteration of the event loop, so that a
   // workflow's deadline does not wait behind them all, and the core does not get a connection from each.
@@ -23,7 +26,8 @@ export function watchActivity(callCore: CallCore, cores: Cores, metrics: Metrics
       const { cluster, goal, progress, observed } = attempt;
       const quietUntil = Date.now() + quiet;
       await sleep(firstPause);
-      const end = Date.now() + window;
+      // A window can end at the last deadline. A watch that returned just before it would be renewed for nothing.
+      const end = Date.now() + window + Math.min(window, 2 * pollInterval, MAX_OVERRUN_MS);
       const endsWatch = (observation: Observation): boolean =>
         isDecisive(observation) ||
         hasMoved(attempt, observation) ||

@@ -75,6 +75,7 @@ export async function createStack(options: StackOptions = {}) {
     temporal: server,
     /** The database of its own server, in a project that runs on PostgreSQL. `kill` leaves it running. */
     postgres,
+    temporalLog: own?.logFile,
     api: dogwatch('api', '--port', String(apiPort)),
     worker: dogwatch('worker', ...workerFlags),
     /** Another process of the dogwatch command, such as a second worker. */

@@ -13,8 +13,9 @@ import { createPostgresTemporal } from './temporal-postgres/server.js';
 export interface TestTemporal {
   address: string;
   server: ManagedProcess;
-  /** Undefined for the dev server. */
+  /** The dev server has neither of these. */
   postgres?: Postgres;
+  logFile?: string;
   /** Starts whatever does not run. */
   start: () => unknown;
   close: () => Promise<unknown>;

@@ -1,11 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, test } from 'vitest';
-import { observeActivities } from '../../src/activities/observe.js';
+import { watchActivity } from '../../src/activities/watch.js';
+import { Metrics } from '../../src/metrics/metrics.js';
 
 const progress = { ready: 1, total: 3, wanted: 3, message: 'Creating… 0s' };
 const cluster = { id: 'id', tenant: 'default', name: 'shop', core: 'main' };
 const attempt = { cluster, progress, goal: { kind: 'scale', target: { web: 3 }, token: 'op-1' } } as const;
+
+const watchThrough = (callCore) => watchActivity(callCore, new Map(), new Metrics());
 
 /** A watch of a core that gives these answers in turn, and then the last for ever. */
 async function watchOf(answers: [ready: number, message: string][], pacing: object) {
@@ -16,7 +19,7 @@ async function watchOf(answers: [ready: number, message: string][], pacing: obje
       return { ready: true, groups: { web: { ready, total: 3 } }, message };
     },
   };
-  const { watch } = observeActivities((_cluster, _call, work) => work(core as any, new AbortController().signal));
+  const watch = watchThrough((_cluster, _call, work) => work(core as any, new AbortController().signal));
   const options = { pollInterval: 1, window: 60_000, pause: 0, quiet: 60_000, ...pacing };
   return { ...(await new MockActivityEnvironment().run<any, any, any>(watch, attempt, options)), reads };
 }
@@ -38,7 +41,7 @@ test('a new message ends a watch only once the quiet time is over, even when its
 
 test('watches that are due together start a few at a time, and a hung core does not block the others', async () => {
   let begun = 0;
-  const { watch } = observeActivities(() => new Promise(() => (begun += 1)));
+  const watch = watchThrough(() => new Promise(() => (begun += 1)));
   const pacing = { pollInterval: 5000, window: 0, pause: 0 };
   for (let count = 0; count < 200; count++) void new MockActivityEnvironment().run(watch, attempt, pacing);
   for (let before = 0; before < 200; before = begun) {

@@ -22,7 +22,8 @@ function open(list = async () => ({ items: IDS.map((id) => ({ id, name: id, fact
   const { signal } = new AbortController();
   const observe = (id: string, call = {}) =>
     core.observe({ id } as any, { resync: false, signal: AbortSignal.any([signal]), ...call });
-  return { calls, observe, list: () => core.list!({ signal }) };
+  const untilNews = (id: string, isNews, own = signal) => core.untilNews!({ id } as any, isNews, { signal: own });
+  return { calls, observe, untilNews, list: () => core.list!({ signal }) };
 }
 
 test('1,000 watches and the poller share one list', async () => {
@@ -49,4 +50,30 @@ test('a core that asks for a pause gets no direct read instead', async () => {
   const { calls, observe } = open(() => Promise.reject(new CoreBusy('HTTP 429', 5000)));
   await expect(observe('1')).rejects.toMatchObject({ retryAfter: 5000 });
   expect(calls.reads).toBe(0);
+});
+
+test('a watch sleeps through the lists without news, and then reads the list that has it', async () => {
+  const { calls, observe, untilNews } = open();
+  const since = await untilNews('1', () => calls.lists === 3);
+  expect(await observe('1', { since })).toEqual(LISTED);
+  await sleep(20);
+  expect(calls).toMatchObject({ lists: 3, reads: 0 });
+});
+
+test.each([
+  ['lacks its cluster', 'other', undefined],
+  ['fails', '1', () => Promise.reject(new Error('HTTP 500'))],
+])('a list that %s wakes a watch, which then reads directly', async (_, id, list) => {
+  const { calls, observe, untilNews } = open(list);
+  expect(await observe(id, { since: await untilNews(id, () => false) })).toEqual(DIRECT);
+  expect(calls).toMatchObject({ lists: 1, reads: 1 });
+});
+
+test('the lists end with the last watch', async () => {
+  const { calls, untilNews } = open();
+  const watch = new AbortController();
+  const isNews = () => void (calls.lists === 2 && watch.abort());
+  await expect(untilNews('1', isNews, watch.signal)).rejects.toThrow(/abort/i);
+  await sleep(20);
+  expect(calls.lists).toBe(2);
 });

@@ -126,9 +126,7 @@ async function start(op: OperationManager): Promise<Observation> {
 
 async function watch(op: OperationManager, pause: number): Promise<Observation> {
   const { pacing } = op.settings;
-  // A watch that ended just before the last deadline would be renewed for nothing, at the cost of a workflow task.
-  const end = op.deadline('error') + 2 * pacing.pollInterval;
-  const window = Math.max(0, Math.min(pacing.watchWindow, end - Date.now() - pause));
+  const window = Math.max(0, Math.min(pacing.watchWindow, op.deadline('error') - Date.now() - pause));
   const core = activities(pacing, `attempt ${op.operation.attempt}`, {
     taskQueue: WATCH_QUEUE,
     startToCloseTimeout: Math.round(pause + window) + 2 * CORE_CALL_TIMEOUT_MS,
