@@ -8,9 +8,7 @@ import {
 } from '@temporalio/client';
 import { withTimeout } from '../concurrency/timeout.js';
 import { Refused } from '../rule/refusal.js';
-
-/** The gRPC status with which Temporal refuses a call that is over one of its limits. */
-const RESOURCE_EXHAUSTED = 8;
+import { isOverLimit } from './limits.js';
 
 /** Makes the calls under one gRPC deadline. Throws `Refused` as unavailable when Temporal does not answer. */
 export async function withDeadline<T>(client: Client, timeoutMs: number, call: () => Promise<T>): Promise<T> {
@@ -28,8 +26,7 @@ export async function withDeadline<T>(client: Client, timeoutMs: number, call: (
 }
 
 function explain(cause: Error): string {
-  if (!isGrpcServiceError(cause) || Number(cause.code) !== RESOURCE_EXHAUSTED)
-    return 'Temporal or its workers did not answer.';
+  if (!isGrpcServiceError(cause) || !isOverLimit(cause)) return 'Temporal or its workers did not answer.';
   return `Temporal is at one of its limits: ${cause.details.replace(/\.$/, '')}.`;
 }
 
