@@ -28,8 +28,9 @@ const VALUES = {
   },
   searchAttributes: {
     command: ({ upsertWorkflowSearchAttributes: it }) => it && decodeMap(it.searchAttributes.indexedFields),
+    // The SDK adds an upsert of its own for each patch, which is no command of the workflow.
     event: ({ upsertWorkflowSearchAttributesEventAttributes: it }) =>
-      it && decodeMap(it.searchAttributes.indexedFields),
+      it && !it.searchAttributes.indexedFields.TemporalChangeVersion && decodeMap(it.searchAttributes.indexedFields),
   },
   activities: {
     command: ({ scheduleActivity: it }) => it && [it.activityId, it.activityType, decodeList(it.arguments)],
