@@ -83,7 +83,7 @@ if (only.includes('stalled')) {
   console.error(
     'Opening 1,000 operations and waiting for their deadlines, and then the baselines. This takes minutes.',
   );
-  const plan = { stages: [{ idle: 0, open: 1000 }], workers: 1, readSeconds: sizes.readSeconds };
+  const plan = { stages: [{ idle: 0, open: 1000 }], workers: 1, waveSeconds: 35, readSeconds: sizes.readSeconds };
   const { figures: ours, wave } = await withEnvironment((environment) =>
     stalled(environment, plan, (figures) => print('stalled', figures)),
   );
@@ -98,7 +98,7 @@ if (only.includes('stalled')) {
 
 if (only.includes('growth') && growth) {
   console.error('Growing a fleet to 2,000 and then to 10,000 clusters, on two Temporal workers.');
-  const plan = { stages: GROWTH, workers: 2, readSeconds: sizes.readSeconds };
+  const plan = { stages: GROWTH, workers: 2, waveSeconds: 50, readSeconds: sizes.readSeconds };
   await withEnvironment((environment) => stalled(environment, plan, (figures) => print('growth', figures)));
 }
 

@@ -39,11 +39,13 @@ export interface FleetSize {
 export interface Plan {
   stages: FleetSize[];
   workers: number;
+  /** How long a wave is given to pass, before the spread deadlines begin. */
+  waveSeconds: number;
   readSeconds: number;
 }
 
-/** `watch` is the time between two heartbeats of a watch, and `wave` the time that a wave is given to pass. */
-const SECONDS = { settle: 3, idle: 8, watch: 96, wave: 35 };
+/** `watch` is the time between two heartbeats of a watch. */
+const SECONDS = { settle: 3, idle: 8, watch: 96 };
 /** Open operations without a near deadline, which are canceled during the wave, or finished after it. */
 const [CANCELED, FINISHED] = [25, 10];
 const CONCURRENCY = 12;
@@ -70,7 +72,7 @@ export async function stalled(environment: BenchEnvironment, plan: Plan, onStage
     const wave = await concurrently(WAVE, CONCURRENCY, (n) =>
       openWithDeadlines(environment, policy, `open-wave-${size.open}-${n}`, {
         slowing: waveAt(waveBegins, n),
-        pending: n < SPREAD ? spreadAt(waveBegins + 1000 * SECONDS.wave, n) : undefined,
+        pending: n < SPREAD ? spreadAt(waveBegins + 1000 * plan.waveSeconds, n) : undefined,
       }),
     );
     return { canceled, finished, wave, waveBegins, open: size.open + canceled.length + finished.length };
@@ -86,7 +88,7 @@ export async function stalled(environment: BenchEnvironment, plan: Plan, onStage
       console.error(`The submissions fell behind, so CPU is measured for ${watchSeconds} s.`);
     const busy = await cpuRate(parts, watchSeconds);
     const passed = await passWave(environment, parts, wave, fleet.canceled);
-    if (passed.listedSeconds > SECONDS.wave)
+    if (passed.listedSeconds > plan.waveSeconds)
       console.error('The wave ran into the spread deadlines, and made them late.');
     const latenessMs = await spreadLateness(environment, deadlinesOf(wave.slice(0, SPREAD), 'pending'), 1);
     const distinctReadsPerSecond = await rateOf(readerOf(environment, wave), plan.readSeconds);

@@ -18,12 +18,13 @@ import { clusterWorkflowId } from '../workflows/definitions/names.js';
 import type { PhaseChange } from '../workflows/definitions/sinks.js';
 
 const MAX_CONCURRENT_RELAYS = 2;
-/** While deadlines fall closer together than this, their operations go first. */
-const WAVE_GAP_MS = 150;
-const MAX_WAIT_FOR_WAVE_MS = 30_000;
+/** Deadlines that are passed within `gapMs` of each other are a wave, whose operations go first. */
+const WAVE = { gapMs: 40, endsAfterMs: 250, maxWaitMs: 30_000 };
+/** A workflow task is usually stored this long after it has called the sink. */
+const STORED_AFTER_MS = 25;
 const CALL_TIMEOUT_MS = 10_000;
 /** The tries cover about two minutes, which outlasts a workflow task that fails and a short outage of Temporal. */
-const RETRIES = { minTimeout: 25, maxTimeout: 10_000, retries: 20, unref: true };
+const RETRIES = { minTimeout: STORED_AFTER_MS, maxTimeout: 10_000, retries: 20, unref: true };
 const DRAIN_TIMEOUT_MS = 3000;
 
 /** Call this before a Temporal worker starts, so that the relay stops after it. */
@@ -40,6 +41,7 @@ export class PhaseRelay {
   /** By the operation's workflow id. */
   private readonly unsent = new Map<string, { change: PhaseChange; ended: Promise<void> }>();
   private lastSentAt = 0;
+  private waveEndsAt = 0;
 
   constructor(
     private readonly client: Client,
@@ -52,10 +54,12 @@ export class PhaseRelay {
   send(change: PhaseChange): void {
     const { workflowId, revision } = change;
     if ((this.unsent.get(workflowId)?.change.revision ?? -1) >= revision) return;
-    this.lastSentAt = Date.now();
-    const latest = Date.now() + MAX_WAIT_FOR_WAVE_MS;
+    const now = Date.now();
+    if (now < this.lastSentAt + WAVE.gapMs) this.waveEndsAt = now + WAVE.endsAfterMs;
+    this.lastSentAt = now;
+    const dueAt = (): number => Math.max(now + STORED_AFTER_MS, Math.min(this.waveEndsAt, now + WAVE.maxWaitMs));
     const inTurn = async (): Promise<void> => {
-      while (Date.now() < Math.min(latest, this.lastSentAt + WAVE_GAP_MS)) await sleep(WAVE_GAP_MS);
+      while (Date.now() < dueAt()) await sleep(Math.max(0, dueAt() - Date.now()));
       return this.relay(change);
     };
     const ended = pRetry(() => this.limiter(inTurn), RETRIES)
