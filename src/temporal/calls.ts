@@ -10,6 +10,8 @@ import { withTimeout } from '../concurrency/timeout.js';
 import { Refused } from '../rule/refusal.js';
 import { isOverLimit } from './limits.js';
 
+const UNAVAILABLE = 14;
+
 /** Makes the calls under one gRPC deadline. Throws `Refused` as unavailable when Temporal does not answer. */
 export async function withDeadline<T>(client: Client, timeoutMs: number, call: () => Promise<T>): Promise<T> {
   try {
@@ -26,8 +28,12 @@ export async function withDeadline<T>(client: Client, timeoutMs: number, call: (
 }
 
 function explain(cause: Error): string {
-  if (!isGrpcServiceError(cause) || !isOverLimit(cause)) return 'Temporal or its workers did not answer.';
-  return `Temporal is at one of its limits: ${cause.details.replace(/\.$/, '')}.`;
+  if (isGrpcServiceError(cause)) {
+    if (isOverLimit(cause)) return `Temporal is at one of its limits: ${cause.details.replace(/\.$/, '')}.`;
+    // The details name addresses, which a tenant must not see.
+    if (Number(cause.code) === UNAVAILABLE) return 'Temporal or its database cannot be reached.';
+  }
+  return 'Temporal or its workers did not answer.';
 }
 
 /** Makes a call that waits at the server, until its gRPC deadline passes or the signal aborts. */

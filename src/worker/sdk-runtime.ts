@@ -19,8 +19,8 @@ export function installSdkRuntime(logger: Logger): void {
 
 /** The SDK's own INFO messages are logged as debug. Messages from workflows and activities keep their level. */
 function levelOf({ level, message, meta }: LogEntry): Level {
-  // This message is expected: the watch task queue runs only activities.
-  if (message.startsWith('No workflows registered')) return 'debug';
+  // These are expected: the watch task queue runs only activities, and a recovery only workflows.
+  if (/^No (workflows|activities) registered/.test(message)) return 'debug';
   // The SDK's native code warns about routine events, such as an activity that ends after its workflow. A failing
   // workflow task is not routine, so it stays a warning.
   if (meta?.sdkComponent === 'core' && level === 'WARN') return message === 'Failing workflow task' ? 'warn' : 'debug';

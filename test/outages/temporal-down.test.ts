@@ -18,6 +18,7 @@ test('with Temporal down every request gets 503, and when it is back all carries
     api.get('/v1/operations'),
   ]);
   for (const reply of replies) expectProblem(reply, 503);
+  expect(replies.map(({ body }) => body.detail)).toContain('Temporal or its database cannot be reached. Try again.');
 
   await stack.start();
   working.cluster.finish();

@@ -326,7 +326,7 @@ describe('between the restore and the start', () => {
       'succeeded succeeded',
       'unsent watched',
     ]);
-    expect(printed).toMatch(/reshaped +updated +The core has v1.35.0, .*gpu 1\/1/);
+    expect(printed).toMatch(/reshaped +updated +The core now has v1.35.0, .*gpu 1\/1/);
     expect(printed).not.toContain('untouched');
     expect(printed).toContain('The core unlisted has no list.');
     expect(await signalsOf(clusterWorkflowId('default', 'deleted'))).not.toContain('recover');

@@ -1,5 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
-import { msToTs } from '@temporalio/common';
+import { type Duration, msToTs } from '@temporalio/common';
 
 /** A client that connects at its first call. It is never closed, since a retry on a closed connection throws. */
 export function temporalClient(address: string, namespace = 'default') {
@@ -8,7 +8,7 @@ export function temporalClient(address: string, namespace = 'default') {
   return new Client({ namespace, connection: Connection.lazy({ address, channelArgs }) });
 }
 
-export async function registerNamespace(address: string, namespace: string) {
-  const workflowExecutionRetentionPeriod = msToTs('1 day');
+export async function registerNamespace(address: string, namespace: string, retention: Duration = '1 day') {
+  const workflowExecutionRetentionPeriod = msToTs(retention);
   await temporalClient(address).workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod });
 }

@@ -8,7 +8,7 @@
   {{- fail "temporal.address must be the HOST:PORT of your Temporal, with no scheme." -}}
 {{- end -}}
 {{- $config := required "config is required. Pass Dogwatch's config file with --set-file config=dogwatch.yaml." .Values.config | fromYaml -}}
-{{- with $config.Error }}{{ fail (printf "config is not a YAML mapping: %s" (splitList "\n" (toString .) | first)) }}{{ end -}}
+{{- with $config.Error }}{{ fail (printf "config is not a YAML mapping. To pass a file, use --set-file config=dogwatch.yaml. (%s)" (splitList "\n" (toString .) | first)) }}{{ end -}}
 {{- if not (and $config.cores (kindIs "map" $config.cores)) }}{{ fail "config must name at least one core under \"cores\"." }}{{ end -}}
 {{- if not (or $config.tokens $config.oidc .Values.api.allowAnonymous) -}}
   {{- fail "config has neither tokens nor oidc, so anyone who reaches the API could delete every cluster. Add one of them, or set api.allowAnonymous=true if something else guards the API." -}}

@@ -73,7 +73,7 @@ function entriesOf({ subject, cluster, operations, error: unread }: Finding, fai
   };
   if (failure) return [entry('error', failure)];
   const entries = operations.map(({ operation, recovery }) => {
-    const what = `The ${titleOf(operation)} (${operation.status})`;
+    const what = `The ${titleOf(operation)}, ${operation.status} in the backup,`;
     if (recovery.outdated) return entry('canceled', `${what} is out of date.`, operation.id);
     if (recovery.observation?.verdict === 'matches') return entry('succeeded', `${what} is done.`, operation.id);
     return entry('watched', `${what} is unfinished, and sends no more jobs.`, operation.id);
@@ -82,11 +82,11 @@ function entriesOf({ subject, cluster, operations, error: unread }: Finding, fai
   if (unread) entries.push(entry('error', `The core could not be read: ${unread}`));
   else if (cluster.gone) entries.push(entry('dropped', 'The core no longer has this cluster.'));
   else if (snapshot?.exists && !sameObserved(lastReading(subject), { snapshot }))
-    entries.push(entry('updated', `The core has ${shapeOf(snapshot)}.`));
+    entries.push(entry('updated', `The core now has ${shapeOf(snapshot)}.`));
   return entries;
 }
 
 function shapeOf({ version, groups, deleting }: Snapshot): string {
-  const sizes = Object.entries(groups).map(([name, group]) => `${name} ${group.ready}/${sizeOf(group)}`);
+  const sizes = Object.entries(groups).map(([name, group]) => `group ${name} ${group.ready}/${sizeOf(group)} ready`);
   return [version, ...sizes, deleting && 'a deletion under way'].filter(Boolean).join(', ') || 'no groups';
 }

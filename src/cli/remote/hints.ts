@@ -1,6 +1,6 @@
 // Tells the user what to type next.
 import type { Dogwatch, Operation } from '../../client/index.js';
-import { groupOf } from '../../rule/operation.js';
+import { groupOf, isRestoredOrder } from '../../rule/operation.js';
 import { sanitize } from '../terminal.js';
 import type { Flags } from './flags.js';
 
@@ -18,6 +18,13 @@ export function retryHint(operation: Operation, flags: Flags): string {
   const group = groupOf(operation);
   // A scale that only follows the core may stand beside an upgrade, which a retry without --group would take.
   const which = group === undefined || (group === 'default' && !operation.readOnly) ? '' : ` ${groupFlag(group)}`;
+  if (isRestoredOrder(operation)) {
+    const again =
+      operation.kind === 'provision'
+        ? `${commandFor('scale', operation.cluster, flags)} --workers N --supersede`
+        : 'send it again';
+    return `Retry only resyncs an order that was restored from a backup. To have it carried out: ${again}`;
+  }
   return `Retry observes the real cluster first: ${commandFor('retry', operation.cluster, flags)}${which} --wait`;
 }
 
@@ -39,4 +46,9 @@ export async function tenantHint(api: Dogwatch, name: string, { tenant }: Flags)
   }
   const flags = [...owners].sort().map((tenant) => `--tenant ${tenant}`);
   return flags.length > 0 ? `To reach ${name}, ${tenant ? 'use' : 'add'} ${flags.join(' or ')}.` : '';
+}
+
+/** The API's advice to try again is left out where the command gives its own. */
+export function withoutAdvice(message: string): string {
+  return message.replace(/ Try again\.$/, '');
 }

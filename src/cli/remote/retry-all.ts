@@ -9,6 +9,7 @@ import { colourByStatus, printFittedTable, printJson, sanitize } from '../termin
 import { confirm } from './confirm.js';
 import { connect } from './connect.js';
 import { BULK_EXIT_CODES, RETRY_STATUSES, type RetryFlags } from './flags.js';
+import { withoutAdvice } from './hints.js';
 import { requirePermission } from './permissions.js';
 import { isUnsupervised, UNSUPERVISED, warn, warnOfUnknownCore } from './warnings.js';
 
@@ -71,7 +72,7 @@ async function retryListed(operations: Operation[], flags: RetryFlags): Promise<
 function resendNotice(): (error: Error) => void {
   let last: string;
   return ({ message }) => {
-    if (message !== last) console.error(`${sanitize(message)} Sending it again...`);
+    if (message !== last) console.error(`${withoutAdvice(sanitize(message))} Sending it again...`);
     last = message;
   };
 }

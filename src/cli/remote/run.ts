@@ -5,7 +5,7 @@ import { printJson, sanitize } from '../terminal.js';
 import { connect, variable } from './connect.js';
 import type { CreateFlags, Flags, GroupFlags } from './flags.js';
 import * as groups from './groups.js';
-import { tenantHint } from './hints.js';
+import { tenantHint, withoutAdvice } from './hints.js';
 import * as logs from './logs.js';
 import { STAFF_ONLY } from './permissions.js';
 import * as reads from './reads.js';
@@ -47,7 +47,7 @@ function needsTenant({ message }: DogwatchError): boolean {
 function resendNotice(): (error: DogwatchError) => void {
   let unanswered = 0;
   return (error) => {
-    if (error.status !== undefined) console.error(`${sanitize(error.message)} Sending it again...`);
+    if (error.status !== undefined) console.error(`${withoutAdvice(sanitize(error.message))} Sending it again...`);
     else if (++unanswered > 2) throw error;
   };
 }
@@ -60,7 +60,7 @@ function explain(error: DogwatchError, flags: Flags): string {
   // The API's message names the tenant "*", which is not how an OIDC token says that its owner is staff.
   if (status === 403 && message.includes('needs a staff token')) return STAFF_ONLY;
   if (cause) return `${message} Start it, or set DOGWATCH_URL.`;
-  return inFlagTerms(message, flags);
+  return inFlagTerms(error.mayHaveApplied ? withoutAdvice(message) : message, flags);
 }
 
 /** A refusal such as a 409 needs no word on this, unless an earlier try may have got through. */

@@ -50,7 +50,7 @@ export async function createPostgresTemporal(dynamicConfig: DynamicConfig = {}) 
       for (const database of Object.entries(DATABASES)) await createSchema(database);
       server.start();
       const patience = { retries: 300, factor: 1, minTimeout: 200, shouldRetry: () => !server.crashed };
-      await pRetry(() => registerNamespace(address, 'default'), patience).catch((cause: unknown) => {
+      await pRetry(() => registerNamespace(address, 'default', '30 days'), patience).catch((cause: unknown) => {
         throw new Error(`Temporal did not start: ${server.output}`, { cause });
       });
     },
