@@ -22,7 +22,8 @@ export function admitGroupOrder(record: ClusterRecord, order: GroupOrder, concur
   const wide = clusterWideOperation(record);
   if (wide) return refuse('conflict', `The groups cannot change while the cluster's ${wide.kind} is unfinished.`, wide);
   const target = { [order.group]: scale.workers };
-  const plan = { kind: 'scale', trigger: 'manual', target, change: scale.change } as const;
+  const again = group && scale.change.action === 'add' && { addsAgain: true };
+  const plan = { kind: 'scale', trigger: 'manual', target, change: scale.change, ...again } as const;
   return placeScale(record, plan, order.supersede, concurrent);
 }
 

@@ -14,6 +14,8 @@ export interface Goal {
   change?: GroupChange;
   /** The core has not accepted this attempt's `change`, so counts that never had to move prove nothing. */
   unsent?: boolean;
+  /** An earlier add may have made the group, so its presence does not prove that it has this add's settings. */
+  addsAgain?: boolean;
   /** The version that an upgrade wants. */
   version?: string;
   /** The core's `desiredVersion` at submission, which the upgrade was admitted to overwrite. */

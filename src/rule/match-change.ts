@@ -41,17 +41,17 @@ function awaitedInSettings(name: string, group: GroupFacts, change: GroupChange)
 function proofOf(
   name: string,
   group: GroupFacts | undefined,
-  { target, from = {}, unsent }: Goal,
+  { target, from = {}, unsent, addsAgain }: Goal,
   { action, autoscaled, parameters }: GroupChange,
 ): { proven: boolean; complete?: boolean } {
   const moved = (entryOf(from, name) ?? 0) !== target[name];
-  if (action !== 'change') {
+  if (action !== 'change' && !addsAgain) {
     const proven = (group === undefined) === (action === 'remove');
     return { proven, complete: proven && moved };
   }
   const bounded = group?.max !== undefined && (!autoscaled || group.autoscaled === true);
   if (parameters) return { proven: bounded && sameJson(parameters, group.parameters) };
-  return { proven: bounded || (moved && !autoscaled && !unsent) };
+  return { proven: bounded || (moved && !autoscaled && !unsent && !addsAgain) };
 }
 
 /** The order of an object's keys does not count. */

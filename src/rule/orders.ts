@@ -58,6 +58,8 @@ export interface Plan {
   trigger: Trigger;
   target: Sizes;
   change?: GroupChange;
+  /** The goal's `addsAgain`. */
+  addsAgain?: boolean;
   version?: string;
   clock?: Clock;
   /** The operation follows a change that was made at the core. */

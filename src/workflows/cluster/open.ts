@@ -57,10 +57,10 @@ export async function open({ manager, children }: Parts, opening: Opening): Prom
 }
 
 /** What the operation finds at the core, against which a restart is checked for harm. */
-function startOf(record: ClusterRecord, plan: Plan): Pick<OperationState, 'from' | 'overwrites'> {
+function startOf(record: ClusterRecord, plan: Plan): Pick<OperationState, 'from' | 'overwrites' | 'addsAgain'> {
   if (plan.readOnly) return { from: {} };
   const overwrites = plan.version && record.observed?.snapshot?.desiredVersion;
-  return { from: startingSizes(record, plan.target, plan.change), overwrites };
+  return { from: startingSizes(record, plan.target, plan.change), overwrites, addsAgain: plan.addsAgain };
 }
 
 export function timeoutsFor(core: string, policy: Policy, group?: string): Timeouts {

@@ -71,6 +71,8 @@ export interface OperationState extends FencingState {
   from?: Sizes;
   /** The goal's `overwrites`. */
   overwrites?: string;
+  /** The goal's `addsAgain`. */
+  addsAgain?: boolean;
   messageBackoff?: MessageBackoff;
   /** The operation's first attempt is `readOnly`, and its restarts are not. */
   restartWrites?: boolean;

@@ -68,7 +68,17 @@ function* harmfulRestarts(evidence: Evidence) {
 function wasDone(evidence: Evidence, before, end) {
   if (end.kind === 'upgrade') return hasUpgraded(before, end.version);
   if (!end.change) return true;
-  const { cluster, core } = evidence.orderOf(end.id)!;
+  const { cluster, core, sentAt } = evidence.orderOf(end.id)!;
   const failed = evidence.logged(cluster, 'failed').some(({ token }) => token.startsWith(end.id));
-  return hasChanged(before, end) && !failed && (core === 'concurrent' || end.change.action !== 'change');
+  // After an add that did not succeed, the group's presence does not say whose settings it has.
+  const addsAgain = evidence
+    .sentFor(cluster, sentAt - 1)
+    .some(
+      ({ end: other }) =>
+        other.change?.action === 'add' &&
+        other.status !== 'succeeded' &&
+        same(Object.keys(other.target), Object.keys(end.target)),
+    );
+  const provedByCounts = end.change.action === 'remove' || (end.change.action === 'add' && !addsAgain);
+  return hasChanged(before, end) && !failed && (core === 'concurrent' || provedByCounts);
 }

@@ -112,6 +112,19 @@ describe.concurrent.each([
     expect((await api.cluster(name)).groups).toMatchObject([WEB, { name: 'db' }, { name: 'gpu', adding: true }]);
   });
 
+  test('Retry restarts an add whose start was refused, though the add that it superseded has made the group', async () => {
+    const name = `${verb}-added-again`;
+    const cluster = await running(name, order);
+    const first = await fail(await underWay(api.setGroup(name, 'gpu', GPU)));
+    refuseNextStart(cluster);
+    const second = await api.until(accepted(await api.setGroup(name, 'gpu', { max: 8, parameters: SMALL })), 'failed');
+    cluster.resize('gpu', 1);
+    await api.until(first, 'canceled');
+    expect(story(await retried(second)).at(-1)).toBe('processing/restarted');
+    expect((await begun(second, 2)).change.gpu).toMatchObject({ max: 8, parameters: SMALL });
+    await finish(second, 2);
+  });
+
   test('Retry restarts a change of max alone whose start was refused, though no node is missing', async () => {
     const name = `${verb}-unsent`;
     const cluster = await running(name, order);
