@@ -41,17 +41,21 @@ function awaitedInSettings(name: string, group: GroupFacts, change: GroupChange)
 function proofOf(
   name: string,
   group: GroupFacts | undefined,
-  { target, from = {}, unsent, addsAgain }: Goal,
+  { target, from, unsent, addsAgain }: Goal,
   { action, autoscaled, parameters }: GroupChange,
 ): { proven: boolean; complete?: boolean } {
-  const moved = (entryOf(from, name) ?? 0) !== target[name];
+  const moved = !addsAgain && movesSize(name, { target, from });
   if (action !== 'change' && !addsAgain) {
     const proven = (group === undefined) === (action === 'remove');
     return { proven, complete: proven && moved };
   }
   const bounded = group?.max !== undefined && (!autoscaled || group.autoscaled === true);
   if (parameters) return { proven: bounded && sameJson(parameters, group.parameters) };
-  return { proven: bounded || (moved && !autoscaled && !unsent && !addsAgain) };
+  return { proven: bounded || (moved && !autoscaled && !unsent) };
+}
+
+function movesSize(name: string, { target, from = {} }: Pick<Goal, 'target' | 'from'>): boolean {
+  return (entryOf(from, name) ?? 0) !== target[name];
 }
 
 /** The order of an object's keys does not count. */
