@@ -1,4 +1,4 @@
-import { stringify } from 'yaml';
+import { dump } from 'js-yaml';
 
 /** The kubeconfig is valid but reaches nothing, because the domain "invalid" never resolves. */
 export function simulatedKubeconfig(id: string): string {
@@ -11,5 +11,5 @@ export function simulatedKubeconfig(id: string): string {
     contexts: [{ name, context: { cluster: name, user: name } }],
     'current-context': name,
   };
-  return `# Simulated by the Dogwatch sandbox. There is no cluster behind this file.\n${stringify(kubeconfig)}`;
+  return `# Simulated by the Dogwatch sandbox. There is no cluster behind this file.\n${dump(kubeconfig)}`;
 }

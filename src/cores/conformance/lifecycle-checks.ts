@@ -1,6 +1,6 @@
 // Checks a cluster of one group, from provision to delete.
 import { randomUUID } from 'node:crypto';
-import { parseDocument } from 'yaml';
+import { load } from 'js-yaml';
 import { z } from 'zod';
 import { factsIn } from '../../rule/facts.js';
 import type { Job } from '../core.js';
@@ -9,6 +9,15 @@ import { type Checks, ContractViolation, type Trial } from './trial.js';
 
 const entries = z.array(z.unknown()).min(1);
 const kubeconfigSchema = z.object({ clusters: entries, contexts: entries });
+
+/** The text is a secret, so the parser's error, which quotes it, is dropped. */
+function isKubeconfig(text: string): boolean {
+  try {
+    return kubeconfigSchema.safeParse(load(text)).success;
+  } catch {
+    return false;
+  }
+}
 
 export function lifecycleChecks(scope: Scope): Checks {
   let up: Job;
@@ -47,9 +56,7 @@ export function lifecycleChecks(scope: Scope): Checks {
         core.kubeconfig?.(cluster, { signal }),
       );
       if (!text) return 'the core has no kubeconfig';
-      // The text is a secret, and a parser's error would quote it.
-      const document = parseDocument(text);
-      if (document.errors.length > 0 || !kubeconfigSchema.safeParse(document.toJS()).success) {
+      if (!isKubeconfig(text)) {
         throw new ContractViolation('The kubeconfig is not YAML with a list of clusters and a list of contexts.');
       }
     },
