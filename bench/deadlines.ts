@@ -98,15 +98,14 @@ export async function passWave(
 
 /** From the first deadline until Temporal had stored the result of the last. */
 export async function waveFigures({ client }: BenchEnvironment, deadlines: Deadline[]) {
-  const { lastAt, ...latenessMs } = await lateness(client, deadlines);
+  const { lastAt, latenessMs } = await lateness(client, deadlines);
   return { seconds: (lastAt - Math.min(...deadlines.map(({ at }) => at))) / 1000, latenessMs };
 }
 
 /** Waits for the last deadline. `passed` is how many deadlines each workflow had before this one. */
 export async function spreadLateness({ client }: BenchEnvironment, deadlines: Deadline[], passed = 0) {
   await delay(Math.max(0, Math.max(...deadlines.map(({ at }) => at)) - Date.now()) + 3000);
-  const { p50, p99 } = await lateness(client, deadlines, passed);
-  return { p50, p99 };
+  return (await lateness(client, deadlines, passed)).latenessMs;
 }
 
 /** Starts a bare timer for each time, and fails if that takes until the first of them. */

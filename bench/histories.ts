@@ -13,25 +13,34 @@ export interface Deadline {
  * From each deadline to when Temporal stored its result: a new status, or for a baseline the workflow's end. `passed` is
  * how many deadlines each workflow had before this one.
  */
-export async function lateness(
-  client: Client,
-  deadlines: Deadline[],
-  passed = 0,
-): Promise<{ p50: number; p99: number; lastAt: number }> {
-  const values = await concurrently(deadlines.length, 4, async (index) => {
+export async function lateness(client: Client, deadlines: Deadline[], passed = 0) {
+  const times = await concurrently(deadlines.length, 4, async (index) => {
     const { workflowId, at } = deadlines[index];
-    const stored = (await eventsOf(client, workflowId)).filter(
+    const events = await eventsOf(client, workflowId);
+    const result = events.filter(
       (event) =>
         event.upsertWorkflowSearchAttributesEventAttributes?.searchAttributes?.indexedFields?.[
           ATTRIBUTES.status.name
         ] ?? event.workflowExecutionCompletedEventAttributes,
     )[passed];
-    if (!stored) throw new Error(`${workflowId} has not met its deadline.`);
-    if (tsToMs(stored.eventTime) < at) throw new Error(`${workflowId} changed before its deadline.`);
-    return tsToMs(stored.eventTime) - at;
+    if (!result) throw new Error(`${workflowId} has not met its deadline.`);
+    const stored = tsToMs(result.eventTime);
+    if (stored < at) throw new Error(`${workflowId} changed before its deadline.`);
+    const timer = events.slice(0, events.indexOf(result)).findLast((event) => event.timerFiredEventAttributes);
+    return { at, fired: tsToMs(timer?.eventTime), stored };
   });
-  const lastAt = Math.max(...values.map((late, index) => deadlines[index].at + late));
-  return { p50: percentile(values, 0.5), p99: percentile(values, 0.99), lastAt };
+  const between = (from: 'at' | 'fired', to: 'fired' | 'stored') => {
+    const values = times.map((each) => each[to] - each[from]);
+    return { p50: percentile(values, 0.5), p99: percentile(values, 0.99) };
+  };
+  return {
+    latenessMs: {
+      ...between('at', 'stored'),
+      untilTheTimerFires: between('at', 'fired'),
+      afterTheTimerFires: between('fired', 'stored'),
+    },
+    lastAt: Math.max(...times.map(({ stored }) => stored)),
+  };
 }
 
 export async function sizeOf(client: Client, ...workflowIds: string[]): Promise<Figures> {
