@@ -61,6 +61,7 @@ worker:
   secretFiles: []
   resources:
     requests: { cpu: 500m, memory: 768Mi }
+    # This holds about 10,000 watches. For a larger fleet, raise it or lower maxWatches in the config.
     limits: { memory: 2Gi }
   terminationGracePeriodSeconds: 45
   podDisruptionBudget: { enabled: true, maxUnavailable: 1 }
