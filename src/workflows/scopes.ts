@@ -1,5 +1,7 @@
 // Concurrency and time inside a workflow.
-import { CancellationScope, condition, sleep, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, patched, sleep, workflowInfo } from '@temporalio/workflow';
+
+const MAX_EVENTS = 400;
 
 /** Like Promise.race, but the losers are canceled, and have ended by the time it returns. */
 export async function race<T>(...runners: (() => Promise<T>)[]): Promise<T> {
@@ -25,8 +27,15 @@ export async function sleepUntil(time: number, summary: string): Promise<void> {
   await sleep(Math.max(1, time - Date.now()), { summary });
 }
 
-/** The threshold is far below Temporal's limits, because a worker that takes over a workflow replays all its history. */
-export function historyIsLong(events = 1000): boolean {
+export function historyIsLong(events: number): boolean {
   const { historyLength, continueAsNewSuggested } = workflowInfo();
   return continueAsNewSuggested || historyLength > events;
+}
+
+/**
+ * A worker that takes over a workflow replays all its history, in turns with its other work. If that outlasts the workflow
+ * task's 10 s, it begins again, for as long as the worker stays busy. `unpatched` is the limit of earlier releases.
+ */
+export function isSlowToReplay({ unpatched }: { unpatched: number }): boolean {
+  return historyIsLong(unpatched) || (historyIsLong(MAX_EVENTS) && patched('short-histories'));
 }

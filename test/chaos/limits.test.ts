@@ -10,8 +10,8 @@ const TIMES = Number(process.env.DOGWATCH_CHAOS_REPEATS || 1000);
 // With fewer repeats, no history would be long enough to continue as new.
 if (!Number.isInteger(TIMES) || TIMES < 60 || TIMES > 5000)
   throw new Error('DOGWATCH_CHAOS_REPEATS must be 60 to 5000.');
-/** Well below Temporal's limits. It refuses at 51,200 events, 50 MiB of history and 2 MiB of payload. */
-const ALLOWED = { events: 10_240, bytes: 10 * 2 ** 20, payload: 256 * 2 ** 10 };
+/** Temporal refuses at 50 MiB of history and 2 MiB of payload. The events have to replay within one workflow task. */
+const ALLOWED = { events: 450, bytes: 10 * 2 ** 20, payload: 256 * 2 ** 10 };
 
 const core = await startScriptedCore();
 const stack = await createStack({

@@ -15,6 +15,9 @@ async function continueAsNew({ handle }: Awaited<ReturnType<ScenarioContext['clu
     });
   }
   expect(await run()).not.toBe(first);
+  // The limit is 400 events, and a batch that has begun is finished.
+  const { historyLength } = await handle.client.getHandle(handle.workflowId, first).describe();
+  expect(historyLength).toBeLessThan(1000);
 }
 
 export function continueAsNewScenarios(scenario: Scenario) {

@@ -15,7 +15,7 @@ import {
   submitUpdate,
 } from '../definitions/messages.js';
 import type { AdoptRequest, ClusterState, ForgetRequest, SubmitRequest } from '../definitions/payloads.js';
-import { historyIsLong } from '../scopes.js';
+import { historyIsLong, isSlowToReplay } from '../scopes.js';
 import { adopt, forget, validateAdopt, validateForget } from './adopt.js';
 import { Children } from './children.js';
 import { follow } from './follow.js';
@@ -37,7 +37,8 @@ export function runCluster(input: ClusterState): Promise<void> {
     const idle = (): boolean => allHandlersFinished() && !manager.reading;
     const vacant = (): boolean => !children.anyOpen && !manager.exists;
     // Continuing as new is cheapest between operations.
-    const shouldContinueAsNew = (): boolean => historyIsLong(children.anyOpen ? 2000 : 300);
+    const shouldContinueAsNew = (): boolean =>
+      children.anyOpen ? isSlowToReplay({ unpatched: 2000 }) : historyIsLong(300);
     for (;;) {
       await condition(() => idle() && (vacant() || shouldContinueAsNew()));
       if (!idle()) continue;

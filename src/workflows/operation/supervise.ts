@@ -6,7 +6,7 @@ import { RESTORED } from '../../rule/recovery.js';
 import { clockRuns, isFinal, phasesAhead } from '../../rule/status.js';
 import { formatDuration } from '../../rule/time.js';
 import type { OperationState, Outcome, Retry } from '../definitions/payloads.js';
-import { historyIsLong, race, runUntil, sleepUntil } from '../scopes.js';
+import { historyIsLong, isSlowToReplay, race, runUntil, sleepUntil } from '../scopes.js';
 import { autoResync, claimCluster, observeBeforeError, observeForResync, runAttempt } from './attempt.js';
 import { setHandlers } from './handlers.js';
 import { OperationManager } from './manager.js';
@@ -14,10 +14,12 @@ import { OperationManager } from './manager.js';
 export async function supervise(state: OperationState): Promise<Outcome> {
   const op = new OperationManager(state);
   setHandlers(op);
+  // A 0.1 worker may still have to replay an operation that is not migrated.
+  const isLong = (): boolean => (op.settings.version ? isSlowToReplay({ unpatched: 1000 }) : historyIsLong(1000));
   // A cancellation from Temporal reaches a handler like any other cancel, so the attempt is still stopped.
   return CancellationScope.nonCancellable(async () => {
     await runUntil(
-      () => isFinal(op.status) || op.interrupted || historyIsLong(),
+      () => isFinal(op.status) || op.interrupted || isLong(),
       async () => {
         while (!isFinal(op.status)) {
           if (clockRuns(op.status)) await raceTheClock(op);
