@@ -1,6 +1,7 @@
 // What one scenario works with: a cluster on a core of its own, and time in minutes since the scenario began.
 import { randomUUID } from 'node:crypto';
-import type { WorkflowHandle } from '@temporalio/client';
+import { ServiceError, type WorkflowHandle } from '@temporalio/client';
+import pRetry from 'p-retry';
 import { expect, vi } from 'vitest';
 import type { ClusterRecord } from '../../src/rule/cluster.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../../src/rule/deadlines.js';
@@ -64,6 +65,12 @@ export async function refused(submission: Promise<unknown>, refusal: object) {
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 15_000, interval: 50 });
 
+/** The time-skipping server may never answer a query that meets a run as it continues as new. */
+function statusOf<T>(handle: WorkflowHandle) {
+  const query = () => handle.client.withDeadline(Date.now() + 4000, () => handle.query<T>(statusQuery.name));
+  return pRetry(query, { retries: 5, minTimeout: 0, shouldRetry: (error) => error instanceof ServiceError });
+}
+
 export class ScenarioContext {
   readonly core = new ScriptedCluster({ hangs: true });
   readonly name = `c-${randomUUID()}`;
@@ -117,7 +124,7 @@ export class ScenarioContext {
       const id = receipt.existing ?? receipt.opened.id;
       return this.follow({ id, workflowId: operationWorkflowId(DEFAULT_TENANT, id) });
     };
-    const read = () => handle.query<ClusterRecord>('status');
+    const read = () => statusOf<ClusterRecord>(handle);
     return {
       id: record.id,
       handle,
@@ -213,7 +220,7 @@ export class Supervised {
   ) {}
 
   token = (attempt: number) => `${this.id}-${attempt}`;
-  read = () => this.handle.query(statusQuery);
+  read = () => statusOf<Operation>(this.handle);
   retry = (...payload: unknown[]) => this.handle.signal('retry', ...payload);
   cancel = (...payload: unknown[]) => this.handle.signal('cancel', ...payload);
   story = async () => (await this.read()).events.map(({ status, cause }) => `${status} (${cause})`);
