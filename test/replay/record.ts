@@ -67,8 +67,9 @@ const STORIES: Record<string, Story> = {
   async 'renewed-busy'(s, name) {
     const op = await begin(s, name, 'provision');
     for (const workflowId of [op.operation.workflowId, op.clusterId]) {
+      // With no padding, the number of events ends the run, and not their size.
       await s.keep(`${name}: continues as new, ${workflowId.split(':')[1]}`, workflowId, {
-        runId: await continueAsNew(s, workflowId),
+        runId: await continueAsNew(s, workflowId, ''),
       });
     }
     op.cluster.finish();
