@@ -4,10 +4,12 @@ import { countsIn, endedAt, type Evidence, groupsIn, isLater, isSettled, sizeOf,
 
 export const countsAreTheCores = [clusterCounts, staleRefreshes, operationCounts, addedWorkers, keptSizes, jobShapes];
 
-/** Whether the core gave these counts in answer to a call that began at this time. */
+/** Whether the core gave these counts in answer to a read that began at this time. */
 function wasRead(evidence: Evidence, cluster: string, time: string, exists: boolean | undefined, groups: object) {
   const began = Date.parse(time);
-  return evidence.shown(cluster, began, began + CALL_TIMEOUT_MS).some((facts) => {
+  // After a 404 page, the same read makes a call that proves who answers, and then asks again.
+  const calls = evidence.logged(cluster, '404 page', began, began + CALL_TIMEOUT_MS).length > 0 ? 3 : 1;
+  return evidence.shown(cluster, began, began + calls * CALL_TIMEOUT_MS).some((facts) => {
     if (exists !== undefined && exists !== (facts !== null)) return false;
     return Object.entries(groups).every(([name, counts]) =>
       ['ready', 'total', 'desired'].every((count) => counts[count] === countsIn(facts, name)[count]),
