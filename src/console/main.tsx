@@ -1,6 +1,6 @@
 // Finds out who is signed in, and shows the pages to them.
 import { type JSX, render } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { Dogwatch, DogwatchError, type Session } from '../client/index.js';
 import { ErrorNotice } from './components.js';
 import { usePolling } from './hooks.js';
@@ -30,7 +30,8 @@ function App({ failure }: { failure?: unknown }): JSX.Element {
 
 function SignedIn({ onRefused }: { onRefused: (refusal?: Error) => void }): JSX.Element {
   const { value: session, error } = usePolling(readSession, [], 5000);
-  useEffect(() => {
+  // A refused token is forgotten before the refusal is painted.
+  useLayoutEffect(() => {
     const credentials = loadCredentials();
     if (!(error instanceof DogwatchError) || !(error.status === 401 || (error.status === 403 && credentials))) return;
     forgetCredentials();
