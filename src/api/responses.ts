@@ -148,7 +148,7 @@ export const cluster = z.object({
       workers: count.describe('The size at which the group last stood settled.'),
       ...groupCounts.partial().shape,
       ...groupSettings.shape,
-      stopping: z.boolean().optional().describe('The order to add the group was canceled, and has not stopped yet.'),
+      stopping: z.boolean().optional().describe('The order to add the group was canceled, and may still make it.'),
       canceledChange: z
         .enum(['bounds', 'parameters'])
         .optional()

@@ -17,7 +17,7 @@ export interface Group extends GroupSettings {
   workers: number;
   /** The group was ordered after the create, and the core has not reported it yet. */
   adding?: boolean;
-  /** The order to add the group was canceled, and its attempt may still make the group. */
+  /** The order to add the group was canceled or superseded, and no reading from after its stop has come. */
   stopping?: boolean;
   /** A change was canceled, so the core may have other bounds than these, or other parameters too. */
   canceledChange?: 'bounds' | 'parameters';

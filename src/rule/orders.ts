@@ -148,14 +148,13 @@ export function openOperation(
   return { operation: changed(blank, { status: timers.status, cause: 'submitted', at, by, actor }), phases };
 }
 
-/** An upgrade replaces every worker, also in the groups that only the core knows. */
+/** An upgrade and a delete take every worker, also in the groups that only the core knows. */
 function firstProgress(record: ClusterRecord, { kind, target }: Plan, targeted: Group[]): Progress {
   const upgrades = changesVersion(kind);
-  const recorded = (upgrades || removesCluster(kind) ? record.groups : targeted).map((each) =>
-    lastCounts(record, each),
-  );
+  const takesAll = upgrades || removesCluster(kind);
+  const recorded = (takesAll ? record.groups : targeted).map((each) => lastCounts(record, each));
   const snapshot = record.observed?.snapshot;
-  const counts = upgrades && snapshot ? Object.values(snapshot.groups) : recorded;
+  const counts = takesAll && snapshot ? Object.values(snapshot.groups) : recorded;
   return {
     ready: upgrades ? 0 : sum(counts.map(({ ready }) => ready)),
     total: sum(counts.map(({ total }) => total)),

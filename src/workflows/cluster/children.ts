@@ -1,5 +1,5 @@
 // A cluster's open operation workflows, and the attempts that may still run on each group.
-import { condition, getExternalWorkflowHandle, proxyActivities, startChild } from '@temporalio/workflow';
+import { condition, getExternalWorkflowHandle, patched, proxyActivities, startChild } from '@temporalio/workflow';
 import type { ClusterRecord } from '../../rule/cluster.js';
 import { type Admitted, blockedRetry } from '../../rule/conflicts.js';
 import { type Author, groupOf, isWriting, type Operation, ownTokens, terminated } from '../../rule/operation.js';
@@ -203,9 +203,24 @@ export class Children {
   private async afterClose(child: Child, canceled: boolean): Promise<void> {
     const { record, ownership } = this.manager.state;
     if (record?.stage === 'deleted' && ownership) await releaseOwnership(ownership, { clusterId: record.id });
-    this.manager.recordAdditionStopped(child.group);
-    const observed = canceled ? await this.manager.readCore(READ_TIMEOUTS_MS.cancel) : record?.observed;
+    const waits = record?.groups.some(({ stopping }) => stopping) && patched('additions-await-stop');
+    if (!waits) this.manager.recordAdditionStopped(child.group);
+    const stopped = waits ? this.stoppedAdditions : [];
+    const read = canceled || stopped.length > 0 ? this.manager.readCore(READ_TIMEOUTS_MS.cancel) : undefined;
+    const observed = canceled ? await read : record?.observed;
     this.manager.recordHoldReleased(child.id, observed?.snapshot);
+    // Only a reading from after the stop shows that a group was never made. Without one, the next close reads again.
+    if (stopped.length === 0 || !(await read)?.snapshot) return;
+    this.manager.recordNeverMade(stopped.filter((name) => this.stoppedAdditions.includes(name)));
+  }
+
+  /** The groups whose addition was canceled or superseded, and which no attempt can make any more. */
+  private get stoppedAdditions(): string[] {
+    const mayBeMade = (name: string): boolean =>
+      [...this.unstopped.values()].some((group) => overlap(group, name)) ||
+      [...this.open.values()].some(({ group }) => group === name);
+    const groups = this.manager.state.record?.groups ?? [];
+    return groups.flatMap(({ name, stopping }) => (stopping && !mayBeMade(name) ? name : []));
   }
 
   private recordUnstopped(child: Child, unstopped: string[]): void {

@@ -202,7 +202,13 @@ export class ClusterManager {
     });
   }
 
-  /** Once a canceled addition's workflow has closed, the next read says whether its group was made. */
+  recordNeverMade(names: string[]): void {
+    const { record } = this.current;
+    if (!record || names.length === 0) return;
+    this.publish({ ...record, groups: record.groups.filter(({ name }) => !names.includes(name)) });
+  }
+
+  /** Only for histories without the patch `additions-await-stop`, where any next reading may drop the group. */
   recordAdditionStopped(name: string | undefined): void {
     const { record } = this.current;
     if (!record?.groups.some((group) => group.name === name && group.stopping)) return;

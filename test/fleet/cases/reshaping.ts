@@ -1,6 +1,6 @@
 // Groups that are added, changed and removed.
 import { describe, expect, test } from 'vitest';
-import { accepted, expectProblem, story } from '../../support/api.js';
+import { accepted, eventually, expectProblem, story } from '../../support/api.js';
 import { ALL_FACTS, NEW_FACTS } from '../../support/scripted-cluster.js';
 import {
   api,
@@ -181,6 +181,39 @@ describe.concurrent('a change of groups', () => {
     expectProblem(await api.scale('never-added', { group: 'gpu', workers: 2 }), 400, 'must be one of web, db');
     expect(writes(cluster)).toEqual([stop(add)]);
   });
+
+  test.for([
+    ['made', { web: { ...WEB, workers: 3 }, db: { ...DB, workers: 5 }, gpu: GPU }],
+    ['not made', { web: { ...WEB, workers: 3 }, db: { ...DB, workers: 5 } }],
+  ] as const)(
+    'is in later jobs only if made, when it is an add that is superseded and then %s',
+    async ([end, spec]) => {
+      const name = `superseded-${end.replace(' ', '-')}`;
+      const cluster = await running(name, { core: 'serial', groups });
+      // The add's start is on its way until the stop comes, so each reading until then lacks the group.
+      let arrive: (() => unknown) | undefined;
+      let holdsStops = true;
+      cluster.intercept = ({ verb, body }, obey) => {
+        if (verb === 'start' && body.change?.gpu) arrive = obey;
+        return body?.change?.gpu || (verb === 'stop' && holdsStops) ? { status: 502 } : undefined;
+      };
+      const add = accepted(await api.setGroup(name, 'gpu', GPU));
+      await eventually(() => expect(arrive).toBeDefined());
+      const scale = accepted(await api.scale(name, { group: 'web', workers: 3, supersede: true }));
+      await api.until(add, 'canceled');
+      await refreshed(name);
+      if (end === 'made') {
+        arrive!();
+        cluster.finish({ token: tokenOf(add) });
+      }
+      holdsStops = false;
+      await begun(scale);
+      await finish(scale);
+
+      await api.untilCluster(name, { operations: [], groups: Object.keys(spec).map((name) => ({ name })) });
+      expect((await carriedOut(api.scale(name, { group: 'db', workers: 5 }))).spec.groups).toEqual(spec);
+    },
+  );
 
   test("that has removed its group at the core, and is not known to have, stays out of another group's job", async () => {
     const cluster = await running('gone', { core: 'serial', groups });
