@@ -22,6 +22,9 @@ export interface Goal {
   overwrites?: string;
 }
 
+/** What an operation found at the core when it was submitted. */
+export type StartingPoint = Pick<Goal, 'from' | 'overwrites' | 'addsAgain'>;
+
 export interface Progress {
   /** For an upgrade, only the nodes that are up to date count as ready. */
   ready: number;

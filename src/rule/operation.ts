@@ -1,6 +1,6 @@
 import { type Deadlines, deadlinesFrom, type Phases } from './deadlines.js';
 import type { Reason, Sizes } from './facts.js';
-import type { Goal, Progress } from './goal.js';
+import type { Goal, Progress, StartingPoint } from './goal.js';
 import type { GroupChange } from './groups.js';
 import { type Kind, KIND_RULES } from './kinds.js';
 import { LIMITS, truncate } from './limits.js';
@@ -176,7 +176,8 @@ export function ownTokens(operation: Pick<Operation, 'id' | 'attempt' | 'readOnl
   return operation.readOnly ? [] : [tokenOf(operation)];
 }
 
-export function goalOf(operation: Operation): Goal {
+export function goalOf(operation: Operation, { from, overwrites, addsAgain }: StartingPoint = {}): Goal {
   const { kind, target, change, version } = operation;
-  return { kind, target, token: tokenOf(operation), ...(change && { change }), ...(version && { version }) };
+  const wanted = { kind, target, token: tokenOf(operation), ...(change && { change }), ...(version && { version }) };
+  return { ...wanted, from, overwrites, addsAgain };
 }

@@ -40,6 +40,20 @@ export const SHAPE_STORIES: Record<string, Story> = {
     await s.keep(`${name}: cluster`, clusterWorkflowId(DEFAULT_TENANT, name));
   },
 
+  async 'addition-superseded'(s, name) {
+    await s.api.provision({ name, workers: 2 });
+    let offered = false;
+    s.core.cluster(name).intercept = ({ body }) => (body?.change ? ((offered = true), { status: 502 }) : undefined);
+    accepted(await s.api.setGroup(name, 'never', { workers: 1 }));
+    await eventually(() => expect(offered).toBe(true));
+    await s.api.until(
+      accepted(await s.api.scale(name, { group: 'default', workers: 3, supersede: true })),
+      'succeeded',
+    );
+    await s.api.untilCluster(name, { groups: [{ name: 'default' }] });
+    await s.keep(`${name}: cluster`, clusterWorkflowId(DEFAULT_TENANT, name));
+  },
+
   async 'upgraded-from-both-sides'(s, name) {
     const cluster = s.core.existing(name, fleetFacts('v1.33.0', 'v1.34.0'));
     const { operation: external } = await s.api.untilCluster(name, { operation: { kind: 'upgrade' } });

@@ -1,4 +1,5 @@
 // One process of a deployment, which can be stopped, killed and started again.
+import { basename } from 'node:path';
 import { execa, type ResultPromise } from 'execa';
 
 /** The environment as it is now, less the developer's own Temporal settings, which could name a real server. */
@@ -26,6 +27,16 @@ export class ManagedProcess {
 
   get pid() {
     return this.child?.pid;
+  }
+
+  /** For the message of a failure. */
+  get report() {
+    const state = this.crashed ? 'has crashed' : this.child ? 'runs' : 'was stopped';
+    const name = this.command
+      .map((word) => basename(word))
+      .slice(0, 3)
+      .join(' ');
+    return `--- ${name} ${state}\n${this.output.slice(-3000)}`;
   }
 
   /** Returns at once. Does nothing if the process is running. */

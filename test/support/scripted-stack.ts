@@ -1,5 +1,5 @@
 // A running stack on a scripted core, at a speed that plays 80 minutes in 8 seconds.
-import { afterAll, expect } from 'vitest';
+import { afterAll, beforeEach, expect } from 'vitest';
 import { accepted, eventually } from './api.js';
 import { startScriptedCore } from './scripted-core.js';
 import { createStack, type StackOptions } from './stack.js';
@@ -47,6 +47,7 @@ export async function useScriptedStack({ cores: moreCores, config: moreConfig, .
     throw error;
   });
   afterAll(close);
+  beforeEach(({ onTestFailed }) => onTestFailed(() => console.error(stack.report())));
   const api = stack.http;
 
   /** A provision that the core has begun and takes no further. */

@@ -108,9 +108,12 @@ export async function createStack(options: StackOptions = {}) {
         await eventually(() => crashed() || check());
         if (crashed()) throw new Error('A process ended by itself.');
       } catch (cause) {
-        throw new Error(parts.map(({ output }) => output.slice(-3000)).join('\n---\n'), { cause });
+        throw new Error(stack.report(), { cause });
       }
     },
+
+    /** The end of what each process has printed. */
+    report: () => parts.map((one) => one.report).join('\n'),
 
     async kill() {
       await Promise.all(parts.map((one) => one.kill()));

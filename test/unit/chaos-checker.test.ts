@@ -227,6 +227,25 @@ describe("the chaos run's checker", () => {
     expect(breaches(run)).not.toContainEqual(expect.stringContaining('built again'));
   });
 
+  it('lets a retry repeat an add whose group is there, only after an add that did not succeed', () => {
+    const run = reshapingRun();
+    onCore(run, 'serial');
+    restartWhenDone(run.change);
+    run.change.operation.change.action = 'add';
+    expect(breaches(run)).toContainEqual(expect.stringContaining('built again'));
+    run.orders.unshift({ ...run.change.order, key: 'first', sentAt: -100, answers: ['first'] });
+    run.reads.unshift({ at: -50, operation: { ...run.change.operation, id: 'first', status: 'canceled' } });
+    expect(breaches(run)).not.toContainEqual(expect.stringContaining('built again'));
+  });
+
+  it('lets a read take several calls only after a 404 page', () => {
+    const run = goodRun();
+    run.cluster.observedAt = iso(500);
+    expect(breaches(run)).toContainEqual(expect.stringContaining('did not give at'));
+    add(run, { at: 510, what: '404 page' });
+    expect(breaches(run)).toEqual([]);
+  });
+
   it('reports an answer outside the contract', () => {
     expect(breaches(Object.assign(goodRun(), { unexpected: ['got 500'] }))).toEqual(['got 500']);
   });

@@ -108,6 +108,11 @@ describe('admission', () => {
 });
 
 describe('the record', () => {
+  test('has a delete count the nodes of a group that only the core knows', () => {
+    const deleting = submit(read(shop, { web: at(3), db: at(2), foreign: at(4) }), { kind: 'delete' }, 'd');
+    expect(deleting.operation.progress).toMatchObject({ ready: 9, total: 9, wanted: 0 });
+  });
+
   test('has a new group at once, and loses it after a cancel only if the core never made it', () => {
     const adding = submit(shop, setGroupOrder('gpu', { workers: 7, parameters: LARGE }), 'a');
     expect(adding.operation.addedWorkers).toBe(7);

@@ -43,8 +43,8 @@ export function compare(subject: Subject, read: Read, replaced: boolean): Findin
   const before = lastReading(subject).snapshot;
   const gone = !facts && (replaced || wasDeleted(subject, read, before));
   const operations = subject.operations.map((each) => {
-    const { operation, from, overwrites, addsAgain } = each;
-    const judged = judge(answer, { ...goalOf(operation), from, overwrites, addsAgain, readOnly: true }, true, before);
+    const { operation } = each;
+    const judged = judge(answer, { ...goalOf(operation, each), readOnly: true }, true, before);
     const outdated = judged.verdict !== 'matches' && (gone || hasMovedOn(operation, facts, before));
     return { ...each, recovery: { observation: { ...judged, observed }, outdated } };
   });

@@ -3,6 +3,7 @@ import { ApplicationFailure, isCancellation } from '@temporalio/workflow';
 import { NO_ACCOUNTS } from '../../rule/accounts.js';
 import { type ClusterRecord, withGroupOf } from '../../rule/cluster.js';
 import type { Timeouts } from '../../rule/deadlines.js';
+import type { StartingPoint } from '../../rule/goal.js';
 import { type Author, groupOf, type Operation } from '../../rule/operation.js';
 import { openOperation, type Plan, startingSizes } from '../../rule/orders.js';
 import { followingOf, type Policy, timeoutsOf } from '../../rule/policy.js';
@@ -57,7 +58,7 @@ export async function open({ manager, children }: Parts, opening: Opening): Prom
 }
 
 /** What the operation finds at the core, against which a restart is checked for harm. */
-function startOf(record: ClusterRecord, plan: Plan): Pick<OperationState, 'from' | 'overwrites' | 'addsAgain'> {
+function startOf(record: ClusterRecord, plan: Plan): StartingPoint {
   if (plan.readOnly) return { from: {} };
   const overwrites = plan.version && record.observed?.snapshot?.desiredVersion;
   return { from: startingSizes(record, plan.target, plan.change), overwrites, addsAgain: plan.addsAgain };

@@ -147,12 +147,12 @@ function pauseAfter(op: OperationManager, observation: Observation, interval: nu
 
 function inputOf(op: OperationManager, resync = false): AttemptInput {
   const { settings, operation, observed, fencing } = op;
-  const { cluster, spec, from, overwrites, addsAgain } = settings;
+  const { cluster, spec } = settings;
   const proof = { job: { ...spec, attempt: operation.attempt }, accepted: fencing.state.started === true };
   // A proof is a start or a stop, and an operation that only follows makes neither.
   const proves = (resync || removesCluster(operation.kind)) && !operation.readOnly;
   const readOnly = resync ? !op.restartWrites : operation.readOnly;
   const unsent = operation.change && !proof.accepted && { unsent: true };
-  const goal = { ...goalOf(operation), from, overwrites, addsAgain, ...unsent, ...(readOnly && { readOnly }) };
+  const goal = { ...goalOf(operation, settings), ...unsent, ...(readOnly && { readOnly }) };
   return { cluster, goal, progress: operation.progress, observed, ...(proves && { proof }) };
 }
