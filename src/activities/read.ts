@@ -84,13 +84,16 @@ async function confirmedAnswer(
   signal: AbortSignal,
 ): Promise<Answer> {
   async function readOnce(directly: boolean): Promise<Answer> {
+    const observe = (): Promise<Answer> =>
+      core.observe(refOf(cluster), { resync, direct: directly, urgent, since, signal });
     try {
-      return await core.observe(refOf(cluster), { resync, direct: directly, urgent, since, signal });
+      return await observe();
     } catch (error) {
       if (!(error instanceof UnprovenAbsence) || !prove) throw error;
       await prove(core, signal).catch(() => Promise.reject(error));
-      return null;
     }
+    // A gateway may have sent that page just before it recovered, so only the answer after the proof counts.
+    return observe().catch((error: Error) => (error instanceof UnprovenAbsence ? null : Promise.reject(error)));
   }
 
   const answer = await readOnce(direct);

@@ -33,10 +33,16 @@ test('a cluster is absent only in two direct reads in a row, and a shared list c
 
 test('each 404 page needs a proof of its own that the core is answering', async () => {
   await expect(read([PAGE, PAGE])).rejects.toBe(PAGE);
-  expect(await read([PAGE, PAGE], { prove: async () => undefined })).toMatchObject({ exists: false });
+  expect(await read([PAGE, PAGE, PAGE, PAGE], { prove: async () => undefined })).toMatchObject({ exists: false });
   let proofs = 0;
   const prove = async () => (proofs++ > 0 ? Promise.reject(new Error('a page')) : undefined);
-  await expect(read([PAGE, PAGE], { prove })).rejects.toBe(PAGE);
+  await expect(read([PAGE, PAGE, PAGE, PAGE], { prove })).rejects.toBe(PAGE);
+});
+
+test('the page of a gateway that has recovered before the proof is not one of the two absences', async () => {
+  const prove = async () => undefined;
+  expect(await read([PAGE, null, FACTS], { prove })).toMatchObject({ exists: true });
+  expect(await read([null, PAGE, FACTS], { prove })).toMatchObject({ exists: true });
 });
 
 test('absence proves nothing in another place than the last facts, and new facts move the place', async () => {
