@@ -10,6 +10,7 @@ import { withTimeout } from '../concurrency/timeout.js';
 import { Refused } from '../rule/refusal.js';
 import { isOverLimit } from './limits.js';
 
+const FAILED_PRECONDITION = 9;
 const UNAVAILABLE = 14;
 
 /** Makes the calls under one gRPC deadline. Throws `Refused` as unavailable when Temporal does not answer. */
@@ -32,6 +33,8 @@ function explain(cause: Error): string {
     if (isOverLimit(cause)) return `Temporal is at one of its limits: ${cause.details.replace(/\.$/, '')}.`;
     // The details name addresses, which a tenant must not see.
     if (Number(cause.code) === UNAVAILABLE) return 'Temporal or its database cannot be reached.';
+    if (Number(cause.code) === FAILED_PRECONDITION)
+      return 'The workflow is paused in Temporal, or its task is failing.';
   }
   return 'Temporal or its workers did not answer.';
 }

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { Dogwatch } from '../../src/client/index.js';
 import { longPoll } from '../../src/temporal/calls.js';
 import { isOverLimit, withoutLimitRetries } from '../../src/temporal/limits.js';
-import { accepted, eventually } from '../support/api.js';
+import { accepted, eventually, expectProblem } from '../support/api.js';
 import { continueAsNew } from '../support/continue-as-new.js';
 import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
@@ -64,6 +64,7 @@ test('a paused cluster is open and stale, and the sync keeps its news until it i
   await eventually(async () => expect(await listed('clusters')).toMatchObject([open]));
   expect(await api.read('/v1/counts')).toMatchObject({ running: 1 });
   expect(await scrape()).toContain('dogwatch_clusters{health="ok"} 1');
+  expectProblem(await api.scale('frozen', { workers: 3 }), 503, 'paused in Temporal');
 
   const afterReads = (more: number, { length } = cluster.calls) =>
     eventually(() => expect(cluster.calls.length).toBeGreaterThanOrEqual(length + more));
