@@ -1,4 +1,5 @@
 // The search attributes that Dogwatch needs in its Temporal namespace.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, type Connection, isGrpcServiceError } from '@temporalio/client';
 import pRetry, { AbortError } from 'p-retry';
 import type { Indexes } from '../rule/policy.js';
@@ -18,7 +19,13 @@ export const OPTIONAL_ATTRIBUTES: { index: keyof Indexes; name: string; loss: st
 
 const RETRIES = { retries: 60, minTimeout: 100, maxTimeout: 1000 };
 
-/** Registers the search attributes that are missing, and returns once a workflow can be started with them. */
+/**
+ * Each of Temporal's services reads the namespace again every 2 s. Only the frontend can be asked what it knows, and
+ * until the history service knows an attribute too, it fails every workflow task that sets it.
+ */
+const NAMESPACE_REFRESH_MS = 2250;
+
+/** Registers the search attributes that are missing, and returns once workflows can use them. */
 export async function prepareNamespace(client: Client): Promise<void> {
   await retried(client, async () => {
     if (await hasAttributes(client)) return;
@@ -61,13 +68,13 @@ async function register(client: Client, names: string[]): Promise<boolean> {
   const searchAttributes = Object.fromEntries(names.map((name) => [name, KEYWORD]));
   try {
     await operatorService.addSearchAttributes({ namespace, searchAttributes });
-    return true;
   } catch (error) {
     const code = isGrpcServiceError(error) ? Number(error.code) : 0;
-    if (code === GRPC.ALREADY_EXISTS) return true;
     if ([GRPC.PERMISSION_DENIED, GRPC.UNIMPLEMENTED, GRPC.INVALID_ARGUMENT].includes(code)) return false;
-    throw error;
+    if (code !== GRPC.ALREADY_EXISTS) throw error;
   }
+  await sleep(NAMESPACE_REFRESH_MS);
+  return true;
 }
 
 function retried<T>(client: Client, call: () => Promise<T>): Promise<T> {

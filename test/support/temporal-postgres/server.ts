@@ -1,4 +1,5 @@
 // Temporal's production server on PostgreSQL, as two plain processes on loopback.
+import assert from 'node:assert';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,18 +17,38 @@ export type DynamicConfig = string | Record<string, unknown>;
 
 /** Each database with its schema. */
 const DATABASES = { temporal: 'temporal', temporal_visibility: 'visibility' };
+const PATIENCE = { retries: 300, factor: 1, minTimeout: 200 };
 
-/** Starts nothing yet. `start` starts whatever does not run, and the first call makes the schema and `default`. */
-export async function createPostgresTemporal(dynamicConfig: DynamicConfig = {}) {
+/**
+ * Starts nothing yet. `start` starts whatever does not run, and the first call makes the schema and `default`. With
+ * `historyApart`, the history service is a process of its own, which has the default settings.
+ */
+export async function createPostgresTemporal(dynamicConfig: DynamicConfig = {}, { historyApart = false } = {}) {
   const [bin, postgres, port] = [await buildTemporal(), await Postgres.create(), await reservePort()];
   const dir = await mkdtemp(join(tmpdir(), 'dogwatch-temporal-'));
   const address = `127.0.0.1:${port}`;
-  const configFile = join(dir, 'server.yaml');
-  const files = { dynamicConfig: await dynamicConfigFile(dir, dynamicConfig), log: join(dir, 'temporal.log') };
-  await writeFile(configFile, stringify(await serverConfig(port, postgres.port, files)));
-  const command = [join(bin, 'temporal-server'), '--config-file', configFile, '--allow-no-auth', 'start'];
-  const server = new ManagedProcess(command, {});
+  const logFile = join(dir, 'temporal.log');
+  const config = await serverConfig(port, postgres.port, logFile);
+  const server = await processFor('server', dynamicConfig, historyApart ? ['frontend', 'matching', 'worker'] : []);
+  const history = historyApart ? await processFor('history', {}, ['history']) : undefined;
   let fresh = true;
+
+  /** Without `services`, it runs all four. */
+  async function processFor(name: string, settings: DynamicConfig, services: string[]) {
+    const configFile = join(dir, `${name}.yaml`);
+    const filepath = await dynamicConfigFile(join(dir, `${name}-dynamic.yaml`), settings);
+    await writeFile(configFile, stringify({ ...config, dynamicConfigClient: { filepath, pollInterval: '60s' } }));
+    const command = [join(bin, 'temporal-server'), '--config-file', configFile, '--allow-no-auth', 'start'];
+    return new ManagedProcess([...command, ...services.map((service) => `--service=${service}`)], {});
+  }
+
+  /** Two processes that start together on an empty database both try to write its metadata, and one gives up. */
+  async function startHistory(): Promise<void> {
+    if (!history) return;
+    history.start();
+    const members = () => postgres.run('psql', '--tuples-only', '--command=select 1 from cluster_membership');
+    await pRetry(async () => assert.match(await members(), /1/), PATIENCE);
+  }
 
   async function createSchema([database, schema]: [string, string]): Promise<void> {
     const target = ['--plugin=postgres12', '--ep=127.0.0.1', `--port=${postgres.port}`, '--user=temporal'];
@@ -41,38 +62,38 @@ export async function createPostgresTemporal(dynamicConfig: DynamicConfig = {}) 
     address,
     server,
     postgres,
-    logFile: files.log,
+    logFile,
 
     async start(): Promise<void> {
       await postgres.ready();
       if (!fresh) return server.start();
       fresh = false;
       for (const database of Object.entries(DATABASES)) await createSchema(database);
+      await startHistory();
       server.start();
-      const patience = { retries: 300, factor: 1, minTimeout: 200, shouldRetry: () => !server.crashed };
+      const patience = { ...PATIENCE, shouldRetry: () => !server.crashed };
       await pRetry(() => registerNamespace(address, 'default', '30 days'), patience).catch((cause: unknown) => {
         throw new Error(`Temporal did not start: ${server.output}`, { cause });
       });
     },
 
     async close(): Promise<void> {
-      await server.kill();
+      await Promise.all([server.kill(), history?.kill()]);
       await postgres.close();
       await rm(dir, { recursive: true, force: true });
     },
   };
 }
 
-async function dynamicConfigFile(dir: string, config: DynamicConfig): Promise<string> {
+async function dynamicConfigFile(path: string, config: DynamicConfig): Promise<string> {
   if (typeof config === 'string') return config;
-  const path = join(dir, 'dynamic.yaml');
   const settings = Object.entries(config).map(([name, value]) => [name, [{ value }]]);
   await writeFile(path, stringify(Object.fromEntries(settings)));
   return path;
 }
 
 /** The shards and the connection pools are those of Temporal's own image. */
-async function serverConfig(port: number, postgresPort: number, files: { dynamicConfig: string; log: string }) {
+async function serverConfig(port: number, postgresPort: number, logFile: string) {
   const store = (databaseName: string, maxConns: number) => ({
     sql: {
       pluginName: 'postgres12',
@@ -90,7 +111,7 @@ async function serverConfig(port: number, postgresPort: number, files: { dynamic
   });
   return {
     // The server logs tens of megabytes a minute while PostgreSQL is down, which is too much to keep in memory.
-    log: { outputFile: files.log, level: 'warn' },
+    log: { outputFile: logFile, level: 'warn' },
     persistence: {
       numHistoryShards: 4,
       defaultStore: 'default',
@@ -112,6 +133,5 @@ async function serverConfig(port: number, postgresPort: number, files: { dynamic
         active: { enabled: true, initialFailoverVersion: 1, rpcName: 'frontend', rpcAddress: `127.0.0.1:${port}` },
       },
     },
-    dynamicConfigClient: { filepath: files.dynamicConfig, pollInterval: '60s' },
   };
 }
