@@ -219,8 +219,10 @@ export class Customer {
   }
 
   /** Any other order must never get 409. */
-  private mayHaveToWait({ kind }: Request) {
+  private mayHaveToWait({ kind, target }: Request) {
     if (kind === 'provision' || kind === 'delete') return false;
+    // The removal that an order is to supersede may succeed at the last moment.
+    if (this.left.some((old) => old.change?.action === 'remove' && Object.keys(target)[0] in old.target)) return true;
     if (kind === 'upgrade') return this.left.length > 0;
     return kind === 'resize' || !this.has('concurrent-groups') || this.left.some((old) => old.kind === 'upgrade');
   }
