@@ -203,15 +203,20 @@ export class Children {
   private async afterClose(child: Child, canceled: boolean): Promise<void> {
     const { record, ownership } = this.manager.state;
     if (record?.stage === 'deleted' && ownership) await releaseOwnership(ownership, { clusterId: record.id });
-    const waits = record?.groups.some(({ stopping }) => stopping) && patched('additions-await-stop');
-    if (!waits) this.manager.recordAdditionStopped(child.group);
-    const stopped = waits ? this.stoppedAdditions : [];
+    const stopped = this.additionsToCheckAfter(child);
     const read = canceled || stopped.length > 0 ? this.manager.readCore(READ_TIMEOUTS_MS.cancel) : undefined;
     const observed = canceled ? await read : record?.observed;
     this.manager.recordHoldReleased(child.id, observed?.snapshot);
     // Only a reading from after the stop shows that a group was never made. Without one, the next close reads again.
     if (stopped.length === 0 || !(await read)?.snapshot) return;
     this.manager.recordNeverMade(stopped.filter((name) => this.stoppedAdditions.includes(name)));
+  }
+
+  private additionsToCheckAfter(child: Child): string[] {
+    const anyStopping = this.manager.state.record?.groups.some(({ stopping }) => stopping);
+    if (anyStopping && patched('additions-await-stop')) return this.stoppedAdditions;
+    this.manager.recordAdditionStopped(child.group);
+    return [];
   }
 
   /** The groups whose addition was canceled or superseded, and which no attempt can make any more. */

@@ -10,7 +10,7 @@ import { followingOf, type Policy, timeoutsOf } from '../../rule/policy.js';
 import type { Refusal } from '../../rule/refusal.js';
 import { REFUSED } from '../definitions/messages.js';
 import { operationWorkflowId } from '../definitions/names.js';
-import { type ClusterSpec, type OperationState, type SubmitRequest, VERSION } from '../definitions/payloads.js';
+import { type ClusterSpec, type SubmitRequest, VERSION } from '../definitions/payloads.js';
 import type { Children } from './children.js';
 import { type ClusterManager, groupSpecsOf } from './manager.js';
 
