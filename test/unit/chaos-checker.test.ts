@@ -209,6 +209,14 @@ describe("the chaos run's checker", () => {
   it.each<[string, (run) => unknown]>([
     ['a good run with changes of shape', () => {}],
     ['the same where the core reports no parameters', hideParameters],
+    [
+      'a removed group without its parameters, where the core still lists the group',
+      (run) => {
+        hideParameters(run);
+        run.scale.submitted.facts.groups.gpu = counts(0);
+        run.scale.job.spec.groups.gpu = { workers: 0, parameters: {} };
+      },
+    ],
     ['the progress of an upgrade', (run) => (run.upgrade.operation.progress = counts(5))],
     [
       'a version that the core passed between the read and the start',

@@ -35,7 +35,9 @@ function* revertedParameters(evidence: Evidence) {
   for (const { order, end, began, askedAt } of evidence.attempts()) {
     const shown = evidence.shown(order.cluster, askedAt, began.at);
     for (const [name, { parameters }] of Object.entries<any>(began.job.spec.groups)) {
-      const settings = settingsOf(evidence.sentFor(order.cluster, began.at), name);
+      const sent = evidence.sentFor(order.cluster, began.at);
+      if (same(parameters, {}) && wasRemoved(sent, name, began.at)) continue;
+      const settings = settingsOf(sent, name);
       const unfinished = settings.filter((each) => endedAt(each.end) >= order.sentAt);
       const read = shown.map((facts) => facts?.groups[name]?.parameters);
       const recorded = read.every(Boolean) ? [] : recordedAt(askedAt, settings);
@@ -45,6 +47,12 @@ function* revertedParameters(evidence: Evidence) {
         yield `the spec of ${began.token} gave ${name} the parameters ${JSON.stringify(parameters)}`;
     }
   }
+}
+
+/** A removed group has no parameters. Whether a job may name it at all is for `revivedGroups` to say. */
+function wasRemoved(outcomes: Evidence['outcomes'], group: string, time: number) {
+  const last = outcomes.findLast(({ end }) => group in end.target)?.end;
+  return last?.change?.action === 'remove' && last.status === 'succeeded' && endedAt(last) <= time;
 }
 
 /** The operations that gave a group parameters. */
