@@ -6,8 +6,8 @@ import { accepted, Api, eventually, expectProblem, story } from '../support/api.
 import { reservePort } from '../support/ports.js';
 import { useScriptedStack } from '../support/scripted-stack.js';
 
-// The core is read every 2 s.
-const { stack, api, core } = await useScriptedStack({ config: { pollInterval: '20m' } });
+// The core is read every 2 s. A stop gets a minute, because the tests' speed would leave it 5 s, which a burst can outlast.
+const { stack, api, core } = await useScriptedStack({ config: { pollInterval: '20m', stopTimeout: '10h' } });
 const client = new Dogwatch({ url: api.url });
 
 const range = (length: number) => Array.from({ length }, (_, index) => index);
