@@ -8,10 +8,8 @@ import {
 } from '@temporalio/client';
 import { withTimeout } from '../concurrency/timeout.js';
 import { Refused } from '../rule/refusal.js';
+import { isCode } from './grpc.js';
 import { isOverLimit } from './limits.js';
-
-const FAILED_PRECONDITION = 9;
-const UNAVAILABLE = 14;
 
 /** Makes the calls under one gRPC deadline. Throws `Refused` as unavailable when Temporal does not answer. */
 export async function withDeadline<T>(client: Client, timeoutMs: number, call: () => Promise<T>): Promise<T> {
@@ -32,9 +30,8 @@ function explain(cause: Error): string {
   if (isGrpcServiceError(cause)) {
     if (isOverLimit(cause)) return `Temporal is at one of its limits: ${cause.details.replace(/\.$/, '')}.`;
     // The details name addresses, which a tenant must not see.
-    if (Number(cause.code) === UNAVAILABLE) return 'Temporal or its database cannot be reached.';
-    if (Number(cause.code) === FAILED_PRECONDITION)
-      return 'The workflow is paused in Temporal, or its task is failing.';
+    if (isCode(cause, 'UNAVAILABLE')) return 'Temporal or its database cannot be reached.';
+    if (isCode(cause, 'FAILED_PRECONDITION')) return 'The workflow is paused in Temporal, or its task is failing.';
   }
   return 'Temporal or its workers did not answer.';
 }

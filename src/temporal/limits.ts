@@ -7,14 +7,13 @@ import {
   isGrpcServiceError,
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
-
-const RESOURCE_EXHAUSTED = 8;
+import { isCode } from './grpc.js';
 
 const twins = new WeakMap<Client, Client>();
 
 /** Whether Temporal refused the call because of a limit. The error may be the cause of another. */
 export function isOverLimit(error: unknown): boolean {
-  if (isGrpcServiceError(error)) return Number(error.code) === RESOURCE_EXHAUSTED;
+  if (isGrpcServiceError(error)) return isCode(error, 'RESOURCE_EXHAUSTED');
   return error instanceof Error && isOverLimit(error.cause);
 }
 
@@ -32,7 +31,7 @@ function createTwin(client: Client): Client {
   const retry = makeGrpcRetryInterceptor({
     ...defaults,
     retryableDecider: (attempt, status) =>
-      Number(status.code) !== RESOURCE_EXHAUSTED && defaults.retryableDecider(attempt, status),
+      !isCode(status, 'RESOURCE_EXHAUSTED') && defaults.retryableDecider(attempt, status),
   });
   const connection = Connection.lazy({ address, credentials, channelArgs, metadata, interceptors: [retry] });
   // The SDK does not take an API key together with credentials.

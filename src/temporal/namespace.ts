@@ -1,13 +1,13 @@
 // The search attributes that Dogwatch needs in its Temporal namespace.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, type Connection, isGrpcServiceError } from '@temporalio/client';
+import type { Client, Connection } from '@temporalio/client';
 import pRetry, { AbortError } from 'p-retry';
 import type { Indexes } from '../rule/policy.js';
 import { ATTRIBUTES, CORE_ATTRIBUTE, HEALTH_ATTRIBUTE } from '../workflows/definitions/names.js';
+import { failedWith } from './grpc.js';
 import { startProbe } from './probe.js';
 
 const KEYWORD = 2;
-const GRPC = { INVALID_ARGUMENT: 3, ALREADY_EXISTS: 6, PERMISSION_DENIED: 7, UNIMPLEMENTED: 12 };
 
 export const ATTRIBUTE_NAMES = Object.values(ATTRIBUTES).map(({ name }) => name);
 
@@ -56,7 +56,7 @@ export async function hasAttributes(client: Client, names = ATTRIBUTE_NAMES): Pr
     await client.workflowService.countWorkflowExecutions({ namespace: client.options.namespace, query });
     return true;
   } catch (error) {
-    if (!isGrpcServiceError(error) || Number(error.code) !== GRPC.INVALID_ARGUMENT) throw error;
+    if (!failedWith(error, 'INVALID_ARGUMENT')) throw error;
     return false;
   }
 }
@@ -69,9 +69,8 @@ async function register(client: Client, names: string[]): Promise<boolean> {
   try {
     await operatorService.addSearchAttributes({ namespace, searchAttributes });
   } catch (error) {
-    const code = isGrpcServiceError(error) ? Number(error.code) : 0;
-    if ([GRPC.PERMISSION_DENIED, GRPC.UNIMPLEMENTED, GRPC.INVALID_ARGUMENT].includes(code)) return false;
-    if (code !== GRPC.ALREADY_EXISTS) throw error;
+    if (failedWith(error, 'PERMISSION_DENIED', 'UNIMPLEMENTED', 'INVALID_ARGUMENT')) return false;
+    if (!failedWith(error, 'ALREADY_EXISTS')) throw error;
   }
   await sleep(NAMESPACE_REFRESH_MS);
   return true;

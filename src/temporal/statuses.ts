@@ -1,6 +1,7 @@
 // Which workflows are open. "Not running" does not mean closed: a paused workflow goes on when someone unpauses it.
 import { isGrpcServiceError } from '@temporalio/client';
 import proto from '@temporalio/proto';
+import { isCode } from './grpc.js';
 
 type Status = proto.temporal.api.enums.v1.WorkflowExecutionStatus | null | undefined;
 
@@ -9,8 +10,6 @@ const {
   WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW: CONTINUED_AS_NEW,
   WORKFLOW_EXECUTION_STATUS_PAUSED: PAUSED,
 } = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
-
-const NOT_FOUND = 5;
 
 /** A visibility query's term for open runs. It names the closed statuses, because older servers reject `Paused`. */
 export const OPEN =
@@ -23,8 +22,7 @@ export function isOpen(status: Status): boolean {
 
 /** Like `nullIfNotFound`, for a call on `workflowService`. A missing namespace has the same code, and stays an error. */
 export function nullIfNoWorkflow(error: unknown): null {
-  if (isGrpcServiceError(error) && Number(error.code) === NOT_FOUND && !error.details.startsWith('Namespace'))
-    return null;
+  if (isGrpcServiceError(error) && isCode(error, 'NOT_FOUND') && !error.details.startsWith('Namespace')) return null;
   throw error;
 }
 

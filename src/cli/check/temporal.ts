@@ -1,5 +1,5 @@
 // Checks that Temporal is ready for Dogwatch. Every call is read-only.
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
 import { formatTimeSpan } from '../../client/display/format.js';
 import { withTimeout } from '../../concurrency/timeout.js';
@@ -7,6 +7,7 @@ import { routeTemporalClient, temporalProxy, withTemporalProxy } from '../../net
 import { messageOf } from '../../process/start-error.js';
 import { MINUTE } from '../../rule/time.js';
 import { type TemporalSettings, temporalSettings } from '../../temporal/connect.js';
+import { failedWith } from '../../temporal/grpc.js';
 import { ATTRIBUTE_NAMES, hasAttributes, OPTIONAL_ATTRIBUTES } from '../../temporal/namespace.js';
 import { isPolled } from '../../temporal/probe.js';
 import { TASK_QUEUE } from '../../workflows/definitions/names.js';
@@ -16,9 +17,6 @@ const CALL_TIMEOUT_MS = 4000;
 /** Includes the start of the SDK's native runtime. */
 const WORKER_TIMEOUT_MS = 10_000;
 const ADVISED_RETENTION_MS = 30 * 24 * 60 * MINUTE;
-const NOT_FOUND = 5;
-const PERMISSION_DENIED = 7;
-const UNAUTHENTICATED = 16;
 
 /** If the namespace cannot be reached, the other checks are skipped and there is only one finding. */
 export async function checkTemporal({ asWorker }: { asWorker: boolean }): Promise<Finding[]> {
@@ -54,11 +52,10 @@ async function readRetention(client: Client, route: string): Promise<number | un
     );
     return optionalTsToMs(config?.workflowExecutionRetentionTtl);
   } catch (cause) {
-    const code = isGrpcServiceError(cause) ? Number(cause.code) : 0;
     let reason = `does not answer (${messageOf(cause)}). Start it, or name the right one in TEMPORAL_ADDRESS.`;
-    if (code === NOT_FOUND)
+    if (failedWith(cause, 'NOT_FOUND'))
       reason = `has no namespace "${namespace}". Create it, or name another in TEMPORAL_NAMESPACE.`;
-    if (code === PERMISSION_DENIED || code === UNAUTHENTICATED) {
+    if (failedWith(cause, 'PERMISSION_DENIED', 'UNAUTHENTICATED')) {
       reason = `denies access to "${namespace}". Check TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS*.`;
     }
     throw new Error(`${route} ${reason}`, { cause });
