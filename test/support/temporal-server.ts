@@ -6,7 +6,7 @@ import { POLL_RATE_ARGS } from '../../src/cli/dev/dev-server.js';
 import { findTemporal } from '../../src/cli/dev/find-temporal.js';
 import { ManagedProcess } from './managed-process.js';
 import { reservePort } from './ports.js';
-import { registerNamespace, temporalClient } from './temporal-client.js';
+import { PATIENCE, registerNamespace, temporalClient } from './temporal-client.js';
 import type { Postgres } from './temporal-postgres/postgres.js';
 import { createPostgresTemporal } from './temporal-postgres/server.js';
 
@@ -33,7 +33,7 @@ export async function createDevTemporal(flags: string[]): Promise<TestTemporal> 
 export async function untilServing(address: string, namespace = 'default') {
   const client = temporalClient(address, namespace);
   const count = () => client.withDeadline(Date.now() + 5000, () => client.workflow.count());
-  await pRetry(count, { retries: 300, factor: 1, minTimeout: 200 });
+  await pRetry(count, PATIENCE);
 }
 
 export async function createNamespace(address: string) {

@@ -8,7 +8,7 @@ import pRetry from 'p-retry';
 import { stringify } from 'yaml';
 import { ManagedProcess } from '../managed-process.js';
 import { reservePort } from '../ports.js';
-import { registerNamespace } from '../temporal-client.js';
+import { PATIENCE, registerNamespace } from '../temporal-client.js';
 import { buildTemporal } from './build.js';
 import { Postgres } from './postgres.js';
 
@@ -17,7 +17,6 @@ export type DynamicConfig = string | Record<string, unknown>;
 
 /** Each database with its schema. */
 const DATABASES = { temporal: 'temporal', temporal_visibility: 'visibility' };
-const PATIENCE = { retries: 300, factor: 1, minTimeout: 200 };
 
 /**
  * Starts nothing yet. `start` starts whatever does not run, and the first call makes the schema and `default`. With
