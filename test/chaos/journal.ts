@@ -50,7 +50,7 @@ export interface Order {
   version?: string;
   trigger?: 'manual' | 'autoscale';
   supersede?: boolean;
-  /** The `observedAt` that the cluster showed just before. Dogwatch can fall back on no older reading. */
+  /** The `observedAt` that the cluster showed just before. */
   knownAt: number;
   /** When the first copy was sent, and when the first 202 came. */
   sentAt: number;

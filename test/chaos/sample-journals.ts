@@ -92,6 +92,17 @@ export const drop = (run, entry) => run.core.splice(run.core.indexOf(entry), 1);
 export const add = (run, entry) => run.core.push({ cluster: 'id', ...entry });
 export const onCore = (run, core: string) => run.orders.forEach((order) => (order.core = core));
 
+/** The read for the scale of "web" fails, just after the cluster has shown its 5 nodes. It counts from `ready` nodes. */
+export function orderWebBlind(run, ready: number) {
+  run.gpuSubmitted.facts.groups.web = counts(4, 5);
+  run.longBefore.facts.groups.web = counts(3, 5);
+  Object.assign(run.orders[1], { knownAt: 1900 });
+  Object.assign(run.webSubmitted, { at: 1900 });
+  add(run, { at: 2010, what: 'dropped' });
+  add(run, { ...run.webSubmitted, at: 2060 });
+  for (const { operation } of run.reads) if (operation.id === 'w') operation.addedWorkers = 7 - ready;
+}
+
 /** The scale of "gpu" ends as canceled, in place of its retry. */
 export function endGpu(run, cause: string, reason?: object) {
   const failed = run.gpu[2];

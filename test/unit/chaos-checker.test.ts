@@ -10,6 +10,7 @@ import {
   hideParameters,
   iso,
   onCore,
+  orderWebBlind,
   reshapingRun,
   restartWhenDone,
   resyncGpu,
@@ -71,6 +72,12 @@ const BREACHES: Record<string, Case[]> = {
       'g showed counts that the core did not give',
     ],
     ['added nodes from an old reading', (run) => (run.gpu[4].addedWorkers = 1), 'no read at its submission'],
+    ['added nodes from a reading that the record had replaced', (run) => orderWebBlind(run, 3), 'w counted 4 added'],
+    [
+      'added nodes from a reading older than the one shown, with no other operation',
+      (run) => (orderWebBlind(run, 4), run.orders.shift()),
+      'w counted 3 added',
+    ],
     ['a spec from an old reading', (run) => (run.restart.job.spec.groups.web.workers = 5), 'gave web 5 workers'],
   ],
   'One writer': [
@@ -199,6 +206,10 @@ describe("the chaos run's checker", () => {
     [
       'added nodes from the last reading, when the core could not be read',
       (run) => (run.gpu.forEach((read) => (read.addedWorkers = 1)), add(run, { at: 20, what: 'throttled' })),
+    ],
+    [
+      "added nodes from the record, while another group's operation has a newer reading",
+      (run) => orderWebBlind(run, 4),
     ],
   ])('finds nothing in %s', (_what, vary) => {
     const run = goodRun();

@@ -48,11 +48,24 @@ export class Evidence {
     return to - from >= CALL_TIMEOUT_MS || CALL_ERRORS.some((what) => this.logged(cluster, what, from, to).length > 0);
   }
 
-  /** The facts on which Dogwatch may have based an order: a fresh read, or if that may have failed, its last one. */
-  basisOf({ cluster, kind, knownAt, sentAt, answeredAt }: Order): any[] {
-    if (kind === 'provision') return [null];
-    if (!this.mayHaveFailed(cluster, sentAt, answeredAt)) return this.shown(cluster, sentAt, answeredAt);
-    return [...this.shown(cluster, knownAt, answeredAt), ...(knownAt === 0 ? [null] : [])];
+  /** The facts on which Dogwatch may have based an order: a fresh read, or if that may have failed, its record's. */
+  basisOf(order: Order): any[] {
+    if (order.kind === 'provision') return [null];
+    const since = this.oldestBasis(order);
+    return [...this.shown(order.cluster, since, order.answeredAt), ...(since === 0 ? [null] : [])];
+  }
+
+  /** The reading that the cluster showed may be that of another group's operation, which the record does not have yet. */
+  private oldestBasis(order: Order): number {
+    const { cluster, knownAt, sentAt, answeredAt } = order;
+    if (!this.mayHaveFailed(cluster, sentAt, answeredAt)) return sentAt;
+    const beside = this.sentFor(cluster, sentAt - 1).filter(
+      ({ end }) =>
+        end.kind === 'scale' &&
+        endedAt(end) >= knownAt &&
+        Object.keys(order.target).some((name) => !(name in end.target)),
+    );
+    return Math.min(knownAt, ...beside.map((other) => this.oldestBasis(other.order)));
   }
 
   /** Each attempt that began, with its operation and the time when the attempt was asked for. */
