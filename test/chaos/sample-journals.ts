@@ -9,7 +9,7 @@ export const counts = (ready: number, total = ready) => ({ ready, total });
 const facts = (gpu: object, web: object) => ({ ready: true, groups: { gpu, web } });
 
 /** A read after each event of a scale that adds 2 nodes. */
-function readsOf(id: string, target: object, story: Story) {
+export function readsOf(id: string, target: object, story: Story) {
   return story.map(([at, attempt, status], index) => {
     const events = story.slice(0, index + 1).map(([at, attempt, status, cause], index) => {
       const reason = status === 'failed' ? { code: 'quota' } : undefined;

@@ -35,9 +35,7 @@ function* revertedParameters(evidence: Evidence) {
   for (const { order, end, began, askedAt } of evidence.attempts()) {
     const shown = evidence.shown(order.cluster, askedAt, began.at);
     for (const [name, { parameters }] of Object.entries<any>(began.job.spec.groups)) {
-      const sent = evidence.sentFor(order.cluster, began.at);
-      if (same(parameters, {}) && wasRemoved(sent, name, began.at)) continue;
-      const settings = settingsOf(sent, name);
+      const settings = settingsOf(evidence.sentFor(order.cluster, began.at), name, began.at);
       const unfinished = settings.filter((each) => endedAt(each.end) >= order.sentAt);
       const read = shown.map((facts) => facts?.groups[name]?.parameters);
       const recorded = read.every(Boolean) ? [] : recordedAt(askedAt, settings);
@@ -49,17 +47,12 @@ function* revertedParameters(evidence: Evidence) {
   }
 }
 
-/** A removed group has no parameters. Whether a job may name it at all is for `revivedGroups` to say. */
-function wasRemoved(outcomes: Evidence['outcomes'], group: string, time: number) {
-  const last = outcomes.findLast(({ end }) => group in end.target)?.end;
-  return last?.change?.action === 'remove' && last.status === 'succeeded' && endedAt(last) <= time;
-}
-
-/** The operations that gave a group parameters. */
-function settingsOf(outcomes: Evidence['outcomes'], group: string) {
+/** The operations that gave a group parameters. A removal that has succeeded by this time leaves it none. */
+function settingsOf(outcomes: Evidence['outcomes'], group: string, time: number) {
+  const removed = (end) => end.change?.action === 'remove' && end.status === 'succeeded' && endedAt(end) <= time;
   return outcomes
     .filter(({ end }) => group in end.target)
-    .map(({ order, end }) => ({ end, parameters: (end.change ?? order.settings)?.parameters }))
+    .map(({ order, end }) => ({ end, parameters: removed(end) ? {} : (end.change ?? order.settings)?.parameters }))
     .filter(({ parameters }) => parameters);
 }
 
