@@ -11,6 +11,7 @@ import {
   iso,
   onCore,
   orderWebBlind,
+  readsOf,
   reshapingRun,
   restartWhenDone,
   resyncGpu,
@@ -226,6 +227,22 @@ describe("the chaos run's checker", () => {
         hideParameters(run);
         run.scale.submitted.facts.groups.gpu = counts(0);
         run.scale.job.spec.groups.gpu = { workers: 0, parameters: {} };
+      },
+    ],
+    [
+      'the same after a change of that group was canceled',
+      (run) => {
+        hideParameters(run);
+        run.scale.submitted.facts.groups.gpu = counts(0);
+        run.scale.job.spec.groups.gpu = { workers: 0, parameters: {} };
+        const [{ operation }] = readsOf('x', { gpu: 0 }, [[1700, 1, 'canceled', 'canceled']]);
+        const { change } = run.change.operation;
+        run.reads.push({ at: 1750, operation: { ...operation, addedWorkers: 0, change } });
+        const order = { key: 'x', target: { gpu: 0 }, answers: ['x'], sentAt: 1700, answeredAt: 1750 };
+        run.orders.splice(3, 0, { ...run.change.order, ...order });
+        run.core.push({ ...run.scale.submitted, at: 1710 });
+        run.cancels.push('x');
+        run.listed.push('x');
       },
     ],
     ['the progress of an upgrade', (run) => (run.upgrade.operation.progress = counts(5))],
