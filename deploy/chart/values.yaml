@@ -73,6 +73,10 @@ worker:
   affinity: {}
   topologySpreadConstraints: []
 
+# The stage of a restore from backup, which docs/operating/backup.md describes. "recover" stops the API and the Temporal
+# workers, and runs one idle pod for "dogwatch recover". "review" starts them again, but leaves the API's Service closed.
+restore: ''
+
 # Use '::' in a cluster whose pods have IPv6 addresses.
 listenAddress: 0.0.0.0
 

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
 import { eventually } from '../support/api.js';
 import { startManagementCluster } from '../support/capi-environment.js';
-import { CHART, helm, MONITORING, named, objectsIn, scratch, valuesWith } from './helm.js';
+import { CHART, helm, MONITORING, named, objectsIn, scratch, selects, valuesWith } from './helm.js';
 import { ENTRYPOINT, podProcess } from './pod-process.js';
 
 const server = await startManagementCluster();
@@ -139,6 +139,34 @@ test('an upgrade replaces the pods only if their config or image changes, and ca
   expect(await generations()).toEqual([1, 2]);
   await upgrade({ image, api: { imageTag } }, { pollInterval: '10s' });
   expect(await generations()).toEqual([2, 3]);
+});
+
+test('a restore stops the servers, starts them behind a closed Service, and then opens it at its old address', async () => {
+  const service = async () => (await server.call('GET', '/api/v1/namespaces/ops/services/dogwatch-api')).spec;
+  const { clusterIP } = await service();
+  const stage = async (restore: string | null) => {
+    const notes = await upgrade({ restore });
+    const { items } = await server.call('GET', '/apis/apps/v1/namespaces/ops/deployments');
+    const { selector, ...rest } = await service();
+    expect(rest.clusterIP).toBe(clusterIP);
+    return {
+      notes,
+      replicas: Object.fromEntries(items.map(({ metadata, spec }) => [metadata.name, spec.replicas])),
+      open: items.some(({ spec }) => selects(selector, spec.template.metadata.labels)),
+    };
+  };
+
+  expect(await stage('recover')).toEqual({
+    notes: expect.stringContaining('deployment/dogwatch-recovery'),
+    replicas: { 'dogwatch-api': 0, 'dogwatch-worker': 0, 'dogwatch-recovery': 1 },
+    open: false,
+  });
+  const pod = await createPod('recovery', (await deployment('recovery')).spec.template);
+  expect(pod.spec).toMatchObject({ serviceAccountName: 'dogwatch', nodeSelector: VALUES.worker.nodeSelector });
+
+  const replicas = { 'dogwatch-api': 2, 'dogwatch-worker': 2 };
+  expect(await stage('review')).toEqual({ notes: expect.stringContaining('port-forward'), replicas, open: false });
+  expect(await stage(null)).toEqual({ notes: expect.stringContaining('The console is at'), replicas, open: true });
 });
 
 test("uninstalling leaves only the command core's claim, which the next install takes back", async () => {

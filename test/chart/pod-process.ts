@@ -51,7 +51,7 @@ export async function podProcess(deployment, { objects, secrets, env: added }: S
     env[name] = key ? secrets[key.name][key.key] : local(value.replaceAll('$$', '$'));
   }
 
-  const [{ name: portName, containerPort }] = container.ports;
+  const { name: portName, containerPort } = container.ports?.[0] ?? {};
   const port = await reservePort();
   const exec = (command: string[]) => {
     const [file, ...args] = command.map((arg) => (arg === String(containerPort) ? String(port) : local(arg)));
@@ -72,7 +72,7 @@ export async function podProcess(deployment, { objects, secrets, env: added }: S
     url,
 
     start() {
-      child = exec([...(container.command ?? ENTRYPOINT), ...container.args]);
+      child = exec([...(container.command ?? ENTRYPOINT), ...(container.args ?? [])]);
       pod.running = true;
       child.all.on('data', (chunk) => (pod.output += chunk));
       child.on('exit', () => (pod.running = false));

@@ -44,6 +44,7 @@ describe.concurrent('the chart refuses', () => {
     ['state outside the volume', {}, { cores: { a: { ...COMMAND, stateDir: '/data/../x' } } }, 'must be under /data'],
     ['a file that replaces the config', { files: { 'dogwatch.yaml': '' } }, {}, 'writes dogwatch.yaml itself'],
     ['an Ingress with no host', { ingress: { enabled: true } }, {}, 'ingress.host is required'],
+    ['an unknown stage of a restore', { restore: true }, {}, "'/restore': value must be one of"],
     ['rules with no groups', { prometheusRule: { enabled: true, rules: 'a: b' } }, {}, 'with "groups"'],
   ])('%s', async ([, values, config, message], { expect }) => {
     await expect(render(valuesWith(values, config))).rejects.toThrow(message);

@@ -113,11 +113,17 @@ test('the pods pass their probes, and provision a cluster with the secrets that 
   expect(proxy.keyless).toEqual([]);
 });
 
-test("the check that the chart's notes suggest passes in a Temporal worker's pod", async () => {
-  const notes = await readFile('deploy/chart/templates/NOTES.txt', 'utf8');
-  const command = / -- \\\n\s*(.*)/.exec(notes)![1].split(' ');
+const NOTES = 'deploy/chart/templates/NOTES.txt';
+
+/** The command that the file has `kubectl exec` run in a component's pod. */
+async function commandIn(file: string, component: string) {
+  const command = new RegExp(`-${component} -- \\\\\n\\s*(.*)`).exec(await readFile(file, 'utf8'))![1].split(' ');
   expect(command.slice(0, ENTRYPOINT.length)).toEqual(ENTRYPOINT);
-  const { all, exitCode } = await worker.exec(command);
+  return command;
+}
+
+test("the check that the chart's notes suggest passes in a Temporal worker's pod", async () => {
+  const { all, exitCode } = await worker.exec(await commandIn(NOTES, 'worker'));
   expect(exitCode, all).toBe(0);
 });
 
@@ -180,6 +186,24 @@ test('with no Temporal worker, the API passes its probes, and serves the console
   expect(await api.probes()).toEqual([true, true, true]);
   expect((await fetch(apiUrl)).headers.get('content-type')).toContain('text/html');
   expect((await viewer.read('/v1/clusters')).items).toHaveLength(2);
+});
+
+test("the recovery pod runs the manual's command with a Temporal worker's secrets and state folder", async () => {
+  const recovery = await podOf(
+    'dogwatch-recovery',
+    await render(valuesWith({ ...VALUES, restore: 'recover' }, CONFIG)),
+  );
+  onTestFinished(async () => void (await recovery.stop()));
+  recovery.start();
+  const command = await commandIn('docs/operating/kubernetes.md', 'recovery');
+  expect(await commandIn(NOTES, 'recovery')).toEqual(command);
+
+  // This cluster's program ended after the Temporal worker had, so only the state folder knows that it stands.
+  const { all, stdout, exitCode } = await recovery.exec(command);
+  expect(exitCode, all).toBe(0);
+  expect(stdout).toMatch(/wiki +succeeded/);
+  expect(recovery.running).toBe(true);
+  expect(await recovery.stop()).toBe(0);
 });
 
 test("a Temporal worker's pod ends with the exit code of a worker that cannot start", async () => {

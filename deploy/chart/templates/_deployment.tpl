@@ -1,16 +1,20 @@
-{{/* Takes `root`, `component`, `args`, `portName` and `port`. `imageTag`, `command`, `preStop` and `extraGrace` are optional. */}}
+{{/*
+Takes `root` and `component`. A server also takes `args`, `portName` and `port`, and gets probes and a disruption budget.
+`like` names the component whose values apply. `imageTag`, `command`, `preStop` and `extraGrace` are optional too.
+*/}}
 {{- define "dogwatch.deployment" -}}
 {{- $all := .root.Values -}}
-{{- $own := get $all .component -}}
+{{- $like := .like | default .component -}}
+{{- $own := get $all $like -}}
 {{- $name := include "dogwatch.name" .root -}}
 {{- $needs := include "dogwatch.needs" .root | fromYaml -}}
 {{- $selector := include "dogwatch.selector" (list .root .component) | fromYaml -}}
-{{- $environment := include "dogwatch.environment" (list .root .component) | fromJson -}}
+{{- $environment := include "dogwatch.environment" (list .root $like) | fromJson -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "dogwatch.metadata" . }}
 spec:
-  replicas: {{ int $own.replicas }}
+  replicas: {{ if not .port }}1{{ else if eq $all.restore "recover" }}0{{ else }}{{ int $own.replicas }}{{ end }}
   strategy:
     rollingUpdate: { maxUnavailable: 0 }
   selector:
@@ -61,12 +65,13 @@ spec:
           {{- with .command }}
           command: {{ toJson . }}
           {{- end }}
-          args: {{ concat .args (list "--config" "/etc/dogwatch/dogwatch.yaml" "--data-dir" "/data") | toJson }}
           workingDir: /data
           env:
             {{- range $variable, $source := $environment.env }}
             - {{ set $source "name" $variable | toJson }}
             {{- end }}
+          {{- if .port }}
+          args: {{ concat .args (list "--config" "/etc/dogwatch/dogwatch.yaml" "--data-dir" "/data") | toJson }}
           ports:
             - { name: {{ .portName }}, containerPort: {{ .port }} }
           # The port opens once Temporal answers. A restart would not bring Temporal back sooner, so this waits a day.
@@ -88,6 +93,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 3
+          {{- end }}
           {{- with .preStop }}
           lifecycle:
             preStop:
@@ -124,7 +130,7 @@ spec:
         {{- range $all.extraVolumes }}
         - {{ toJson . }}
         {{- end }}
-{{- if $own.podDisruptionBudget.enabled }}
+{{- if and .port $own.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

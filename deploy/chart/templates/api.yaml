@@ -16,7 +16,8 @@ kind: Service
 {{ include "dogwatch.metadata" (dict "root" . "component" "api" "annotations" .Values.service.annotations) }}
 spec:
   type: {{ .Values.service.type }}
-  selector: {{- include "dogwatch.selector" (list . "api") | nindent 4 }}
+  {{- /* During a restore the Service keeps its address, and leads to no pod. */}}
+  selector: {{- include "dogwatch.selector" (list . (ternary "api" "none" (empty .Values.restore))) | nindent 4 }}
   ports:
     - { name: http, port: {{ int .Values.service.port }}, targetPort: http }
 {{- with .Values.ingress }}
