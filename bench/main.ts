@@ -93,7 +93,7 @@ if (only.includes('stalled')) {
   ratios.latenessRatio = ours.latenessMs.p99 / theirs.latenessMs.p99;
   ratios.waveRatio = ours.wave.seconds / theirs.wave.seconds;
   ratios.waveWritesRefused = ours.wave.writesRefused;
-  ratios.distinctReadGain = ours.distinctReadsPerSecond / theirs.distinctReadsPerSecond;
+  ratios.distinctReadGain = ours.distinctReads.perSecond / theirs.distinctReads.perSecond;
 }
 
 if (only.includes('growth') && growth) {

@@ -16,7 +16,7 @@ export async function plain(environment: BenchEnvironment, operations: Operation
   await delay(SECONDS.settle * 1000);
   const idle = await cpuRate(parts, SECONDS.idle);
 
-  const reads = await timed({}, () => queryRate(environment, operations, readSeconds));
+  const reads = await timed({}, () => queryRate(environment, operations, readSeconds, parts));
   // As many workflows have just been started and queried, and starting the timers takes less.
   const waveBegins = Date.now() + reads.wall - 1500 * readSeconds + SECONDS.settle * 1000;
   const times = (length: number, at: (index: number) => number) => Array.from({ length }, (_, index) => at(index));
@@ -52,6 +52,6 @@ export async function plain(environment: BenchEnvironment, operations: Operation
     cpuMsPerOperationMinute: { ...steady, all: total(steady) },
     wave: waveResult,
     latenessMs,
-    distinctReadsPerSecond: reads.result,
+    distinctReads: reads.result,
   };
 }

@@ -2,19 +2,21 @@
 import delay from 'delay';
 import { Pool } from 'undici';
 import type { Operation } from '../src/client/index.js';
+import type { ManagedProcess } from '../test/support/managed-process.js';
 import type { BenchEnvironment } from './environment.js';
-import { concurrently, timed, until } from './measure.js';
+import { concurrently, mapFigures, timed, until } from './measure.js';
 
 const [CLIENTS, OPERATIONS] = [100, 20];
 
 /** A few operations that many clients read, so that most reads share an answer. */
 export async function sharedReads(environment: BenchEnvironment, seconds: number) {
-  const { client, dogwatch } = environment;
-  await environment.startDogwatch();
-  await environment.startBaseline();
+  const { client, dogwatch, servers } = environment;
+  const running = await environment.startDogwatch();
+  const worker = await environment.startBaseline();
   const open = await concurrently(OPERATIONS, 4, (index) => dogwatch.create({ name: `open-${index}`, workers: 3 }));
   const get = readerOf(environment, open);
-  const rates = { baseline: await queryRate(environment, open, seconds), dogwatch: await rateOf(get, seconds) };
+  const baseline = await queryRate(environment, open, seconds, { ...servers, worker });
+  const rate = await rateOf(get, seconds, { ...servers, ...running });
 
   // Half are canceled behind the API's back, and half through it.
   const stalestMs = await underLoad(get, async () => {
@@ -30,7 +32,7 @@ export async function sharedReads(environment: BenchEnvironment, seconds: number
     });
     return Math.max(...delays);
   });
-  return { dogwatch: { perSecond: rates.dogwatch, stalestMs }, baseline: { perSecond: rates.baseline } };
+  return { dogwatch: { ...rate, stalestMs }, baseline };
 }
 
 /** Reads the operation of this number, counting round and round. */
@@ -48,23 +50,31 @@ export function readerOf({ url }: BenchEnvironment, operations: Operation[]): Re
 }
 
 /** The baseline: a workflow for each operation, which answers a query with it. There is no HTTP in between. */
-export async function queryRate(environment: BenchEnvironment, operations: Operation[], seconds: number) {
+export async function queryRate(
+  environment: BenchEnvironment,
+  operations: Operation[],
+  seconds: number,
+  parts: Record<string, ManagedProcess>,
+) {
   const plain = await concurrently(operations.length, 16, (index) =>
     environment.startWorkflow('answerer', `answerer-${index}`, operations[index]),
   );
   await concurrently(plain.length, 16, (index) => plain[index].query('status'));
-  return rateOf((index) => plain[index % plain.length].query('status'), seconds);
+  return rateOf((index) => plain[index % plain.length].query('status'), seconds, parts);
 }
 
-/** Reads a second, after a warm-up of half the time. */
-export async function rateOf(read: Read, seconds: number): Promise<number> {
+/** Reads a second and the CPU for each, after a warm-up of half the time. */
+export async function rateOf(read: Read, seconds: number, parts: Record<string, ManagedProcess>) {
   let reads = 0;
   const counted: Read = (index) => read(index).finally(() => (reads += 1));
   return underLoad(counted, async () => {
     await delay(seconds * 500);
-    const before = reads;
-    const { wall } = await timed({}, () => delay(seconds * 1000));
-    return (1000 * (reads - before)) / wall;
+    const { result, wall, cpu } = await timed(parts, async () => {
+      const before = reads;
+      await delay(seconds * 1000);
+      return reads - before;
+    });
+    return { perSecond: (1000 * result) / wall, cpuMsEach: mapFigures(cpu, (spent) => spent / result) };
   });
 }
 

@@ -91,7 +91,7 @@ export async function stalled(environment: BenchEnvironment, plan: Plan, onStage
     if (passed.listedSeconds > plan.waveSeconds)
       console.error('The wave ran into the spread deadlines, and made them late.');
     const latenessMs = await spreadLateness(environment, deadlinesOf(wave.slice(0, SPREAD), 'pending'), 1);
-    const distinctReadsPerSecond = await rateOf(readerOf(environment, wave), plan.readSeconds);
+    const distinctReads = await rateOf(readerOf(environment, wave), plan.readSeconds, parts);
     const steady = mapFigures(busy, (rate, name) => (rate - empty[name]) / open);
     const renewals =
       (await renewalCost(environment, parts, wave, total(busy))) / open / (policy.pacing.watchWindow / 60_000);
@@ -103,7 +103,7 @@ export async function stalled(environment: BenchEnvironment, plan: Plan, onStage
       cpuMsPerOperationMinute: { ...steady, renewals, all: total(steady) + renewals },
       wave: { ...(await waveFigures(environment, deadlinesOf(wave, 'slowing'))), ...passed },
       latenessMs,
-      distinctReadsPerSecond,
+      distinctReads,
       finishToSucceededMs: await finishing(environment, fleet.finished.slice(-FINISHED)),
       peakMebibytes: peaks(),
       ...(size.kill && { secondsUntilWritesAreServed: await recovery(environment, running.worker) }),
