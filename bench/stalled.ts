@@ -85,7 +85,7 @@ export async function stalled(environment: BenchEnvironment, plan: Plan, onStage
     await delay(SECONDS.settle * 1000);
     const watchSeconds = Math.min(SECONDS.watch, (fleet.waveBegins - Date.now()) / 1000 - SECONDS.settle);
     if (watchSeconds < SECONDS.watch)
-      console.error(`The submissions fell behind, so CPU is measured for ${watchSeconds} s.`);
+      console.error(`The submissions fell behind, so CPU is measured for ${Math.round(watchSeconds)} s.`);
     const busy = await cpuRate(parts, watchSeconds);
     const passed = await passWave(environment, parts, wave, fleet.canceled);
     if (passed.listedSeconds > plan.waveSeconds)
