@@ -25,6 +25,9 @@ export function cancelScenarios(scenario: Scenario) {
     await op.failed();
     s.core.broken.add('stop');
     await op.retry();
+    // A cancel that meets an open activity stops the server's clock, so this one falls between two tries of the stop.
+    await eventually(() => expect(s.core.tokens('stop')).toContain(op.token(1)));
+    await s.environment.settle();
     await op.shows({ retrying: true });
     await op.cancel();
     await op.shows({ status: 'canceled', attempt: 1 });

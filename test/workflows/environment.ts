@@ -27,6 +27,8 @@ export class TestEnvironment {
   private env: TestWorkflowEnvironment;
   private workers: Worker[] = [];
   private runs: Promise<void>[] = [];
+  /** A skip that was given up stays pending at the server, where it makes up for a held lock and hides it from `settle`. */
+  private gaveUpSkip = false;
 
   static async choose({ DOGWATCH_TEST_SERVER: setting, DOGWATCH_TEST_SERVER_REQUIRED: required } = process.env) {
     if (setting && setting !== 'none' && !existsSync(setting)) {
@@ -101,19 +103,22 @@ export class TestEnvironment {
 
   /** An activity that was open when its workflow closed holds the time lock for good, so such a server is replaced. */
   async ensureSkipping() {
-    if (await this.settle()) return;
+    if (!this.gaveUpSkip && (await this.settle())) return;
     await this.close();
     await this.open();
+    this.gaveUpSkip = false;
   }
 
-  private skips(duration: number, timeoutMs: number) {
+  private async skips(duration: number, timeoutMs: number) {
     const { connection, sleep } = this.env;
     const signal = AbortSignal.timeout(timeoutMs);
-    return connection
-      .withAbortSignal(signal, () => sleep(duration))
-      .then(
-        () => true,
-        (error) => (signal.aborted ? false : Promise.reject(error)),
-      );
+    try {
+      await connection.withAbortSignal(signal, () => sleep(duration));
+      return true;
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      this.gaveUpSkip = true;
+      return false;
+    }
   }
 }
