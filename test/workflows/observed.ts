@@ -177,6 +177,7 @@ export function observedScenarios(scenario: Scenario) {
     for (const verb of ['start', 'stop'] as const) s.core.broken.add(verb);
     const op = await cluster.submit({ kind: 'delete' });
     await op.shows({ progress: { message: expect.stringContaining('cannot be reached') } });
+    await s.environment.settle();
     await op.cancel();
     await op.shows({ status: 'canceled', stopping: true });
     await cluster.shows({ stage: 'canceled' });
